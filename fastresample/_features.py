@@ -1,0 +1,94 @@
+"""X in whatever kind it came: counted, sliced by position, or read as numbers."""
+
+from collections.abc import Mapping, Sized
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse
+
+from fastresample._types import Floats2, Ints
+
+
+class Matrix(NamedTuple):
+    """X as fast paths read it, or in `obstacle` the reason why they cannot."""
+
+    values: Floats2
+    obstacle: str | None = None
+    is_low_precision: bool = False
+    """Whether X came as float32 or less, which scikit-learn then computes in."""
+
+
+def sliceable(name: str, X: Any) -> Any:
+    """`X`, in a form whose rows can be taken."""
+    if scipy.sparse.issparse(X):
+        return X if X.format in ("csr", "csc") else X.tocsr()
+    if isinstance(X, str | bytes | Mapping) or not isinstance(X, Sized) or not has_rows(X):
+        remedy = "call collect() on it" if hasattr(X, "collect") else "pass an array, list or frame"
+        raise TypeError(f"{name} is a {type(X).__name__}, which has no rows to take; {remedy}.")
+    return X
+
+
+def has_rows(value: Any) -> bool:
+    return isinstance(value, list | tuple | range) or len(getattr(value, "shape", ())) > 0
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: Ints) -> Any:
+    if type(X) is np.ndarray:
+        return X.take(rows, axis=0) if X.flags.c_contiguous else X[rows]
+    if hasattr(X, "iloc"):
+        return X.take(rows)
+    if isinstance(X, list | tuple | range):
+        return [X[row] for row in rows.tolist()]
+    table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
+    return X[rows] if table is X else table[rows].to_native()
+
+
+def take_pairs(X: Any, rows: Ints, columns: Ints) -> Any:
+    """Part of a precomputed kernel or distance matrix."""
+    if scipy.sparse.issparse(X):
+        return X[rows][:, columns]
+    return np.asarray(X)[np.ix_(rows, columns)]
+
+
+def as_matrix(X: Any) -> Matrix:
+    if scipy.sparse.issparse(X):
+        return _no_matrix("X is sparse; pass X.toarray() if it fits in memory")
+    if hasattr(X, "columns"):
+        return _frame_matrix(X)
+    if isinstance(X, list | tuple) and not all(has_rows(row) for row in X):
+        return _no_matrix("X is not a table of numbers")
+    try:
+        return _array_matrix(np.asarray(X))
+    except ValueError:
+        return _no_matrix("the rows of X differ in length")
+
+
+def _frame_matrix(X: Any) -> Matrix:
+    array = np.asarray(X)
+    if array.dtype == object:
+        # Booleans or nullable columns beside floats also come out as objects.
+        if any(isinstance(item, str | bytes) for item in array.flat):
+            return _no_matrix("X has text columns; encode them as numbers")
+        try:
+            array = array.astype(np.float64)
+        except (TypeError, ValueError):
+            return _no_matrix("X has missing values or columns that are not numbers")
+    return _array_matrix(array)
+
+
+def _array_matrix(array: Any) -> Matrix:
+    if array.ndim != 2 or array.dtype.kind not in "fiub" or array.size == 0:
+        return _no_matrix("X is not a table of numbers")
+    values = np.ascontiguousarray(array, np.float64)
+    if not np.isfinite(values).all():
+        return _no_matrix("X has missing or infinite values")
+    return Matrix(values, None, array.dtype.kind == "f" and array.dtype.itemsize < 8)
+
+
+def _no_matrix(obstacle: str) -> Matrix:
+    return Matrix(np.empty((0, 0)), obstacle)

@@ -1,0 +1,96 @@
+"""Collect warnings as data, from any thread, to report each once."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+from fastresample._threads import SharedSetting
+
+_MAX_KINDS = 100
+_NUMBER = re.compile(r"[-+]?\d+\.\d+(e[-+]?\d+)?")
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+def warn(message: str, category: type[Warning]) -> None:
+    """Warn at the line of the user's code that called the package."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
+
+
+@dataclass
+class WarningLog:
+    """The first text and the count of each kind of warning."""
+
+    kinds: dict[tuple[type[Warning], str], tuple[str, int]] = field(default_factory=dict)
+
+    def add(self, category: type[Warning], text: str, count: int = 1) -> None:
+        # Solvers quote a residual, which would make every warning a new kind.
+        key = (category, _NUMBER.sub("#", text))
+        if key not in self.kinds and len(self.kinds) >= _MAX_KINDS:
+            key = (category, "")
+            text = f"Further warnings, the first of them: {text}"
+        first, earlier = self.kinds.get(key, (text, 0))
+        self.kinds[key] = (first, earlier + count)
+
+    def merge(self, other: WarningLog) -> None:
+        for (category, _), (text, count) in other.kinds.items():
+            self.add(category, text, count)
+
+    def first(self, wanted: type[Warning]) -> str | None:
+        found = (text for (kind, _), (text, _) in self.kinds.items() if issubclass(kind, wanted))
+        return next(found, None)
+
+    def report(self) -> None:
+        for (category, _), (text, count) in self.kinds.items():
+            message = f"{text} [{count} time{'s' * (count != 1)}]"
+            try:
+                category(message)
+            except TypeError:  # Its constructor wants other arguments.
+                warn(f"{category.__name__}: {message}", UserWarning)
+            else:
+                warn(message, category)
+
+
+_current = threading.local()
+
+
+@contextmanager
+def _route_to_logs() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("always")
+        show = warnings.showwarning
+
+        def route(message: Any, category: type[Warning], *place: Any, **more: Any) -> None:
+            log = getattr(_current, "log", None)
+            if log is None:
+                show(message, category, *place, **more)
+            else:
+                log.add(category, str(message))
+
+        warnings.showwarning = route
+        yield
+
+
+_ROUTING = SharedSetting(_route_to_logs)
+
+
+@contextmanager
+def collect_warnings() -> Iterator[WarningLog]:
+    """Log this thread's warnings. ``catch_warnings`` alone is not safe in threads."""
+    outer, log = getattr(_current, "log", None), WarningLog()
+    with _ROUTING:
+        _current.log = log
+        try:
+            yield log
+        finally:
+            _current.log = outer

@@ -1,0 +1,65 @@
+"""The held-out predictions of all models on consecutive splits."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastresample._predictions import Predictions, join
+from fastresample._rows import RowSets
+from fastresample._types import Array
+
+
+@dataclass
+class Scores:
+    """Scores × models × metrics. A NaN is undefined unless `is_error` marks it."""
+
+    values: Array
+    is_error: Array
+
+    @classmethod
+    def blank(cls, n_scores: int, n_models: int, n_metrics: int) -> Scores:
+        shape = n_scores, n_models, n_metrics
+        return cls(np.full(shape, np.nan), np.zeros(shape, bool))
+
+    @classmethod
+    def joined(cls, parts: Sequence[Scores]) -> Scores:
+        values = np.concatenate([part.values for part in parts])
+        return cls(values, np.concatenate([part.is_error for part in parts]))
+
+    def averaged(self, run_length: int) -> Scores:
+        """The mean of each run's defined scores; an error spoils its run."""
+        values = self.values.reshape(-1, run_length, *self.values.shape[1:])
+        is_error = np.logical_or.reduce(self.is_error.reshape(values.shape), axis=1)
+        counts = np.count_nonzero(values == values, axis=1)
+        means = np.nansum(values, axis=1) / np.where((counts > 0) & ~is_error, counts, np.nan)
+        return Scores(means, is_error)
+
+
+@dataclass
+class Batch:
+    first: int
+    test: RowSets
+    predictions: list[Predictions]
+    """By model."""
+    failed: Array
+    """Splits × models."""
+    train_scores: Scores | None = None
+
+    def __len__(self) -> int:
+        return len(self.test)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Batch]) -> Batch:
+        if len(parts) == 1:
+            return parts[0]
+        train_scores = [part.train_scores for part in parts if part.train_scores is not None]
+        return cls(
+            parts[0].first,
+            RowSets.joined([part.test for part in parts]),
+            [join(own) for own in zip(*(part.predictions for part in parts), strict=True)],
+            np.concatenate([part.failed for part in parts]),
+            Scores.joined(train_scores) if train_scores else None,
+        )

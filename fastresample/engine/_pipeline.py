@@ -1,0 +1,130 @@
+"""The work of one piece: draw splits, fit, predict and score."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastresample._predictions import output_shape
+from fastresample._task import Task
+from fastresample.engine._batch import Batch, Scores
+from fastresample.engine._job import aligned_stop
+from fastresample.engine._scoring import ModelFault, Scored, Scoring
+from fastresample.fitters._choice import Model
+from fastresample.fitters._protocol import Fitted
+from fastresample.splitters._block import Block
+from fastresample.splitters._plan import Plan
+
+BLOCK_BYTES = 1 << 22
+"""Of indices and predictions: enough to hide Python's cost, and still in the cache."""
+
+
+@dataclass
+class Outcome:
+    """What comes back from one block."""
+
+    first: int
+    n_splits: int
+    n_test_rows: int
+    n_train_rows: int
+    scored: Scored | None
+    """None if the block is part of a repeat that is to be pooled."""
+    batch: Batch | None
+    """The predictions, if they are to be kept or could not yet be scored."""
+    faults: list[ModelFault]
+    n_fallbacks: list[int]
+    models: list[list[Any]]
+
+
+@dataclass(frozen=True)
+class Pipeline:
+    """Travels to workers; calling it prepares the fitters."""
+
+    task: Task
+    models: Sequence[Model]
+    scoring: Scoring
+    plan: Plan | None
+    """None if pieces come as blocks."""
+    splits_per_block: int
+    train_scores: bool = False
+    keep_predictions: bool = False
+
+    def __call__(self) -> PreparedPipeline:
+        return PreparedPipeline(self)
+
+
+class PreparedPipeline:
+    def __init__(self, pipeline: Pipeline) -> None:
+        self._pipeline = pipeline
+        self._fitters = [model.fitter(pipeline.task) for model in pipeline.models]
+
+    def __call__(self, piece: range | Block) -> list[Outcome]:
+        pipeline = self._pipeline
+        stride = pipeline.scoring.splits_per_repeat or 1
+        blocks = blocks_of(piece, pipeline.plan, pipeline.splits_per_block, stride)
+        return [self.run(block) for block in blocks]
+
+    def run(self, block: Block) -> Outcome:
+        pipeline, scoring = self._pipeline, self._pipeline.scoring
+        queries = [block.test, block.train] if pipeline.train_scores else [block.test]
+        fits = [fitter.predict(block, queries)[0] for fitter in self._fitters]
+        faults = [(model, fault) for model, fit in enumerate(fits) for fault in fit.faults]
+        failed = np.array([fit.failed for fit in fits]).T
+        batch = Batch(block.first, block.test, [fit.predictions[0] for fit in fits], failed)
+        if pipeline.train_scores:
+            numbers = range(block.first, block.first + len(block))
+            on_train = [fit.predictions[1] for fit in fits]
+            batch.train_scores, more = scoring.score_sets(block.train, on_train, failed, numbers)
+            self._add_scorers(batch.train_scores, fits, 1, block.first)
+            faults += more
+        scored = scoring.score(batch) if scoring.can_score(batch) else None
+        if scored is not None:
+            self._add_scorers(scored.test, fits, 0, block.first)
+        return Outcome(
+            block.first,
+            len(block),
+            block.test.rows.size,
+            block.n_train_entries,
+            scored,
+            batch if scored is None or pipeline.keep_predictions else None,
+            faults,
+            [fit.n_fallbacks for fit in fits],
+            [fit.models for fit in fits],
+        )
+
+    def _add_scorers(self, scores: Scores, fits: Sequence[Fitted], query: int, first: int) -> None:
+        """Fill in what the generic fitter got from scorers of the fitted model."""
+        for model, fit in enumerate(fits):
+            for name, by_query in fit.scorer_scores.items():
+                column = list(self._pipeline.scoring.metrics).index(name)
+                values = scores.values[:, model, column]
+                values[:] = np.where(fit.failed, np.nan, by_query[query])
+                for split in (fault.split - first for fault in fit.faults if fault.metric == name):
+                    scores.is_error[split, model, column] = np.isnan(values[split])
+
+
+def blocks_of(piece: range | Block, plan: Plan | None, size: int, stride: int) -> Iterator[Block]:
+    """Cut a piece, which is sized by time, into blocks that are sized by memory."""
+    first = piece.first if isinstance(piece, Block) else piece.start
+    start, end = first, first + len(piece)
+    while start < end:
+        stop = aligned_stop(start, min(size, end - start), stride)
+        if isinstance(piece, Block):
+            yield piece.part(start - first, stop - first)
+        else:
+            assert plan is not None
+            yield plan.block(start, stop)
+        start = stop
+
+
+def splits_per_block(task: Task, plan: Plan, models: Sequence[Model], predicts_train: bool) -> int:
+    predicts_train = predicts_train or any("std" in model.derived for model in models)
+    outputs = (output for model in models for output in model.outputs)
+    width = 2 + sum(math.prod(output_shape(output, task.truth)) for output in outputs)
+    n_numbers = (plan.test_size + 2 * predicts_train * task.n_rows) * width
+    n_numbers += 2 * plan.writes_train * task.n_rows + 16
+    return max(1, BLOCK_BYTES // (8 * n_numbers))

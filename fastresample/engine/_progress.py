@@ -1,0 +1,41 @@
+"""The progress bar."""
+
+import sys
+import time
+from typing import Any
+
+_QUIET_SECONDS = 2.0
+
+
+class Progress:
+    """With `show` None, appears on a terminal or in a notebook once the run has lasted a while."""
+
+    def __init__(self, show: bool | None, total: int | None, unit: str, done: int = 0) -> None:
+        self._total, self._unit, self._done = total, unit, done
+        self._bar: Any = None
+        self._opens_at = float("inf")
+        if show:
+            self._open()
+        elif show is None and _is_watched():
+            self._opens_at = time.monotonic() + _QUIET_SECONDS
+
+    def advance(self, n_units: int) -> None:
+        self._done += n_units
+        if self._bar is not None:
+            self._bar.update(n_units)
+        elif time.monotonic() >= self._opens_at:
+            self._open()
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+    def _open(self) -> None:
+        from tqdm.auto import tqdm  # Slow to import, and most runs are over by now.
+
+        is_long = (self._total or 0) >= 10_000
+        self._bar = tqdm(total=self._total, initial=self._done, unit=self._unit, unit_scale=is_long)
+
+
+def _is_watched() -> bool:
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

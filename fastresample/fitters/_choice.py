@@ -1,0 +1,180 @@
+"""Choose between a fast path and the generic fitter, as the `engine` argument asks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from fastresample._predictions import Output
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._warnings import collect_warnings
+from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
+from fastresample.fitters._estimators import offered_outputs
+from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
+from fastresample.fitters._generic import GenericFitter
+from fastresample.fitters._protocol import Fitter, Request
+from fastresample.fitters._registry import NoFastPath, find_path
+from fastresample.splitters._block import Block
+
+ENGINE_MODES = ("auto", "exact", "fast", "generic")
+
+_FEWEST_FITS = 4
+"""The check costs a real fit and a fast one, which fewer fits do not repay."""
+_CHECKED_ROWS = 200
+
+
+@dataclass(frozen=True)
+class Engine:
+    """How a model was fitted.
+
+    Attributes
+    ----------
+    kind : {"exact", "equivalent", "generic"}
+        A fast path that gives the estimator's own scores to 1e-8; one that solves the
+        same problem, up to solver tolerance, ties and unseeded draws; or the estimator.
+    reason : str
+        How the fast path works, or why none was used.
+    n_fallbacks : int
+        Splits that the fast path handed to the estimator itself.
+    """
+
+    kind: Literal["exact", "equivalent", "generic"]
+    reason: str
+    n_fallbacks: int = 0
+
+
+@dataclass
+class Model:
+    """Candidates with their engine decided. It travels to workers, which build the fitter."""
+
+    candidates: Sequence[Any]
+    request: Request
+    derived: frozenset[Output]
+    engine: Engine
+    routes: Sequence[Route] = ()
+    prepared: PreparedPaths | None = None
+    """What the check prepared, so that this process need not do it again."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "prepared": None}
+
+    @property
+    def outputs(self) -> frozenset[Output]:
+        return self.request.outputs | self.derived
+
+    def fitter(self, task: Task) -> Fitter:
+        """For the task that the engine was chosen on, or another of the same kind."""
+        fitter: Fitter
+        if not self.routes or task.matrix.obstacle:
+            fitter = GenericFitter(self.candidates, task, self.request)
+        else:
+            paths = self.prepared
+            if paths is None or paths.task is not task:
+                paths = PreparedPaths(self.routes, task, self.request.seed)
+            fitter = FastFitter(self.candidates, paths, self.request)
+        if "values" in self.derived:
+            fitter = LabelsAsValues(fitter, task)
+        return ResidualSpread(fitter, task) if "std" in self.derived else fitter
+
+
+def choose_engine(
+    name: str,
+    candidates: Sequence[Any],
+    task: Task,
+    request: Request,
+    derived: frozenset[Output],
+    mode: str,
+    n_splits: int | None,
+) -> Model:
+    try:
+        engine, routes = _fast_routes(candidates, task, request, mode)
+        model = Model(candidates, request, derived, engine, routes)
+        if mode != "fast":
+            if n_splits is not None and n_splits * len(candidates) < _FEWEST_FITS:
+                raise NoFastPath(
+                    "too few fits to repay the fast path's check; engine='fast' skips it"
+                )
+            model.prepared = PreparedPaths(routes, task, request.seed)
+            _check_against_estimator(model, model.prepared)
+    except NoFastPath as obstacle:
+        if mode == "fast":
+            raise ValueError(
+                f"engine='fast' is not possible for {name}: {obstacle}. Use engine='auto'."
+            ) from None
+        return Model(candidates, request, derived, Engine("generic", str(obstacle)))
+    return model
+
+
+def _fast_routes(
+    candidates: Sequence[Any], task: Task, request: Request, mode: str
+) -> tuple[Engine, list[Route]]:
+    if mode == "generic":
+        raise NoFastPath("engine='generic' was asked for")
+    routes = [find_path(candidate, task) for candidate in candidates]
+    if request.keep_models:
+        raise NoFastPath("keep='models' needs real fits; keep='predictions' does not")
+    if request.scorers:
+        raise NoFastPath(
+            f"the scorer {next(iter(request.scorers))!r} needs the fitted model; "
+            "a metric from make_metric does not"
+        )
+    is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
+    if mode == "exact" and not is_exact:
+        raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
+    if task.matrix.is_low_precision and not all(path.casts_to_float32 for path, _ in routes):
+        if is_exact and mode != "fast":
+            raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
+        is_exact = False
+    for path, recipe in routes:
+        is_seeded = recipe.params.get("random_state") is not None
+        if mode != "fast" and is_seeded and path.is_random(recipe):
+            raise NoFastPath(
+                "a fixed random_state asks for scikit-learn's own draws; leave it None "
+                "and seed the run instead"
+            )
+    return Engine("exact" if is_exact else "equivalent", routes[0][0].method), routes
+
+
+def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
+    """Fit both on all rows, for one candidate of each family, and compare."""
+    task = paths.task
+    firsts = [members[0] for _, members in paths.families]
+    checked = [i for i in firsts if not model.routes[i][0].is_random(model.routes[i][1])]
+    if not checked:
+        return
+    offered = offered_outputs(model.candidates[0], task.truth.is_classification)
+    output: Output = "values" if "values" in offered else "probabilities"
+    request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
+    universe = np.arange(task.n_rows)
+    block = Block.whole(universe)
+    query = RowSets.single(universe[:: -(-task.n_rows // _CHECKED_ROWS)].copy())
+
+    fast = paths.predict(block, query, request)
+    if all(fast[candidate].failed[0] for candidate in checked):
+        raise NoFastPath(type(paths.families[0][0]).doubt)
+    is_exact = model.engine.kind == "exact"
+    if output == "values":
+        spread = task.truth.values.std(axis=0)
+        tolerance = np.where(spread > 0, spread, 1) * (1e-8 if is_exact else 0.01)
+    else:
+        tolerance = np.array(1e-8 if is_exact else 0.02)
+    for candidate in checked:
+        with collect_warnings() as log:
+            (real,) = GenericFitter([model.candidates[candidate]], task, request).predict(
+                block, [query]
+            )
+        if real.faults:
+            raise NoFastPath(f"fitting it on all rows raised {real.faults[0].error}")
+        if log.first(ConvergenceWarning) is not None:
+            raise NoFastPath("it does not converge on all rows; scale X or raise max_iter")
+        gaps = np.abs(real.predictions[0][output] - fast[candidate].predictions[0][output])
+        if not fast[candidate].failed[0] and not (gaps <= tolerance).all():
+            raise NoFastPath(
+                f"on all rows it differs from the fast path by {gaps.max():.2g}; "
+                "scaling X may remove that"
+            )

@@ -1,0 +1,99 @@
+"""What can be learnt about an estimator without fitting it."""
+
+import inspect
+from collections.abc import Iterator
+from typing import Any
+
+import sklearn
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import get_tags
+
+from fastresample._predictions import Output
+from fastresample.metrics._custom import takes_argument
+
+
+def check_estimator(name: str, estimator: Any) -> None:
+    if isinstance(estimator, type):
+        raise TypeError(
+            f"{name} is the class {estimator.__name__}; pass an instance, {estimator.__name__}()."
+        )
+    if not hasattr(estimator, "fit"):
+        raise TypeError(
+            f"{name}={estimator!r:.60} has no fit method; "
+            "pass an object with fit and predict, or a dict of them by name."
+        )
+
+
+def fresh_copy(estimator: Any) -> Any:
+    """An unfitted clone, or a deep copy of an object that scikit-learn cannot clone."""
+    return clone(estimator, safe=False)
+
+
+def is_classifier(estimator: Any) -> bool | None:
+    """None if the estimator does not say."""
+    tags = _tags(estimator)
+    kind = getattr(tags, "estimator_type", None) or getattr(estimator, "_estimator_type", None)
+    return {"classifier": True, "regressor": False}.get(str(kind))
+
+
+def is_pairwise(estimator: Any) -> bool:
+    tags = _tags(estimator)
+    return tags is not None and bool(tags.input_tags.pairwise)
+
+
+def last_step(estimator: Any) -> tuple[str, Any]:
+    """The step that predicts, and the prefix of its parameters."""
+    prefix = ""
+    while isinstance(estimator, Pipeline) and estimator.steps:
+        name, estimator = estimator.steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def weight_argument(estimator: Any) -> str:
+    """The keyword of `fit` that weights the last step."""
+    prefix, step = last_step(estimator)
+    if not hasattr(step, "fit") or not takes_argument(step.fit, "sample_weight"):
+        raise ValueError(
+            f"sample_weight was given, but {type(step).__name__}.fit does not take it; "
+            "to weight the scores alone, pass score_weight."
+        )
+    # With routing on, the steps' own requests say where the weights go.
+    return "sample_weight" if is_routing() else f"{prefix}sample_weight"
+
+
+def is_routing() -> bool:
+    return bool(sklearn.get_config()["enable_metadata_routing"])
+
+
+def offered_outputs(estimator: Any, is_classification: bool) -> set[Output]:
+    offered: set[Output] = set()
+    if is_classification:
+        methods: dict[Output, str] = {
+            "labels": "predict",
+            "probabilities": "predict_proba",
+            "decisions": "decision_function",
+        }
+        offered.update(output for output, method in methods.items() if hasattr(estimator, method))
+    elif hasattr(estimator, "predict"):
+        offered.add("values")
+        # A search hides the method that it will delegate to, and so counts as having no std.
+        if "return_std" in inspect.signature(last_step(estimator)[1].predict).parameters:
+            offered.add("std")
+    return offered
+
+
+def unseeded_parts(estimator: Any) -> Iterator[Any]:
+    """The estimator and its nested estimators and splitters, where random_state is None."""
+    nested = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
+    for part in (estimator, *nested):
+        if not isinstance(part, type) and getattr(part, "random_state", 0) is None:
+            yield part
+
+
+def _tags(estimator: Any) -> Any:
+    try:
+        return get_tags(estimator)
+    except AttributeError:
+        return None

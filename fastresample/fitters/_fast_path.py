@@ -1,0 +1,109 @@
+"""What a fast path declares and does. See "Adding a fast path" in docs/architecture.md."""
+
+from __future__ import annotations
+
+import numbers
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal, TypeAlias
+
+import numpy as np
+
+from fastresample._predictions import Predictions
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._types import Bools
+from fastresample.splitters._block import Block
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A scikit-learn estimator, alone or after a StandardScaler.
+
+    The scaler is fitted on each training set, copies included, and without weights.
+    """
+
+    estimator_type: type
+    params: Mapping[str, Any]
+    centres: bool = False
+    scales: bool = False
+
+
+@dataclass(frozen=True)
+class Rule:
+    """The values of one parameter that a path honours."""
+
+    accepts: Callable[[Any], bool]
+    wanted: str
+    """For the message that says what would unlock the path."""
+
+
+def one_of(*values: Any) -> Rule:
+    def accepts(given: Any) -> bool:
+        given = given.item() if isinstance(given, np.generic) else given
+        return any(type(given) is type(value) and given == value for value in values)
+
+    return Rule(accepts, " or ".join(map(repr, values)))
+
+
+def at_least(low: float, kind: type = numbers.Real) -> Rule:
+    def accepts(given: Any) -> bool:
+        return isinstance(given, kind) and bool(low <= given < np.inf)  # type: ignore[operator]
+
+    noun = "an integer" if kind is numbers.Integral else "a number"
+    return Rule(accepts, f"{noun} of at least {low}")
+
+
+def or_none(rule: Rule) -> Rule:
+    return Rule(lambda given: given is None or rule.accepts(given), f"None or {rule.wanted}")
+
+
+FLAG = one_of(True, False)
+IGNORED = Rule(lambda given: True, "anything")
+"""For a parameter that cannot change a prediction."""
+
+Rules: TypeAlias = Mapping[str, Rule]
+Exactness: TypeAlias = Literal["exact", "equivalent"]
+
+
+class FastPath(ABC):
+    """Compiled fits of one family of estimators, sharing work between splits."""
+
+    rules: ClassVar[Mapping[type, Rules]]
+    """Every parameter of each estimator type. One that is missing means the generic fitter."""
+    method: ClassVar[str]
+    """How it works, in a few words, for the result's table."""
+    doubt: ClassVar[str]
+    """Why it may not vouch for a fit, with the remedy; shown if that holds on all rows."""
+    swept: ClassVar[tuple[str, ...]] = ()
+    """Parameters in which the recipes of one instance may differ."""
+    casts_to_float32: ClassVar[bool] = False
+    """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
+
+    @classmethod
+    def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
+        """Why this recipe cannot run here although each parameter passed, with the remedy."""
+        return None
+
+    @classmethod
+    def exactness(cls, recipe: Recipe) -> Exactness:
+        return "exact"
+
+    @classmethod
+    def is_random(cls, recipe: Recipe) -> bool:
+        """Whether the fit depends on random draws: it is then not checked against a real fit,
+        and unless ``engine="fast"`` a fixed random_state asks for scikit-learn's own draws."""
+        return False
+
+    @abstractmethod
+    def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
+        """Prepare for one task. Split `i` draws from ``random_bits(seed, i)``."""
+
+    @abstractmethod
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+        """Fill each recipe's arrays, which hold zeros, for the outputs that they name.
+
+        Give, by recipe and split, whether the result can be trusted. The real estimator
+        is fitted where it cannot. Several threads call this at once.
+        """

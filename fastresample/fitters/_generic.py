@@ -1,0 +1,178 @@
+"""The fitter for any estimator: clone, fit and predict, split by split."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastresample._features import count_rows, has_rows, sliceable, take_pairs, take_rows
+from fastresample._predictions import ABSENT_CLASS_DECISION, Output, output_shape
+from fastresample._rng import derive_seed
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._truth import encode
+from fastresample._types import Array, Ints
+from fastresample.fitters import _estimators
+from fastresample.fitters._protocol import Fault, Fitted, Request
+from fastresample.metrics._arguments import check_probabilities
+from fastresample.splitters._block import Block
+
+
+class GenericFitter:
+    def __init__(self, candidates: Sequence[Any], task: Task, request: Request) -> None:
+        self._task, self._request = task, request
+        self._refitters = [Refitter(candidate, task, request) for candidate in candidates]
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        results = [Fitted.blank(queries, self._request, self._task.truth) for _ in self._refitters]
+        for refitter, fitted in zip(self._refitters, results, strict=True):
+            for split in range(len(block)):
+                refitter.run(block, split, queries, fitted)
+        return results
+
+
+class Refitter:
+    """Runs the real estimator on single splits. Fast paths fall back on it too."""
+
+    def __init__(self, estimator: Any, task: Task, request: Request) -> None:
+        self._template = _estimators.fresh_copy(estimator)
+        self._task, self._request = task, request
+        self._is_pairwise = _estimators.is_pairwise(estimator)
+        self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
+        self._row_params = {
+            name: sliceable(name, value)
+            for name, value in task.params.items()
+            if has_rows(value) and count_rows(value) == task.n_rows
+        }
+        if task.fit_weights.size:
+            self._row_params[_estimators.weight_argument(estimator)] = task.fit_weights
+
+    def run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
+        """Write the predictions of split `split` of `block` into `fitted`, or its fault."""
+        number, model = block.first + split, None
+        source = block if block.written_train else block.part(split, split + 1)
+        train = source.train[split if source is block else 0]
+        try:
+            model = self.fit(train, number)
+            for query, sets in enumerate(queries):
+                rows = sets[split]
+                if rows.size:
+                    X = self._features(rows, train)
+                    for output, array in self._predict(model, X, train, rows.size).items():
+                        fitted.predictions[query][output][sets.span(split)] = array
+                    for name in self._request.scorers:
+                        score = self._call_scorer(name, model, X, rows, number, fitted.faults)
+                        fitted.scorer_scores[name][query, split] = score
+        except Exception as error:
+            if self._request.raise_errors:
+                error.add_note(f"Raised on split {number}.")
+                raise
+            fitted.failed[split] = True
+            fitted.faults.append(Fault.of(number, None, error))
+        if self._request.keep_models:
+            fitted.models.append(None if fitted.failed[split] else model)
+
+    def fit(self, train: Ints, number: int) -> Any:
+        """A fresh model fitted on `train`, with the seeds of split `number`."""
+        model = _estimators.fresh_copy(self._template)
+        if self._is_unseeded:
+            for position, part in enumerate(_estimators.unseeded_parts(model)):
+                seed = derive_seed(self._request.seed, "fit", number, position) % 2**31
+                _set_seed(part, seed)
+        sliced = {name: take_rows(value, train) for name, value in self._row_params.items()}
+        params = {**self._task.params, **sliced}
+        model.fit(self._features(train, train), self._task.y[train], **params)
+        return model
+
+    def _features(self, rows: Ints, train: Ints) -> Any:
+        X = self._task.X
+        return take_pairs(X, rows, train) if self._is_pairwise else take_rows(X, rows)
+
+    def _predict(self, model: Any, X: Any, train: Ints, n_rows: int) -> dict[Output, Array]:
+        """Call each method that is needed once, and check what it returns."""
+        outputs, truth = self._request.outputs, self._task.truth
+        raw: dict[Output, Any] = {}
+        if "std" in outputs:
+            raw["values"], raw["std"] = model.predict(X, return_std=True)
+        elif "values" in outputs:
+            raw["values"] = model.predict(X)
+        checked = {
+            output: _numbers("predict", array, (n_rows, *output_shape(output, truth)))
+            for output, array in raw.items()
+        }
+        if "labels" in outputs:
+            labels = _shaped("predict", np.asarray(model.predict(X)), (n_rows,))
+            checked["labels"] = encode("The result of predict", labels, truth.classes)
+        if "probabilities" in outputs or "decisions" in outputs:
+            seen = self._seen_classes(model, train)
+            if "probabilities" in outputs:
+                checked["probabilities"] = self._probabilities(model.predict_proba(X), seen, n_rows)
+            if "decisions" in outputs:
+                checked["decisions"] = self._decisions(model.decision_function(X), seen, n_rows)
+        return checked
+
+    def _seen_classes(self, model: Any, train: Ints) -> Ints:
+        """The task's code for each of the model's columns."""
+        truth = self._task.truth
+        if not hasattr(model, "classes_"):
+            return np.unique(truth.codes[train])
+        own = np.asarray(model.classes_)
+        if own.tolist() == truth.classes.tolist():
+            return np.arange(own.size)
+        return encode("The model's classes_", own, truth.classes)
+
+    def _probabilities(self, given: Any, seen: Ints, n_rows: int) -> Array:
+        n_classes = self._task.truth.classes.size
+        given = np.asarray(given)
+        if seen.size < n_classes and given.shape == (n_rows, n_classes):
+            seen = np.arange(n_classes)  # It knows of classes that it was not shown.
+        table = np.zeros((n_rows, n_classes))
+        table[:, seen] = _shaped("predict_proba", given, (n_rows, seen.size))
+        check_probabilities("The result of predict_proba", table)
+        return table
+
+    def _decisions(self, raw: Any, seen: Ints, n_rows: int) -> Array:
+        n_classes = self._task.truth.classes.size
+        is_one_column = seen.size <= 2 and np.size(raw) == n_rows
+        given = _numbers("decision_function", raw, (n_rows, 1 if is_one_column else seen.size))
+        if n_classes == 2:  # The last column belongs to the last class seen.
+            return given[:, -1:] if seen[-1] == 1 else -given[:, -1:]
+        table = np.full((n_rows, n_classes), ABSENT_CLASS_DECISION)
+        table[:, seen] = np.hstack([-given, given]) if is_one_column and seen.size == 2 else given
+        return table
+
+    def _call_scorer(
+        self, name: str, model: Any, X: Any, rows: Ints, number: int, faults: list[Fault]
+    ) -> float:
+        weights = self._task.truth.weights
+        weighted = {"sample_weight": weights[rows]} if weights.size else {}
+        try:
+            return float(self._request.scorers[name](model, X, self._task.y[rows], **weighted))
+        except Exception as error:
+            if self._request.raise_errors:
+                raise
+            faults.append(Fault.of(number, name, error))
+            return np.nan
+
+
+def _set_seed(part: Any, seed: int) -> None:
+    # Other libraries' set_params does more than scikit-learn's, which only sets the attribute.
+    if type(part).__module__.startswith("sklearn.") or not hasattr(part, "set_params"):
+        part.random_state = seed
+    elif "random_state" in part.get_params(deep=False):
+        part.set_params(random_state=seed)
+
+
+def _shaped(method: str, array: Array, shape: tuple[int, ...]) -> Array:
+    if array.shape == shape:
+        return array
+    if array.shape in (shape[:1], (*shape, 1)) and array.size == np.prod(shape):
+        return array.reshape(shape)
+    raise ValueError(f"{method} returned shape {array.shape}, but {shape} was expected.")
+
+
+def _numbers(method: str, given: Any, shape: tuple[int, ...]) -> Array:
+    array = _shaped(method, np.asarray(given, np.float64), shape)
+    if not np.isfinite(array).all():
+        raise ValueError(f"{method} returned NaN or infinite values.")
+    return array

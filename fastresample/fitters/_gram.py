@@ -1,0 +1,320 @@
+"""Each training set's centred cross-products, without a pass over its rows.
+
+A fold's matrix is that of all rows minus that of its test rows, centred
+afterwards (Engstrøm and Jensen's cvmatrix does the same). A bootstrap sample's
+is summed over its distinct rows, weighted by their counts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastresample._jit import helper, kernel
+from fastresample._rows import RowSets
+from fastresample._simd import (
+    LANES,
+    lane_sum,
+    load,
+    multiply,
+    multiply_add,
+    padded,
+    splat,
+    splat_at,
+    store,
+)
+from fastresample._truth import weight_of
+from fastresample._types import (
+    Bools,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    OutFloats2,
+    OutFloats3,
+)
+from fastresample.splitters._block import Block
+
+MAX_AMPLIFICATION = 1e6
+"""How much cancellation and conditioning may magnify rounding. Times 2⁻⁵², it
+leaves a factor of about 50 below the 1e-8 that an exact path promises."""
+WIDEST_FOR_KERNELS = 96
+"""Beyond this many columns, BLAS and LAPACK are faster."""
+
+_EPSILON = 2.0**-52
+_CHUNK_BYTES = 1 << 20
+_ROWS_PER_PASS = 64
+
+
+@dataclass(slots=True)
+class Grams:
+    """By split. Columns are those of `GramSource.table`."""
+
+    products: Floats3
+    """Weighted cross-products of ``table - shift``."""
+    shift: Floats2
+    magnitude: Floats2
+    """Each diagonal entry before anything was subtracted: the scale of its rounding."""
+    variance: Floats2
+    """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
+
+
+class GramSource:
+    """`table` holds the features, the targets, a column of ones, and padding."""
+
+    def __init__(
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+    ) -> None:
+        if intercept or centres:
+            # Centring makes a constant column zero, so it gets no coefficient.
+            suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
+            constant = suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)]
+            X = np.delete(X, constant, axis=1) if constant.size else X
+        self.n_features, self.n_targets = X.shape[1], Y.shape[1]
+        self.ones = self.n_features + self.n_targets
+        self.weights, self.intercept, self._scales = weights, intercept, scales
+        self._by_scaler = centres and not intercept
+        # Any origin near the data will do; it spares the sums most of their cancellation.
+        self.origin = np.zeros(padded(self.ones + 1))
+        sample = slice(None, None, max(1, len(X) // 1024))
+        if intercept or centres:
+            self.origin[: self.n_features] = X[sample].mean(axis=0)
+        if intercept:
+            self.origin[self.n_features : self.ones] = Y[sample].mean(axis=0)
+        self.table = np.empty((len(X), self.origin.size))
+        _fill_table(X, Y, self.origin, self.table)
+        self._latest: tuple[Ints, Floats3, Floats3] | None = None
+
+    def chunks(self, block: Block) -> Iterator[tuple[int, int, Grams]]:
+        """The block's matrices, a cache-sized range of splits at a time."""
+        step = max(1, _CHUNK_BYTES // (8 * self.origin.size**2))
+        for start in range(0, len(block), step):
+            stop = min(start + step, len(block))
+            yield start, stop, self.of(block.part(start, stop))
+
+    def of(self, block: Block) -> Grams:
+        is_downdate = block.is_complement
+        if is_downdate.all():
+            summed = block.test
+        elif not is_downdate.any():
+            summed = block.train
+        else:
+            sides = (block.test if flag else block.train for flag in is_downdate)
+            summed = RowSets.of([side[split] for split, side in enumerate(sides)])
+        products, plain = self._sums(summed)
+        totals = self._totals(block.universe) if is_downdate.any() else (products, plain)
+        grams = Grams(products, *np.empty((3, len(block), self.origin.size)))
+        _finish(
+            is_downdate, *totals, plain, self.origin, self.n_features, self.ones,
+            self.intercept, self._by_scaler, self._scales,
+            products, grams.shift, grams.magnitude, grams.variance,
+        )  # fmt: skip
+        return grams
+
+    def predict(self, coefficients: Floats3, query: RowSets, values: OutFloats2) -> None:
+        """`coefficients` is splits × targets × columns, with the intercept at `ones`."""
+        _predict(self.table, coefficients, query.rows, query.offsets, values)
+
+    def _totals(self, universe: Ints) -> tuple[Floats3, Floats3]:
+        latest = self._latest  # Read once, since another thread may replace it.
+        if latest is None or latest[0] is not universe:
+            latest = self._latest = (universe, *self._sums(RowSets.single(universe)))
+        return latest[1:]
+
+    def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
+        """By set: weighted cross-products, and the scaler's unweighted sums and squares."""
+        width = self.origin.size
+        products = np.zeros((len(sets), width, width))
+        if self.n_features <= WIDEST_FOR_KERNELS:
+            _cross_products(self.table, self.weights, sets.rows, sets.offsets, products)
+        else:
+            for number in range(len(sets)):
+                rows, counts = np.unique(sets[number], return_counts=True)
+                part = self.table[rows]
+                if self.weights.size or rows.size < sets[number].size:
+                    part *= np.sqrt(counts * (self.weights[rows] if self.weights.size else 1))[
+                        :, None
+                    ]
+                np.matmul(part.T, part, out=products[number])
+        plain = np.zeros((len(sets) if self._scales or self._by_scaler else 0, 2, width))
+        if plain.size:
+            _plain_sums(self.table, sets.rows, sets.offsets, plain)
+        return products, plain
+
+
+@kernel
+def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> None:
+    n_features, ones = X.shape[1], X.shape[1] + Y.shape[1]
+    for row in range(table.shape[0]):
+        for j in range(n_features):
+            table[row, j] = X[row, j] - origin[j]
+        for j in range(n_features, ones):
+            table[row, j] = Y[row, j - n_features] - origin[j]
+        for j in range(ones, table.shape[1]):
+            table[row, j] = j == ones
+
+
+@helper
+def add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3, at: int) -> None:
+    """Add ``left[:n_rows].T @ right[:n_rows]`` to the matrix at position `at` of `out`.
+
+    Only tiles that touch the lower triangle are computed, each held in registers.
+    """
+    width = left.shape[1]
+    for i in range(0, width, LANES):
+        for j in range(0, i + 1, 2 * LANES):
+            # A tile that would pass the diagonal does its first half twice, to the same effect.
+            k = min(j + LANES, i)
+            first = at + i * width
+            second, third, fourth = first + width, first + 2 * width, first + 3 * width
+            a0, a1 = load(out, first + j), load(out, first + k)
+            b0, b1 = load(out, second + j), load(out, second + k)
+            c0, c1 = load(out, third + j), load(out, third + k)
+            d0, d1 = load(out, fourth + j), load(out, fourth + k)
+            for row in range(0, n_rows * width, width):
+                u, v = load(right, row + j), load(right, row + k)
+                x = splat_at(left, row + i)
+                a0, a1 = multiply_add(x, u, a0), multiply_add(x, v, a1)
+                x = splat_at(left, row + i + 1)
+                b0, b1 = multiply_add(x, u, b0), multiply_add(x, v, b1)
+                x = splat_at(left, row + i + 2)
+                c0, c1 = multiply_add(x, u, c0), multiply_add(x, v, c1)
+                x = splat_at(left, row + i + 3)
+                d0, d1 = multiply_add(x, u, d0), multiply_add(x, v, d1)
+            store(out, first + j, a0)
+            store(out, first + k, a1)
+            store(out, second + j, b0)
+            store(out, second + k, b1)
+            store(out, third + j, c0)
+            store(out, third + k, c1)
+            store(out, fourth + j, d0)
+            store(out, fourth + k, d1)
+
+
+@kernel
+def _cross_products(
+    table: Floats2, weights: Floats, rows: Ints, offsets: Ints, products: OutFloats3
+) -> None:
+    """Lower triangles only. Adjacent copies of a row are summed as one."""
+    width = table.shape[1]
+    plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
+    distinct, counts = np.empty(_ROWS_PER_PASS + 1, np.int64), np.empty(_ROWS_PER_PASS + 1)
+    for number in range(products.shape[0]):
+        entry, stop = offsets[number], offsets[number + 1]
+        while entry < stop:
+            n_rows, count = 0, 0.0
+            while entry < stop and n_rows < _ROWS_PER_PASS:
+                row = rows[entry]
+                entry += 1
+                ends_run = (entry == stop) | (rows[min(entry, stop - 1)] != row)
+                distinct[n_rows], counts[n_rows] = row, count + 1
+                count = 0.0 if ends_run else count + 1
+                n_rows += ends_run
+            for i in range(n_rows):
+                weight = splat(counts[i] * weight_of(weights, distinct[i]))
+                for j in range(0, width, LANES):
+                    lanes = load(table, distinct[i] * width + j)
+                    store(plain, i * width + j, lanes)
+                    store(weighted, i * width + j, multiply(weight, lanes))
+            add_outer_products(plain, weighted, n_rows, products, number * width * width)
+
+
+@kernel
+def _plain_sums(table: Floats2, rows: Ints, offsets: Ints, plain: OutFloats3) -> None:
+    width = table.shape[1]
+    for number in range(plain.shape[0]):
+        for start in range(offsets[number], offsets[number + 1], _ROWS_PER_PASS):
+            for j in range(0, width, LANES):
+                at = 2 * number * width + j
+                total, squares = load(plain, at), load(plain, at + width)
+                for entry in range(start, min(start + _ROWS_PER_PASS, offsets[number + 1])):
+                    lanes = load(table, rows[entry] * width + j)
+                    total = multiply_add(splat(1.0), lanes, total)
+                    squares = multiply_add(lanes, lanes, squares)
+                store(plain, at, total)
+                store(plain, at + width, squares)
+
+
+@kernel
+def _finish(
+    is_downdate: Bools,
+    total_products: Floats3,
+    total_plain: Floats3,
+    plain: Floats3,
+    origin: Floats,
+    n_features: int,
+    ones: int,
+    intercept: bool,
+    by_scaler: bool,
+    scales: bool,
+    products: OutFloats3,
+    shift: OutFloats2,
+    magnitude: OutFloats2,
+    variance: OutFloats2,
+) -> None:
+    """Subtract from the totals, find the scaler's statistics, and centre.
+
+    A training set without weight gets a NaN shift, which fails every later guard.
+    """
+    width = origin.size
+    sums = np.empty(width)
+    for split in range(products.shape[0]):
+        at, downdates = split * width * width, is_downdate[split]
+        for j in range(width):
+            magnitude[split, j] = total_products[0, j, j] if downdates else products[split, j, j]
+            shift[split, j], variance[split, j] = 0.0, 1.0
+        if downdates:
+            for j in range(0, width * width, LANES):
+                rest = multiply_add(splat(-1.0), load(products, at + j), load(total_products, j))
+                store(products, at + j, rest)
+        for i in range(width):
+            for j in range(i):
+                products[split, j, i] = products[split, i, j]
+
+        for j in range(n_features if scales or by_scaler else 0):
+            count, total, squares = plain[split, 0, ones], plain[split, 0, j], plain[split, 1, j]
+            size = squares
+            if downdates:
+                count, size = total_plain[0, 0, ones] - count, total_plain[0, 1, j]
+                total, squares = total_plain[0, 0, j] - total, size - squares
+            mean = total / count
+            spread = squares / count - mean * mean
+            # StandardScaler takes a spread near the rounding of the mean for none at all.
+            floor = (10 * count * (mean + origin[j]) * _EPSILON) ** 2
+            if scales:
+                is_sound = spread > floor and spread * count * MAX_AMPLIFICATION > size
+                variance[split, j] = spread if is_sound else np.nan
+            if by_scaler:
+                shift[split, j] = mean
+
+        mass = products[split, ones, ones]
+        per_mass = 1 / mass if mass * MAX_AMPLIFICATION > magnitude[split, ones] else np.nan
+        for j in range(width):
+            sums[j] = products[split, ones, j]
+        for j in range(ones):
+            shift[split, j] += (sums[j] if intercept else 0.0) * per_mass
+        # Σ w (z - c)(z - c)' = Σ w z z' - c s' - (s - mass c) c', where s = Σ w z.
+        for i in range(ones + 1):
+            by_sums, by_shift = splat(-shift[split, i]), splat(mass * shift[split, i] - sums[i])
+            for j in range(0, width, LANES):
+                lanes = multiply_add(by_sums, load(sums, j), load(products, at + i * width + j))
+                lanes = multiply_add(by_shift, load(shift, split * width + j), lanes)
+                store(products, at + i * width + j, lanes)
+        for j in range(n_features if by_scaler else 0):
+            magnitude[split, j] += mass * shift[split, j] ** 2
+
+
+@kernel
+def _predict(
+    table: Floats2, coefficients: Floats3, rows: Ints, offsets: Ints, values: OutFloats2
+) -> None:
+    n_targets, width = coefficients.shape[1], table.shape[1]
+    for split in range(coefficients.shape[0]):
+        for target in range(n_targets):
+            at = (split * n_targets + target) * width
+            for entry in range(offsets[split], offsets[split + 1]):
+                row = rows[entry] * width
+                total = splat(0.0)
+                for j in range(0, width, LANES):
+                    total = multiply_add(load(table, row + j), load(coefficients, at + j), total)
+                values[entry, target] = lane_sum(total)

@@ -1,0 +1,86 @@
+"""The exact fast path of `LinearRegression` and `Ridge`."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge
+
+from fastresample._predictions import Predictions
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._types import Bools, Floats2, Ints
+from fastresample.fitters._fast_path import (
+    FLAG,
+    IGNORED,
+    FastPath,
+    Recipe,
+    Rules,
+    at_least,
+    one_of,
+    or_none,
+)
+from fastresample.fitters._ridge_dual import DualRidge
+from fastresample.fitters._ridge_primal import PrimalRidge
+from fastresample.splitters._block import Block
+
+_COMMON: Rules = {
+    "fit_intercept": FLAG,
+    "copy_X": FLAG,
+    "positive": one_of(False),
+    "tol": at_least(0),
+}
+
+_HeldOut = list[tuple[Floats2, Bools]]
+
+
+class LeastSquares(FastPath):
+    rules: ClassVar[Mapping[type, Rules]] = {
+        LinearRegression: {**_COMMON, "n_jobs": IGNORED},
+        Ridge: {
+            **_COMMON,
+            "alpha": at_least(0),
+            "solver": one_of("auto", "cholesky", "svd"),
+            "max_iter": or_none(at_least(1, numbers.Integral)),
+            "random_state": IGNORED,
+        },
+    }
+    method = "shared cross-products"
+    doubt = "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty"
+    swept = ("alpha",)
+
+    def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
+        recipe, X = recipes[0], task.matrix.values
+        self._alphas = [float(each.params.get("alpha", 0)) for each in recipes]
+        # LinearRegression drops directions whose relative singular value is below tol.
+        is_truncating = recipe.estimator_type is LinearRegression
+        self._cutoff = float(recipe.params["tol"]) if is_truncating else 0.0
+        intercept = bool(recipe.params["fit_intercept"])
+        form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
+        self._solver: DualRidge | PrimalRidge = form(
+            X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
+        )
+        self._n_rows = task.n_rows
+        self._latest: tuple[Ints, Ints, _HeldOut | None] | None = None
+
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+        values = [predictions["values"] for predictions in into]
+        if block.leaves_one_out and query is block.test:
+            position_of_row, held_out = self._leave_one_out(block.universe)
+            if held_out is not None:
+                positions = position_of_row[query.rows]
+                for own, (predicted, _) in zip(values, held_out, strict=True):
+                    own[:] = predicted[positions]
+                return [is_trusted[positions] for _, is_trusted in held_out]
+        return self._solver.predict(block, query, self._alphas, self._cutoff, values)
+
+    def _leave_one_out(self, universe: Ints) -> tuple[Ints, _HeldOut | None]:
+        """All rows at once, so that the result does not depend on the blocks."""
+        latest = self._latest  # Read once, since another thread may replace it.
+        if latest is None or latest[0] is not universe:
+            position_of_row = np.zeros(self._n_rows, np.int64)
+            position_of_row[universe] = np.arange(universe.size)
+            held_out = self._solver.leave_one_out(universe, self._alphas, self._cutoff)
+            latest = self._latest = (universe, position_of_row, held_out)
+        return latest[1:]

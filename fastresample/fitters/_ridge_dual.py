@@ -1,0 +1,133 @@
+"""Ridge and least squares on wide data, through the rows' inner products.
+
+With no more rows than columns, that matrix is no larger than X itself.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastresample._rows import RowSets
+from fastresample._types import Array, Bools, Floats, Floats2, Ints
+from fastresample.fitters._gram import MAX_AMPLIFICATION
+from fastresample.fitters._ridge_solve import inverse_root
+from fastresample.splitters._block import Block
+
+_EPSILON = 2.0**-52
+
+
+class DualRidge:
+    def __init__(
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+    ) -> None:
+        self._X, self._Y = X, Y
+        self._weights = weights if weights.size else np.ones(len(X))
+        self._intercept, self._centres, self._scales = intercept, centres, scales
+        self._inner: Floats2 | None = None
+        if not scales and (intercept or not centres):  # Else it differs from split to split.
+            near_origin = X - X.mean(axis=0) if intercept else X
+            self._inner = near_origin @ near_origin.T
+
+    def predict(
+        self,
+        block: Block,
+        query: RowSets,
+        alphas: Sequence[float],
+        cutoff: float,
+        values: Sequence[Floats2],
+    ) -> Sequence[Bools]:
+        is_trusted = np.zeros((len(alphas), len(block)), bool)
+        for split, span in enumerate(query.spans()):
+            rows, counts = np.unique(block.part(split, split + 1).train[0], return_counts=True)
+            weights = counts * self._weights[rows]
+            if not weights.any():
+                continue
+            inner, across = self._inner_products(rows, counts, query.rows[span])
+            if not weights.all():
+                used = weights > 0
+                inner, across = inner[used][:, used], across[:, used]
+                rows, weights = rows[used], weights[used]
+            system = _System(inner, self._Y[rows], weights, self._intercept)
+            across = system.centred(across)
+            for candidate, alpha in enumerate(alphas):
+                root, headroom = system.factor(alpha, cutoff)
+                values[candidate][span] = system.level + across @ (root.T @ (root @ system.targets))
+                is_trusted[candidate, split] = headroom >= 1
+        return list(is_trusted)
+
+    def leave_one_out(
+        self, universe: Ints, alphas: Sequence[float], cutoff: float
+    ) -> list[tuple[Floats2, Bools]] | None:
+        """A residual is its dual coefficient over its diagonal entry of the inverse."""
+        weights = self._weights[universe]
+        if self._inner is None or not weights.all():
+            return None
+        Y = self._Y[universe]
+        system = _System(self._inner[np.ix_(universe, universe)], Y, weights, self._intercept)
+        results = []
+        for alpha in alphas:
+            root, headroom = system.factor(alpha, cutoff)
+            whole = np.einsum("ij,ij->j", root, root)
+            diagonal = whole - system.unit**2 / (alpha + system.filler)
+            residuals = root.T @ (root @ system.targets) / (diagonal * np.sqrt(weights))[:, None]
+            squares = system.targets**2
+            # An outlying target would be cancelled by its own residual.
+            rest = squares.sum(axis=0) - squares / (1 - system.unit**2)[:, None]
+            is_plain = (rest * MAX_AMPLIFICATION >= squares.sum(axis=0)).all(axis=1)
+            results.append((Y - residuals, (headroom * diagonal >= whole) & is_plain))
+        return results
+
+    def _inner_products(self, rows: Ints, counts: Ints, asked: Ints) -> tuple[Array, Array]:
+        """Among the training rows, and of the rows asked for with them."""
+        if self._inner is not None:
+            return self._inner[rows][:, rows], self._inner[asked][:, rows]
+        train, other, n_rows = self._X[rows], self._X[asked], counts.sum()
+        shares = counts / n_rows
+        mean = shares @ train
+        train -= mean
+        other -= mean
+        scale = np.ones(1)
+        if self._scales:
+            variance = np.einsum("i,ij,ij->j", shares, train, train)
+            # StandardScaler leaves a column alone if its spread is only rounding.
+            scale = np.where(variance > (n_rows * mean * _EPSILON) ** 2, np.sqrt(variance), 1.0)
+        for part in (train, other):
+            if not (self._centres or self._intercept):
+                part += mean
+            part *= 1 / scale
+        return train @ train.T, other @ train.T
+
+
+class _System:
+    """One training set's dual problem, with the roots of the weights folded in."""
+
+    def __init__(self, inner: Array, Y: Floats2, weights: Floats, intercept: bool) -> None:
+        self._roots = np.sqrt(weights)
+        self._shares = weights / weights.sum() if intercept else np.zeros(weights.size)
+        self._means = inner @ self._shares
+        self._magnitude = weights * (inner.diagonal() + self._shares @ inner.diagonal())
+        self._matrix = self._roots[:, None] * self.centred(inner)
+        self._trace = self._matrix.trace()
+        self.level = self._shares @ Y
+        self.targets = self._roots[:, None] * (Y - self.level)
+        # Centring leaves a zero eigenvalue along `unit`. The targets have no part
+        # in that direction, so filling it in changes nothing but the conditioning.
+        self.unit = np.sqrt(self._shares)
+        self.filler = self._trace / weights.size
+        self._matrix += np.outer(self.filler * self.unit, self.unit)
+
+    def centred(self, across: Array) -> Array:
+        """Inner products with the training rows, taken about their mean and weighted."""
+        centred: Array = across - self._means
+        centred -= (centred @ self._shares)[:, None]
+        centred *= self._roots
+        return centred
+
+    def factor(self, alpha: float, cutoff: float) -> tuple[Array, float]:
+        """The inverse root, and by what factor the guards are met: below 1 or NaN if not."""
+        matrix = self._matrix.copy()
+        matrix.flat[:: len(matrix) + 1] += alpha
+        root = inverse_root(matrix)
+        diagonal = np.einsum("ij,ij->j", root, root)
+        amplification = self._magnitude @ diagonal / MAX_AMPLIFICATION
+        return root, 1 / np.maximum(amplification, 2 * self._trace * diagonal.sum() * cutoff**2)

@@ -1,0 +1,123 @@
+"""scikit-learn's scorers as metrics."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+
+from fastresample._predictions import Output, Predictions
+from fastresample._rows import RowSets
+from fastresample._truth import Truth
+from fastresample._types import Floats, Ints
+from fastresample.metrics._custom import flat_if_single, score_each_set, takes_argument
+from fastresample.metrics._metric import Metric, Needs
+
+_OUTPUT_OF_METHOD: dict[str, Output] = {
+    "predict_proba": "probabilities",
+    "decision_function": "decisions",
+}
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ModelScorer(Metric):
+    """A callable that needs the fitted model itself, so only the generic fitter serves it."""
+
+    _scorer: Callable[..., Any]
+
+
+def metric_of_scorer(
+    scorer: Callable[..., Any], name: str, is_classification: bool, of_positive: bool = False
+) -> Metric:
+    """With `of_positive`, the scorer sees the labels as 1 for the positive class and else 0."""
+    # Only make_scorer's objects say which predictions they read. Should scikit-learn
+    # rename this attribute, they are served like any other callable.
+    methods = getattr(scorer, "_response_method", ())
+    methods = (methods,) if isinstance(methods, str) else tuple(methods)
+    plain: Needs = "labels" if is_classification else "values"
+    takes_weights = takes_argument(getattr(scorer, "_score_func", scorer), "sample_weight")
+    traits: dict[str, Any] = {"name": name, "better": "higher", "_takes_weights": takes_weights}
+    if not methods or not set(methods) <= {"predict", *_OUTPUT_OF_METHOD}:
+        _check_signature(scorer, name)
+        return ModelScorer(needs=plain, _scorer=scorer, _is_compiled=False, **traits)
+
+    predict: Output = "labels" if is_classification else "values"
+    reads = tuple(_OUTPUT_OF_METHOD.get(method, predict) for method in methods)
+    needs: Needs = plain
+    if "predict" not in methods:
+        needs = "scores" if "decisions" in reads else "probabilities"
+    return Metric(
+        needs=needs,
+        is_binary=of_positive,
+        needs_pos_label=of_positive,
+        _kernel=_Replay(scorer, of_positive),
+        _reads=reads,
+        _is_compiled=False,
+        **traits,
+    )
+
+
+def name_of_scorer(scorer: Any) -> str:
+    function = getattr(scorer, "_score_func", scorer)
+    name = str(getattr(function, "__name__", type(function).__name__))
+    return f"neg_{name}" if getattr(scorer, "_sign", 1) < 0 else name
+
+
+def _check_signature(scorer: Callable[..., Any], name: str) -> None:
+    try:
+        inspect.signature(scorer).bind("estimator", "X", "y")
+    except TypeError:
+        raise TypeError(
+            f"scoring={name} cannot be called as (estimator, X, y); wrap a function of "
+            "(y_true, y_pred) in fastresample.metrics.make_metric."
+        ) from None
+
+
+@dataclass(frozen=True)
+class _Replay:
+    """Runs a scorer on a stand-in for the model, which answers with stored predictions."""
+
+    scorer: Callable[..., Any]
+    of_positive: bool
+
+    def __call__(self, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
+        classes = truth.classes
+        if self.of_positive:
+            classes = (np.arange(classes.size) == truth.positive).astype(int)
+
+        def score(rows: Ints, own: Predictions, **weights: Floats) -> Any:
+            if not truth.is_classification:
+                y_true = flat_if_single(truth.values[rows])
+                return self.scorer(_Regressor(own), rows, y_true, **weights)
+            stand_in = _Classifier(own, classes)
+            return self.scorer(stand_in, rows, classes[truth.codes[rows]], **weights)
+
+        return score_each_set(score, truth, sets, predicted)
+
+
+class _Regressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, predicted: Predictions) -> None:
+        self.predicted = predicted
+
+    def predict(self, X: Any) -> Any:
+        return flat_if_single(self.predicted["values"])
+
+
+class _Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    def __init__(self, predicted: Predictions, classes: Any) -> None:
+        self.predicted, self.classes_ = predicted, classes
+
+    def __getattr__(self, method: str) -> Any:
+        # A scorer takes the first method that exists, so only stored outputs may have one.
+        output = "labels" if method == "predict" else _OUTPUT_OF_METHOD.get(method)
+        if output is None or output not in self.predicted:
+            raise AttributeError(method)
+        stored = self.predicted[output]
+
+        def answer(X: Any) -> Any:
+            return self.classes_[stored] if output == "labels" else flat_if_single(stored)
+
+        answer.__name__ = method
+        return answer

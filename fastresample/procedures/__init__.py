@@ -1,0 +1,1 @@
+"""What users run. Import the functions from ``fastresample``."""

@@ -1,0 +1,136 @@
+"""Resampled performance of one or more models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastresample._checks import check_choice, check_flag
+from fastresample._rng import RandomState, resolve_seed
+from fastresample._task import make_task
+from fastresample.engine._resampling import ResamplingJob
+from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._scoring import make_scoring
+from fastresample.engine._tally import KEEP_LEVELS, Tally
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures import _setup
+from fastresample.results._evaluation import Evaluation
+from fastresample.results._report import warn_of_gaps
+from fastresample.splitters._resolve import make_plan
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    pooled: bool | None = None,
+    train_scores: bool = False,
+    keep: str = "scores",
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Evaluation:
+    """Estimate how well models do on unseen data, by resampling.
+
+    Parameters
+    ----------
+    estimator : estimator or dict of estimators
+        Anything with ``fit`` and ``predict``. All models see the same splits, and
+        the objects passed are never changed.
+    X, y : array-like
+        Arrays, lists, sparse matrices, or pandas or polars objects, taken by position.
+    cv : int, splitter or iterable of (train, test)
+        An integer is shuffled `KFold`, stratified for classifiers.
+    scoring : str, Metric, scorer, or a list or dict of them
+        By default ``"accuracy"`` or ``"rmse"``. Our losses are positive; scikit-learn's
+        names keep their own sign.
+    groups : array-like, optional
+        Rows of one group stay on one side of every split.
+    sample_weight : array-like, optional
+        Weights the fit (of a pipeline's last step) and the scores.
+    score_weight : array-like, optional
+        Weights the scores, in place of `sample_weight`.
+    params : dict, optional
+        Other arguments of ``fit``; those with a value per row are sliced.
+    pos_label : optional
+        The positive class, where labels are not 0/1, -1/1 or booleans.
+    pooled : bool, optional
+        Score each repeat's held-out predictions together, not each split.
+        By default only for leave-one-out.
+    train_scores : bool
+        Also score each training set.
+    keep : {"summary", "scores", "predictions", "models"}
+        Each level includes the ones before. ``"summary"`` needs constant memory. A single
+        holdout and leave-one-out always keep the predictions that were scored.
+    engine : {"auto", "exact", "fast", "generic"}
+        ``"auto"`` takes a fast path after checking it against one real fit; ``"exact"``
+        does so for exact paths only; ``"fast"`` demands one and skips the check;
+        ``"generic"`` always fits the estimator itself.
+    on_error : {"record", "raise"}
+        A recorded failure scores NaN and is listed in ``failures``. If a model's first
+        ten fits fail, or all of them, the cause is raised.
+    random_state : int, optional
+        Seeds an unseeded splitter, and each unseeded estimator anew for every split.
+    n_jobs : int, optional
+        As in joblib. It changes no split and no seed.
+    progress : bool, optional
+        By default a bar appears on a terminal or in a notebook after two seconds.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = fr.evaluate(Ridge(0.1), X, y, cv=fr.KFold(10, n_repeats=100), random_state=0)
+    >>> interval = result.interval("rmse")
+    >>> round(interval.low), round(interval.estimate), round(interval.high)
+    (51, 55, 58)
+    """
+    check_choice("keep", keep, KEEP_LEVELS)
+    _setup.check_run_options(engine, on_error, progress)
+    train_scores = check_flag("train_scores", train_scores)
+    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    estimators = _setup.named_estimators(estimator)
+    is_classification = _setup.is_classification(estimators, y, scoring)
+    metrics = resolve_scoring(scoring, is_classification)
+    task = make_task(
+        X,
+        y,
+        is_classification=is_classification,
+        groups=groups,
+        sample_weight=sample_weight,
+        score_weight=score_weight,
+        params=params,
+        pos_label=pos_label,
+    )
+    plan = make_plan(cv, task, seed)
+    design = plan.design
+    scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")
+    models = [
+        _setup.prepare_model(
+            name, [each], task, metrics,
+            seed=seed, engine=engine, n_splits=design.n_splits, on_error=on_error, keep=keep,
+        )
+        for name, each in estimators.items()
+    ]  # fmt: skip
+
+    if design.is_single_holdout or design.scheme == "leave_one_out":
+        keep = max(keep, "predictions", key=KEEP_LEVELS.index)
+    tally = Tally.empty(list(estimators), scorer, keep, train_scores)
+    run_job(ResamplingJob(task, plan, models, tally), n_workers, progress)
+    tally.finish()
+    warn_of_gaps(tally)
+    return Evaluation(tally, design, [model.engine for model in models], seed)

@@ -1,0 +1,61 @@
+"""Running means and variances of many series."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastresample._jit import kernel
+from fastresample._types import Floats, Floats2, OutFloats
+
+
+@dataclass
+class Moments:
+    """Welford's recurrence, skipping NaN.
+
+    `update` takes one observation at a time, so its result does not depend on how
+    the observations were batched. `merge` agrees with it to rounding.
+    """
+
+    count: Floats
+    running_mean: Floats
+    squares: Floats
+
+    @classmethod
+    def empty(cls, n_series: int) -> Moments:
+        return cls(np.zeros(n_series), np.zeros(n_series), np.zeros(n_series))
+
+    def update(self, observations: Floats2) -> None:
+        """Add a matrix of observations × series."""
+        assert observations.shape[1] == self.count.size
+        _update(np.ascontiguousarray(observations), self.count, self.running_mean, self.squares)
+
+    def merge(self, other: Moments) -> None:
+        """Chan, Golub and LeVeque's (1979) pairwise formula."""
+        count = self.count + other.count
+        gap, share = other.running_mean - self.running_mean, other.count / np.maximum(count, 1)
+        self.squares = self.squares + other.squares + gap * gap * self.count * share
+        self.running_mean = self.running_mean + gap * share
+        self.count = count
+
+    def value(self) -> tuple[Floats, Floats]:
+        """Means and sample variances; NaN where there are too few observations."""
+        mean = np.where(self.count > 0, self.running_mean, np.nan)
+        return mean, self.squares / np.where(self.count > 1, self.count - 1, np.nan)
+
+
+@kernel
+def _update(observations: Floats2, count: OutFloats, mean: OutFloats, squares: OutFloats) -> None:
+    for i in range(observations.shape[0]):
+        for series in range(count.size):
+            value = observations[i, series]
+            if not np.isnan(value):
+                count[series] += 1
+                gap = value - mean[series]
+                if abs(gap) < np.inf:
+                    mean[series] += gap * (1 / count[series])
+                    squares[series] += gap * (value - mean[series])
+                else:  # An infinite score makes the mean infinite, not undefined.
+                    mean[series] += value
+                    squares[series] = np.nan

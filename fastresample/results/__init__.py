@@ -1,0 +1,1 @@
+"""What procedures return. Import the classes from ``fastresample``."""

@@ -1,0 +1,277 @@
+"""The result of `evaluate`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from fastresample._checks import check_choice, listing
+from fastresample._predictions import take
+from fastresample._types import Array, Floats
+from fastresample.engine._batch import Batch
+from fastresample.engine._failures import Failure
+from fastresample.engine._rescoring import rescored
+from fastresample.engine._tally import Side, Tally
+from fastresample.fitters._choice import Engine
+from fastresample.metrics._curves import (
+    GRID,
+    CurveKind,
+    PrecisionRecallCurve,
+    RocCurve,
+    exact_curves,
+)
+from fastresample.metrics._custom import flat_if_single
+from fastresample.results import _inference, _report
+from fastresample.results._frames import Backend, make_frame
+from fastresample.results._records import Comparison, HeldOutPredictions, Interval
+from fastresample.results._table import Table, Tabular
+from fastresample.splitters._plan import Design
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Tabular):
+    """Estimates, intervals and comparisons from one run of `evaluate`. Print it for a table.
+
+    ``metric`` and the keyword ``model`` may be left out when there is only one.
+    ``on="train"`` needs ``train_scores=True``.
+    """
+
+    _tally: Tally
+    _design: Design
+    _engines: Sequence[Engine]
+    _seed: int
+
+    @property
+    def random_state(self) -> int:
+        """The seed that replays this run."""
+        return self._seed
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits that were run."""
+        return self._tally.n_splits
+
+    @property
+    def classes(self) -> Array | None:
+        """The sorted class labels; None in regression."""
+        truth = self._tally.scoring.truth
+        return truth.classes.copy() if truth.is_classification else None
+
+    @property
+    def engines(self) -> dict[str, Engine]:
+        """How each model was fitted."""
+        parts = zip(self._tally.names, self._engines, self._tally.n_fallbacks, strict=True)
+        return {name: replace(engine, n_fallbacks=count) for name, engine, count in parts}
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The fits and metrics that raised; with ``keep="summary"``, the first 1,000."""
+        return self._tally.failures.in_order()
+
+    def estimate(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """The mean of the defined scores."""
+        return self._side(on).stream.summary(*self._cell(model, metric)).mean
+
+    def std(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """The standard deviation of the scores. It is not a confidence interval."""
+        return math.sqrt(self._side(on).stream.summary(*self._cell(model, metric)).variance)
+
+    def mc_error(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """How much the estimate would vary with other random splits of the same data.
+
+        The standard error of the mean of the repeats' means; NaN for a single repeat.
+        It shrinks with more repeats, and is not a confidence interval.
+        """
+        return self._side(on).stream.mc_error(*self._cell(model, metric))
+
+    def n_undefined(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> int:
+        """How many scores are NaN although nothing failed, such as AUC on one class."""
+        return self._side(on).n_undefined(*self._cell(model, metric))
+
+    def scores(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> Floats:
+        """One score per split, or per repeat if pooled; NaN where undefined or failed."""
+        stream = self._side(on).stream
+        if stream.kept is None:
+            raise _not_kept("The scores", "scores")
+        return stream.series(*self._cell(model, metric))
+
+    def interval(
+        self,
+        metric: str | None = None,
+        *,
+        model: str | None = None,
+        method: str = "auto",
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """A confidence interval for the model's performance on unseen data.
+
+        `method` is ``"corrected_t"``, which ``"auto"`` picks for k-fold and subsampling.
+        Where no method is valid, the error says what to run instead.
+        """
+        cell = self._cell(model, metric)
+        return _inference.interval(self._tally, self._design, *cell, method, confidence_level)
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        metric: str | None = None,
+        method: str = "auto",
+        confidence_level: float = 0.95,
+    ) -> Comparison:
+        """Test model `a` minus model `b`, over the splits that are defined for both."""
+        pair = self._model(a), self._model(b)
+        column = self._cell(a, metric)[1]
+        return _inference.compare(
+            self._tally, self._design, *pair, column, method, confidence_level
+        )
+
+    def confusion_matrix(self, *, model: str | None = None) -> Array:
+        """Counts, or weights, summed over splits: true classes in rows, ordered as `classes`."""
+        confusion = self._tally.extras[self._model(model)].confusion
+        if confusion is None:
+            raise ValueError(
+                "No labels were predicted; add a metric such as 'accuracy' to scoring."
+            )
+        return confusion.value()
+
+    def roc_curve(self, *, model: str | None = None) -> RocCurve:
+        """The mean true-positive rate at 101 false-positive rates, with its spread.
+
+        A single holdout, or leave-one-out, gives its exact curve.
+        """
+        curve: RocCurve = self._curve("roc", "roc_auc", model)
+        return curve
+
+    def pr_curve(self, *, model: str | None = None) -> PrecisionRecallCurve:
+        """The mean precision at 101 recalls, with its spread.
+
+        A single holdout, or leave-one-out, gives its exact curve.
+        """
+        curve: PrecisionRecallCurve = self._curve("pr", "average_precision", model)
+        return curve
+
+    def predictions(self, *, model: str | None = None) -> HeldOutPredictions:
+        """The held-out predictions, by split and row. Needs ``keep="predictions"``."""
+        batch, position, truth = self._batch(), self._model(model), self._tally.scoring.truth
+        splits = batch.test.set_numbers()
+        entries = np.flatnonzero(~batch.failed[splits, position])
+        rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
+        if truth.is_classification:
+            y_true = truth.classes[truth.codes[rows]]
+            y_pred = truth.classes[own["labels"]] if "labels" in own else None
+        else:
+            y_true = flat_if_single(truth.values[rows])
+            y_pred = flat_if_single(own["values"]) if "values" in own else None
+        decisions = flat_if_single(own["decisions"]) if "decisions" in own else None
+        return HeldOutPredictions(
+            splits[entries], rows, y_true, y_pred,
+            own.get("probabilities"), decisions, own.get("std"), self.classes,
+        )  # fmt: skip
+
+    def models(self, *, model: str | None = None) -> list[Any]:
+        """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
+        fitted = self._tally.models[self._model(model)]
+        if not fitted:
+            raise _not_kept("The fitted models", "models")
+        return list(fitted)
+
+    def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
+        """A new evaluation of the kept predictions, without refitting or train scores."""
+        tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
+        _report.warn_of_gaps(tally, of_failures=tally.failures.n_failed_metrics > 0)
+        return replace(self, _tally=tally)
+
+    def summary(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame with a row per model and metric."""
+        return make_frame(_report.summary_columns(self._tally, self._design, self.engines), backend)
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A long frame of model, metric, on, repeat, split (unless pooled) and score."""
+        tally = self._tally
+        keys = [
+            (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.sides
+        ]
+        scores = [self.scores(metric, model=model, on=on) for model, metric, on in keys]
+        numbers = np.tile(np.arange(scores[0].size), len(keys))
+        columns: dict[str, Any] = {
+            name: np.repeat(labels, scores[0].size)
+            for name, labels in zip(("model", "metric", "on"), zip(*keys, strict=True), strict=True)
+        }
+        if tally.scoring.is_pooled:
+            columns["repeat"] = numbers
+        else:
+            columns["repeat"] = numbers // (self._design.splits_per_repeat or self.n_splits)
+            columns["split"] = numbers
+        return make_frame({**columns, "score": np.concatenate(scores)}, backend)
+
+    def _table(self) -> Table:
+        return _report.table(self._tally, self._design, self.engines, self._seed)
+
+    def _model(self, model: str | None) -> int:
+        return position_of("model", model, self._tally.names)
+
+    def _cell(self, model: str | None, metric: Any) -> tuple[int, int]:
+        name = getattr(metric, "name", metric)
+        return self._model(model), position_of("metric", name, self._tally.scoring.metrics)
+
+    def _side(self, on: str) -> Side:
+        check_choice("on", on, ("test", "train"))
+        if on not in self._tally.sides:
+            raise ValueError("on='train' has no scores; run with train_scores=True.")
+        return self._tally.sides[on]
+
+    def _batch(self) -> Batch:
+        if not self._tally.batches:
+            raise _not_kept("The predictions", "predictions")
+        return self._tally.batches[0]
+
+    def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
+        tally, position = self._tally, self._model(model)
+        moments = tally.extras[position].curves.get(kind)
+        if moments is None:
+            raise ValueError(f"There is no such curve; add {metric!r} to scoring.")
+        n_curves = int(moments.count[0])
+        is_single = self._design.is_single_holdout or self._design.scheme == "leave_one_out"
+        if is_single and n_curves == tally.sides["test"].n_scores == 1:
+            batch = self._batch()
+            whole = batch.test.pooled(len(batch))
+            return exact_curves(kind, tally.scoring.truth, whole, batch.predictions[position])[0]
+        mean, variance = moments.value()
+        if kind == "pr":
+            return PrecisionRecallCurve(GRID.copy(), mean, None, np.sqrt(variance), n_curves)
+        # The grid holds the top of the curve's first, vertical stretch; add its foot.
+        fpr, tpr, std = (np.r_[0.0, part] for part in (GRID, mean, np.sqrt(variance)))
+        return RocCurve(fpr, tpr, None, std, n_curves)
+
+
+def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
+    """Where a model or metric stands. It may be left out when there is only one."""
+    if name is None:
+        if len(names) > 1:
+            raise ValueError(
+                f"There are several {kind}s; pass {kind}= one of {listing(names, 20)}."
+            )
+        return 0
+    if str(name) not in names:
+        raise ValueError(f"{kind}={name!r} is not in this result; use one of {listing(names, 20)}.")
+    return list(names).index(str(name))
+
+
+def _not_kept(what: str, level: str) -> ValueError:
+    return ValueError(f"{what} were not kept; run with keep={level!r}.")

@@ -1,0 +1,121 @@
+"""An evaluation in words and columns: its table, its summary frame and its warnings."""
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from fastresample._warnings import warn
+from fastresample.engine._tally import Tally
+from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.fitters._choice import Engine
+from fastresample.results import _inference
+from fastresample.results._records import Interval
+from fastresample.results._table import Table, limits, number
+from fastresample.splitters._plan import Design
+
+
+def summary_columns(tally: Tally, design: Design, engines: Mapping[str, Engine]) -> dict[str, Any]:
+    test, rows = tally.sides["test"], []
+    for cell, model, metric in _cells(tally):
+        summary, interval = test.stream.summary(*cell), _interval_or_reason(tally, design, cell)
+        row = {
+            "model": model,
+            "metric": metric,
+            "estimate": summary.mean,
+            "low": getattr(interval, "low", math.nan),
+            "high": getattr(interval, "high", math.nan),
+            "method": getattr(interval, "method", None),
+            "std": math.sqrt(summary.variance),
+            "mc_error": test.stream.mc_error(*cell),
+            "n": summary.n,
+            "n_undefined": test.n_undefined(*cell),
+            "n_failed": int(test.n_errors[cell]),
+            "engine": engines[model].kind,
+        }
+        if "train" in tally.sides:
+            row["train"] = tally.sides["train"].stream.summary(*cell).mean
+        rows.append(row)
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def table(tally: Tally, design: Design, engines: Mapping[str, Engine], seed: int) -> Table:
+    data = summary_columns(tally, design, engines)
+    columns = {"model": data["model"], "metric": data["metric"]}
+    columns["estimate"] = [number(value) for value in data["estimate"]]
+    if any(data["method"]):
+        ends = zip(data["low"], data["high"], data["method"], strict=True)
+        columns["95% interval"] = [
+            limits(low, high) if method else "-" for low, high, method in ends
+        ]
+    if "train" in data:
+        columns["train"] = [number(value) for value in data["train"]]
+    if not all(map(math.isnan, data["mc_error"])):
+        columns["MC error"] = [number(value, 2) for value in data["mc_error"]]
+    for heading in ("undefined", "failed"):
+        if any(data[f"n_{heading}"]):
+            columns[heading] = [f"{count:,}" for count in data[f"n_{heading}"]]
+
+    notes = list(dict.fromkeys(_interval_notes(tally, design)))
+    if "MC error" in columns:
+        notes.append("MC error: noise from the finite number of repeats; not an interval.")
+    notes += engine_notes(engines)
+    if failures := tally.failures.summary():
+        notes.append(failures)
+    splits = f"{tally.n_splits:,} split{'s' * (tally.n_splits != 1)}"
+    pooling = ", pooled" if tally.scoring.is_pooled else ""
+    title = f"{design.description}: {splits}{pooling}, random_state={seed}"
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
+
+
+def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
+    """One line for each set of models that ran alike."""
+    names_by_engine: dict[Engine, list[str]] = {}
+    for name, engine in engines.items():
+        names_by_engine.setdefault(engine, []).append(name)
+    notes = []
+    for engine, names in names_by_engine.items():
+        how = "generic fitter" if engine.kind == "generic" else f"{engine.kind} fast path"
+        refits = f"; {engine.n_fallbacks:,} refitted generically" if engine.n_fallbacks else ""
+        notes.append(f"{', '.join(names)}: {how} ({engine.reason}){refits}.")
+    return notes
+
+
+def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
+    """One warning for all failures, and one for all undefined scores."""
+    if of_failures and (failures := tally.failures.summary()):
+        warn(f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning)
+    gaps = [
+        f"{metric} of {model} on {count:,} of {side.n_scores:,} {on} sets"
+        for on, side in tally.sides.items()
+        for cell, model, metric in _cells(tally)
+        if (count := side.n_undefined(*cell))
+    ]
+    if gaps:
+        warn(
+            f"Some scores are undefined, and the estimates leave them out: {'; '.join(gaps)}. "
+            "Larger or stratified test sets, or pooled=True, may avoid that.",
+            UndefinedScoreWarning,
+        )
+
+
+def _cells(tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
+    for row, model in enumerate(tally.names):
+        for column, metric in enumerate(tally.scoring.metrics):
+            yield (row, column), model, metric
+
+
+def _interval_or_reason(tally: Tally, design: Design, cell: tuple[int, int]) -> Interval | str:
+    try:
+        return _inference.interval(tally, design, *cell, "auto", 0.95)
+    except _inference.NoValidMethod as reason:
+        return str(reason)
+
+
+def _interval_notes(tally: Tally, design: Design) -> Iterator[str]:
+    for cell, _, metric in _cells(tally):
+        interval = _interval_or_reason(tally, design, cell)
+        if isinstance(interval, str):
+            yield f"No interval. {interval}"
+        else:
+            target = interval.target.replace(f" {metric} ", " score ", 1)
+            yield f"Interval: {interval.method}, for {target}."

@@ -1,0 +1,1 @@
+"""Ways to divide rows into training and test sets. Import them from ``fastresample``."""

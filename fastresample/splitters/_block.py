@@ -1,0 +1,99 @@
+"""A run of consecutive splits: the unit of work of every fitter."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fastresample._jit import kernel
+from fastresample._rows import RowSets, offsets_of
+from fastresample._types import Bools, Ints, OutInts
+
+
+@dataclass(slots=True)
+class Block:
+    first: int
+    """The number of the first split, which seeds its fit."""
+    universe: Ints
+    """The rows being split: all of them, or in a nested search one outer training
+    set, copies included. Fitters may share work between blocks with the same array."""
+    test: RowSets
+    is_complement: Bools
+    """By split: the training set is `universe` without `test`, which holds all
+    copies of its rows. Such a fit can be had by downdating."""
+    written_train: RowSets | None = None
+    """None only if all splits are complements. Read it through `train`."""
+    leaves_one_out: bool = False
+    """Every split is the complement of a single row."""
+
+    @classmethod
+    def of_tests(cls, first: int, universe: Ints, test: RowSets) -> Block:
+        return cls(first, universe, test, np.ones(len(test), bool))
+
+    @classmethod
+    def of_pairs(cls, first: int, universe: Ints, train: RowSets, test: RowSets) -> Block:
+        return cls(first, universe, test, np.zeros(len(test), bool), train)
+
+    @classmethod
+    def whole(cls, universe: Ints, first: int = -1) -> Block:
+        """One split that trains on all of `universe` and holds nothing out."""
+        return cls.of_tests(first, universe, RowSets.single(universe[:0]))
+
+    def __len__(self) -> int:
+        return len(self.test)
+
+    @property
+    def train(self) -> RowSets:
+        """The training sets, with a bootstrap's copies. Costs O(rows) per split."""
+        if self.written_train is None:
+            offsets = offsets_of(self.universe.size - self.test.sizes)
+            rows = np.empty(offsets[-1] + 1, np.int64)
+            _write_complements(self.universe, self.test.rows, self.test.offsets, rows)
+            self.written_train = RowSets(rows[:-1], offsets)
+        return self.written_train
+
+    @property
+    def n_train_entries(self) -> int:
+        if self.written_train is None:
+            return self.universe.size * len(self) - self.test.rows.size
+        return self.written_train.rows.size
+
+    def part(self, start: int, stop: int) -> Block:
+        """Splits `start` to `stop`, counted from the start of this block."""
+        if start == 0 and stop >= len(self):
+            return self
+        train = self.written_train
+        return replace(
+            self,
+            first=self.first + start,
+            test=self.test.part(start, stop),
+            is_complement=self.is_complement[start:stop],
+            written_train=None if train is None else train.part(start, stop),
+        )
+
+    def within(self, rows: Ints) -> Block:
+        """This block, drawn over positions in `rows`, as splits of those rows."""
+        train = self.written_train
+        return replace(
+            self,
+            universe=rows,
+            test=RowSets(rows[self.test.rows], self.test.offsets),
+            written_train=None if train is None else RowSets(rows[train.rows], train.offsets),
+        )
+
+
+@kernel
+def _write_complements(universe: Ints, test: Ints, offsets: Ints, train: OutInts) -> None:
+    """`train` has one spare element, so that the inner loop needs no branch."""
+    highest = 0
+    for row in universe:
+        highest = max(highest, row)
+    held_out_by = np.full(highest + 1, -1)
+    n_written = 0
+    for split in range(offsets.size - 1):
+        for entry in range(offsets[split], offsets[split + 1]):
+            held_out_by[test[entry]] = split
+        for row in universe:
+            train[min(n_written, train.size - 1)] = row
+            n_written += held_out_by[row] != split

@@ -1,0 +1,43 @@
+"""A splitter bound to one data set and one seed."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Literal
+
+from fastresample.splitters._block import Block
+
+Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]
+
+
+@dataclass(frozen=True)
+class Design:
+    """What inference needs to know about the splits."""
+
+    scheme: Scheme
+    n_splits: int | None
+    """None until an iterator of splits has run out."""
+    splits_per_repeat: int | None
+    """None if all splits, however many, form one repeat."""
+    description: str
+
+    @property
+    def is_single_holdout(self) -> bool:
+        return self.n_splits == 1 and self.scheme in ("subsampling", "custom")
+
+
+class Plan(ABC):
+    design: Design
+    test_size: int
+    """Typical rows per test set, for sizing blocks."""
+    writes_train: bool = False
+    """Whether blocks hold their training sets."""
+    is_random_access: bool = True
+    """If False, blocks must be drawn once each, in order, where the plan was made."""
+
+    @abstractmethod
+    def block(self, start: int, stop: int) -> Block:
+        """Splits `start` to `stop`. Fewer, or none, if an iterator runs out."""
+
+
+def describe_repeats(n_repeats: int, single: str) -> str:
+    return single if n_repeats == 1 else f"{n_repeats:,} × {single}"
