@@ -1,0 +1,88 @@
+"""Times our call beside its peers, and prints the ratios. Nothing here asserts a time."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple
+
+import pytest
+from threadpoolctl import threadpool_limits
+
+LINES = pytest.StashKey[list]()
+
+
+class Side(NamedTuple):
+    """A whole public call that does `units` splits, resamples or calls."""
+
+    call: Callable
+    units: int
+    target: float | None = None
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--cpu-time", action="store_true", help="time the processor, to tune on a busy machine"
+    )
+
+
+def pytest_configure(config):
+    config.stash[LINES] = []
+
+
+@pytest.fixture
+def report(request):
+    """Add a line to the closing table."""
+    return request.config.stash[LINES].append
+
+
+@pytest.fixture
+def race(benchmark, report, request):
+    """``race(case, (call, units), {peer: (call, units, target)})``, on one core each.
+
+    After a warm-up the sides take turns, and each one's best round counts.
+    """
+    clock = time.process_time if request.config.getoption("cpu_time") else time.perf_counter
+
+    def run(case, ours, peers, rounds=3, warm_up_peers=True):
+        sides = {"ours": Side(*ours)} | {name: Side(*peer) for name, peer in peers.items()}
+        seconds = {name: [] for name in sides}
+
+        def timed(name):
+            started = clock()
+            sides[name].call()
+            seconds[name].append((clock() - started) / sides[name].units)
+
+        def time_peers():
+            for name in peers:
+                timed(name)
+
+        with threadpool_limits(1):
+            for name in sides if warm_up_peers else ["ours"]:
+                sides[name].call()
+            benchmark.pedantic(lambda: timed("ours"), setup=time_peers, rounds=rounds)
+        benchmark.extra_info["seconds_per_unit"] = seconds
+        own = min(seconds["ours"])
+        for name in peers:
+            peer, target = min(seconds[name]), sides[name].target
+            goal = f"{target:g}×{'' if peer / own >= target else ' MISSED'}" if target else ""
+            report(
+                f"| {case} | {name} | {_duration(peer)} | {_duration(own)} "
+                f"| {_three_digits(peer / own)}× | {goal} |"
+            )
+
+    return run
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    terminalreporter.section("ratios")
+    terminalreporter.line("| Case | Peer | Peer's time | Ours | Ratio | Target |")
+    for line in config.stash[LINES]:
+        terminalreporter.line(line)
+
+
+def _three_digits(value):
+    return f"{float(f'{value:.3g}'):,g}"
+
+
+def _duration(seconds):
+    scale, unit = (1e6, "µs") if seconds < 1e-3 else (1e3, "ms") if seconds < 1 else (1, "s")
+    return f"{_three_digits(seconds * scale)} {unit}"
