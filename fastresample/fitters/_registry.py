@@ -9,13 +9,7 @@ from sklearn.preprocessing import StandardScaler
 from fastresample._task import Task
 from fastresample.fitters._estimators import is_routing
 from fastresample.fitters._fast_path import FLAG, IGNORED, FastPath, Recipe, Rules, one_of
-
-# By the estimator's class name, so that a path and its part of scikit-learn
-# are imported only when they are used.
-PATHS = {
-    "LinearRegression": "_least_squares.LeastSquares",
-    "Ridge": "_least_squares.LeastSquares",
-}
+from fastresample.fitters._paths import PATHS
 
 _PIPELINE: Rules = {
     "steps": IGNORED,

@@ -1,0 +1,9 @@
+"""The register of fast paths: an estimator's class name, and its path's module and class.
+
+They are named, not imported, so that a path and its part of scikit-learn load only when used.
+"""
+
+PATHS = {
+    "LinearRegression": "_least_squares.LeastSquares",
+    "Ridge": "_least_squares.LeastSquares",
+}
