@@ -8,7 +8,7 @@ demo: $(VENV)/.with-core
 	$(BIN)/python -m fastresample
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest -q -n 2
+	$(BIN)/pytest -q -n 2 --dist loadgroup
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .

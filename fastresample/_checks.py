@@ -66,7 +66,7 @@ def as_array(name: str, value: Any) -> Array:
     """
     if scipy.sparse.issparse(value):
         raise TypeError(f"{name} is a sparse matrix; pass {name}.toarray().")
-    if np.ma.is_masked(value):
+    if isinstance(value, np.ma.MaskedArray) and np.ma.is_masked(value):
         raise _missing(name, "masked", np.argwhere(value.mask)[0, 0])
     try:
         array = np.asarray(value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import sys
@@ -16,13 +17,13 @@ from fastresample._threads import SharedSetting
 
 _MAX_KINDS = 100
 _NUMBER = re.compile(r"[-+]?\d+\.\d+(e[-+]?\d+)?")
-_PACKAGE = os.path.dirname(__file__) + os.sep
+_OWN_FRAMES = (os.path.dirname(__file__) + os.sep, contextlib.__file__)
 
 
 def warn(message: str, category: type[Warning]) -> None:
     """Warn at the line of the user's code that called the package."""
     level, frame = 1, sys._getframe()
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_OWN_FRAMES):
         level, frame = level + 1, frame.f_back
     warnings.warn(message, category, stacklevel=level)
 

@@ -57,7 +57,7 @@ def _agreement(formula: int, hits: Floats, actual: Floats, predicted: Floats) ->
         actual_spread += a * (1 - a)
         predicted_spread += p * (1 - p)
     scale = chance_error if formula == _KAPPA else np.sqrt(actual_spread * predicted_spread)
-    return _ratio(excess, scale)
+    return min(max(excess / scale, -1.0), 1.0) if scale > 0 else np.nan
 
 
 @kernel
