@@ -21,7 +21,8 @@ from sklearn.linear_model import Ridge
 import fastresample as fr
 cv = fr.KFold(10, n_repeats=int(sys.argv[1]) // 10)
 fr.evaluate(Ridge(), *load_diabetes(return_X_y=True), cv=cv, keep="summary")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+print(peak / (2**20 if sys.platform == "darwin" else 2**10))
 """
 START_UP = """
 import time
