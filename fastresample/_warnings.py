@@ -95,3 +95,8 @@ def collect_warnings() -> Iterator[WarningLog]:
             yield log
         finally:
             _current.log = outer
+
+
+def pass_on(log: WarningLog) -> None:
+    """Add warnings from elsewhere to those that this thread is collecting."""
+    _current.log.merge(log)

@@ -55,7 +55,7 @@ class FailureLog:
     def add(self, faults: Sequence[ModelFault]) -> None:
         """Record faults; raise the cause if a model has failed on all of its first splits."""
         for model, fault in sorted(faults, key=lambda pair: (pair[1].split, pair[0])):
-            if not self.is_bounded or len(self.listed) < _MOST_LISTED:
+            if not self.is_bounded or len(self.listed) < _MOST_LISTED or fault.split == 0:
                 name = self.names[model]
                 self.listed.append(
                     Failure(name, fault.split, fault.metric, fault.error, fault.message)
@@ -70,8 +70,8 @@ class FailureLog:
                 self._give_up(model, f"The first {FAILURES_TO_GIVE_UP}")
 
     def raise_if_all_failed(self, n_splits: int) -> None:
-        for model in self.first_errors:
-            if self.n_failed_fits[model] == n_splits:
+        for model, n_failed in enumerate(self.n_failed_fits):
+            if n_failed == n_splits:
                 self._give_up(model, "All")
         self.first_errors = {}
 
@@ -96,6 +96,8 @@ class FailureLog:
         )
 
     def _give_up(self, model: int, which: str) -> None:
-        error = self.first_errors[model]
+        first = next(f for f in self.listed if f.model == self.names[model] and f.metric is None)
+        # A checkpoint holds only the text of an error.
+        error = self.first_errors.get(model) or RuntimeError(f"{first.error}: {first.message}")
         error.add_note(f"{which} fits of {self.names[model]} failed; this is the first error.")
         raise error

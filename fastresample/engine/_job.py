@@ -1,8 +1,13 @@
 """What the scheduler runs: numbered units of work, cut into pieces."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sized
-from typing import Any
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from fastresample.splitters._block import Block
+
+Piece: TypeAlias = range | Block
+"""Unit numbers, or splits that only the calling process could draw."""
 
 
 class Job(ABC):
@@ -15,11 +20,11 @@ class Job(ABC):
     is_compiled: bool
     """Whether the work releases the GIL, so that threads can share it."""
     stride: int = 1
-    """A piece is whole strides, or lies within one."""
+    """A piece is whole strides, or lies within one. A run stops early only between them."""
     largest_piece: int = 1 << 16
     unit: str = "split"
 
-    def piece(self, start: int, stop: int) -> Sized:
+    def piece(self, start: int, stop: int) -> Piece:
         """What a worker needs to do these units. Called in order."""
         return range(start, stop)
 
@@ -27,9 +32,33 @@ class Job(ABC):
     def consume(self, result: Any) -> None:
         """Take the result of the next piece. Called in order."""
 
+    def units_to_precision(self, result: Any) -> int | None:
+        """After how many of the next result's units the run will be precise, if it can tell."""
+        return None
+
+    def is_precise(self) -> bool:
+        """Whether what was consumed meets the Monte Carlo tolerance."""
+        return False
+
+    def can_reuse(self, result: Any) -> bool:
+        """Whether a result from a checkpoint holds all that this run needs."""
+        return True
+
+    def lost(self, piece: Piece, error: Exception) -> Any:
+        """The result that records as failed a single unit that kills every worker."""
+        raise error
+
 
 def aligned_stop(start: int, size: int, stride: int) -> int:
     """The end of a piece of at most `size` units that is whole strides, or lies within one."""
     if start % stride == 0 and size >= stride:
         return start + size - size % stride
     return min(start + size, (start // stride + 1) * stride)
+
+
+def part_of(piece: Piece, start: int, stop: int) -> Piece:
+    return piece[start:stop] if isinstance(piece, range) else piece.part(start, stop)
+
+
+def first_of(piece: Piece) -> int:
+    return piece.start if isinstance(piece, range) else piece.first

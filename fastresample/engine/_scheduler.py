@@ -1,118 +1,159 @@
-"""Run a job on joblib. No other module imports it.
+"""See a job through: replay its checkpoint, send out the rest, survive lost workers, stop early.
 
 joblib has no back-pressure: it dispatches all that it is given, however slowly the
 results are taken. So work goes out in waves of bounded size.
 """
 
-import numbers
-from collections.abc import Sized
-from contextlib import ExitStack, closing
-from typing import Any
-
-import joblib
+import math
+import time
+from collections import deque
+from contextlib import ExitStack, closing, suppress
+from itertools import takewhile
+from typing import Literal, TypeAlias
 
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._warnings import WarningLog, collect_warnings
-from fastresample.engine._job import Job, aligned_stop
+from fastresample.engine._checkpoint import Journal
+from fastresample.engine._job import Job, Piece, aligned_stop, first_of, part_of
+from fastresample.engine._pacing import PIECE_SECONDS, Pacer
+from fastresample.engine._pools import Pool, choose_pool
 from fastresample.engine._progress import Progress
-from fastresample.engine._worker import Report, Worker
+from fastresample.engine._worker import Report, Worker, WorkerLost
 
-_PIECE_SECONDS = 0.1
-"""Long beside joblib's cost per task, and short enough for a prompt Ctrl-C."""
+StopReason: TypeAlias = Literal["completed", "mc_tolerance", "max_time"]
+
 _PIECES_PER_WORKER = 16
 """In one wave, at whose end workers idle for half a piece on average."""
-_GROWTH = 32
-"""The most by which a piece may exceed those that were timed."""
-_SECONDS_TO_REPAY_THREADS = 0.05
 
 
-def count_workers(n_jobs: Any) -> int:
-    if n_jobs is not None and (not isinstance(n_jobs, numbers.Integral) or n_jobs == 0):
-        raise ValueError(
-            f"n_jobs={n_jobs!r} is not valid; use a number of workers, -1 for all cores, or None."
-        )
-    return int(joblib.effective_n_jobs(n_jobs))
-
-
-def run_job(job: Job, n_workers: int, progress: bool | None, start: int = 0) -> None:
-    """Do the job's units from `start` on, and report the workers' warnings, once each."""
+def run_job(
+    job: Job,
+    n_workers: int,
+    progress: bool | None,
+    *,
+    journal: Journal | None = None,
+    deadline: float = math.inf,
+    fit_timeout: float | None = None,
+) -> StopReason:
+    """Do the job's units, and report the workers' warnings, once each."""
     with ExitStack() as stack:
         stack.callback(lambda: log.report())  # Last of all, when the user's filters apply again.
         log = stack.enter_context(collect_warnings())
-        bar = stack.enter_context(closing(Progress(progress, job.n_units, job.unit, start)))
+        bar = stack.enter_context(closing(Progress(progress, job.n_units, job.unit)))
         if job.is_compiled:
             stack.enter_context(ONE_BLAS_THREAD)
-        run = _Run(job, bar, log, start)
-        # Threads start at once, so it pays to find out first whether they are needed.
-        while not run.is_drawn and (n_workers == 1 or (job.is_compiled and run.is_nearly_done())):
-            for piece in run.draw(1):
-                run.take(run.worker(piece))
-        if not run.is_drawn:
-            _run_in_waves(run, n_workers)
+        worker = stack.enter_context(closing(Worker(job.prepare, fit_timeout)))
+        pool, here = choose_pool(worker, n_workers, job.is_compiled), Pool(worker)
+        stack.push(lambda kind, *_: pool.close(is_interrupted=kind is KeyboardInterrupt))
+
+        run = _Run(job, bar, log, journal, deadline)
+        run.complete(run.replay(), pool)
+        while not (run.pacer.is_drawn or run.stop_reason):
+            # Threads start at once, so it pays to find out first whether they are needed.
+            if type(pool) is Pool or (job.is_compiled and pool.is_threads and run.is_nearly_done()):
+                run.complete(run.pacer.draw(1), here)
+            else:
+                run.complete(run.pacer.draw(_PIECES_PER_WORKER * pool.n_workers), pool)
+        return run.stop_reason or "completed"
 
 
 class _Run:
-    """Cuts pieces by the time that earlier ones took, and hands their results on."""
-
-    def __init__(self, job: Job, bar: Progress, log: WarningLog, start: int) -> None:
-        self.job, self.worker = job, Worker(job.prepare)
-        self._bar, self._log, self._position = bar, log, start
-        self._size, self._seconds_per_unit = 1, 0.0
-        self.is_drawn = job.n_units is not None and start >= job.n_units
+    def __init__(
+        self, job: Job, bar: Progress, log: WarningLog, journal: Journal | None, deadline: float
+    ) -> None:
+        self._job, self._bar, self._log = job, bar, log
+        self._journal, self._deadline = journal, deadline
+        self.pacer = Pacer(job)
+        self.stop_reason: StopReason | None = None
 
     def is_nearly_done(self) -> bool:
-        """Whether the rest is too short for threads, or too little has been timed to tell."""
-        is_growing = self._size < self.job.largest_piece
-        if is_growing and self._seconds_per_unit * self._size < _PIECE_SECONDS / 2:
-            return True
-        ahead = self._position if self._remaining is None else self._remaining
-        return self._seconds_per_unit * ahead < _SECONDS_TO_REPAY_THREADS
+        return self.pacer.is_nearly_done()
 
-    @property
-    def _remaining(self) -> int | None:
-        return None if self.job.n_units is None else self.job.n_units - self._position
+    def replay(self) -> list[Piece]:
+        """Consume what the checkpoint holds. Gives any piece that must be done again."""
+        journal, n_units = self._journal, self._job.n_units
+        if journal is None:
+            return []
+        for entry in journal.entries():
+            is_wanted = n_units is None or entry.stop <= n_units
+            if self.stop_reason or not is_wanted or not self._job.can_reuse(entry.report.result):
+                break
+            piece = self.pacer.draw_until(entry.stop)
+            journal.check(entry, piece)
+            if head := self._take(piece, entry.report, is_replay=True):
+                return [head]
+        return []
 
-    def draw(self, n_pieces: int) -> list[Sized]:
-        size = self._size
-        if self._remaining is not None:  # The last wave is cut finer, so that all end together.
-            size = min(size, -(-self._remaining // max(1, n_pieces // 2)))
-        pieces: list[Sized] = []
-        while len(pieces) < n_pieces and not self.is_drawn:
-            stop = aligned_stop(self._position, min(size, self._remaining or size), self.job.stride)
-            piece = self.job.piece(self._position, stop)
-            self._position += len(piece)
-            self.is_drawn = self._position < stop or self._position == self.job.n_units
-            if len(piece):
-                pieces.append(piece)
-        return pieces
+    def complete(self, pieces: list[Piece], pool: Pool) -> None:
+        """Do these pieces, whatever becomes of the workers.
 
-    def take(self, report: Report) -> None:
-        self._log.merge(report.warnings)
-        self.job.consume(report.result)
-        self._bar.advance(report.n_units)
-        self._seconds_per_unit = max(report.seconds, 1e-9) / report.n_units
-        # A piece that was cut short by a stride's end says little against the size so far.
-        ceiling = min(max(self._size, _GROWTH * report.n_units), self.job.largest_piece)
-        self._size = max(1, min(int(_PIECE_SECONDS / self._seconds_per_unit), ceiling))
-
-
-def _run_in_waves(run: _Run, n_workers: int) -> None:
-    options: dict[str, Any] = {
-        "n_jobs": n_workers,
-        "prefer": "threads" if run.job.is_compiled else None,
-        "batch_size": 1,
-        "pre_dispatch": "all",
-    }
-    try:
-        pool = joblib.Parallel(return_as="generator", **options)
-    except ValueError:  # This backend can only return lists.
-        pool = joblib.Parallel(**options)
-    with pool, ONE_BLAS_THREAD:
-        while pieces := run.draw(_PIECES_PER_WORKER * n_workers):
-            reports = pool(joblib.delayed(run.worker)(piece) for piece in pieces)
+        After a loss, generic fits run in child processes, where a crash is an ordinary
+        failure. If workers still die, the pieces run one by one and are halved until
+        a single unit has killed two workers by itself.
+        """
+        pending, n_losses = deque(pieces), 0
+        n_losses_alone: dict[int, int] = {}
+        while pending:
+            is_alone = n_losses >= 2
             try:
-                for report in reports:
-                    run.take(report)
-            finally:
-                with collect_warnings():  # joblib warns of the tasks that an error cancels.
-                    getattr(reports, "close", tuple)()
+                self._send(pending, 1 if is_alone else len(pending), pool, is_suspect=n_losses > 0)
+            except WorkerLost as loss:
+                n_losses += 1
+                piece, first = pending[0], first_of(pending[0])
+                if is_alone and len(piece) > 1:
+                    half = aligned_stop(first, len(piece) // 2, self._job.stride) - first
+                    pending[0] = part_of(piece, half, len(piece))
+                    pending.appendleft(part_of(piece, 0, half))
+                elif is_alone:
+                    n_losses_alone[first] = n_losses_alone.get(first, 0) + 1
+                    if n_losses_alone[first] >= 2:
+                        text = f"{self._job.unit.capitalize()} {first} keeps killing its worker. {loss}"
+                        result = self._job.lost(piece, ChildProcessError(text))
+                        self._advance(pending, Report(result, PIECE_SECONDS, WarningLog()))
+
+    def _send(self, pending: deque[Piece], n_pieces: int, pool: Pool, is_suspect: bool) -> None:
+        is_cut_short = False
+        wave = takewhile(lambda _: not is_cut_short, list(pending)[:n_pieces])
+        with closing(pool.map(wave, is_suspect)) as reports:
+            for report in reports:
+                if not self._advance(pending, report):
+                    is_cut_short = True
+                    if pool.should_drain and report.seconds < 5 * PIECE_SECONDS:
+                        with suppress(Exception):  # Those pieces are no longer wanted.
+                            deque(reports, maxlen=0)
+                    return
+
+    def _advance(self, pending: deque[Piece], report: Report) -> bool:
+        """Take the report on the first pending piece. False if the others have been dropped."""
+        was_running = self.stop_reason is None
+        head = self._take(pending.popleft(), report, is_replay=False)
+        if was_running and self.stop_reason:
+            pending.clear()
+            pending.extend([head] if head else [])
+            return False
+        return True
+
+    def _take(self, piece: Piece, report: Report, is_replay: bool) -> Piece | None:
+        """Consume a result, or give the start of its piece if only that is wanted."""
+        job, stop = self._job, first_of(piece) + len(piece)
+        # Encoded first, since consuming may change it; stored after, since that may raise.
+        record = self._journal.encode(piece, report) if self._journal and not is_replay else None
+        n_wanted = None if self.stop_reason else job.units_to_precision(report.result)
+        head = part_of(piece, 0, n_wanted) if n_wanted and n_wanted < len(piece) else None
+        if head is None:
+            self._log.merge(report.warnings)
+            job.consume(report.result)
+            self._bar.advance(len(piece), is_replay)
+        if self._journal and record:
+            self._journal.append(record, report.seconds)
+        if not is_replay:
+            self.pacer.observe(len(piece), report.seconds)
+
+        if head:
+            self.stop_reason = "mc_tolerance"
+        elif stop % job.stride == 0 and not self.stop_reason:
+            if job.is_precise():
+                self.stop_reason = "mc_tolerance"
+            elif stop != job.n_units and not is_replay and time.monotonic() >= self._deadline:
+                self.stop_reason = "max_time"
+        return head

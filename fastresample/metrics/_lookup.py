@@ -55,6 +55,11 @@ def get(name: str) -> Metric:
     raise ValueError(f"{name!r} is not a metric.{near} Ours are: {', '.join(BUILT_IN)}.")
 
 
+def is_built_in(metric: Metric) -> bool:
+    """Whether `get` gives this metric by its name. A user's may have the same name."""
+    return metric._is_compiled
+
+
 def resolve_scoring(scoring: Any, is_classification: bool) -> dict[str, Metric]:
     if scoring is None:
         scoring = "accuracy" if is_classification else "rmse"

@@ -1,0 +1,119 @@
+"""Records of plain data as JSON and raw arrays. Reading one runs no code from the file."""
+
+import importlib
+import math
+from collections.abc import Mapping
+from dataclasses import fields, is_dataclass
+from typing import Any
+
+import numpy as np
+
+from fastresample.engine._store import Record
+from fastresample.engine._stored_types import STORED_TYPES
+from fastresample.metrics._lookup import get, is_built_in
+from fastresample.metrics._metric import Metric
+
+_TAG_OF = {f"fastresample.{place}": tag for tag, place in STORED_TYPES.items()}
+_TRAITS = (
+    "name",
+    "needs",
+    "better",
+    "bounds",
+    "is_row_mean",
+    "is_proper",
+    "is_binary",
+    "needs_pos_label",
+)
+
+
+def encode(value: Any) -> Record:
+    encoder = _Encoder()
+    return Record(encoder.encode(value), b"".join(encoder.buffers))
+
+
+def decode(record: Record, metrics: Mapping[str, Metric] | None = None) -> Any:
+    """A user's metric comes back as its traits alone, unless `metrics` has it by that key."""
+    return _Decoder(record.arrays, metrics or {}).decode(record.document)
+
+
+class _Encoder:
+    """Every container is a list that starts with its tag."""
+
+    def __init__(self) -> None:
+        self.buffers: list[bytes] = []
+        self._size = 0
+
+    def encode(self, value: Any) -> Any:
+        kind = type(value)
+        if isinstance(value, np.generic):
+            return self.encode(value.item())
+        if kind is float and not math.isfinite(value):
+            return ["float", repr(value)]
+        if value is None or kind in (bool, int, float, str):
+            return value
+        if kind in (list, tuple):
+            return [kind.__name__, *map(self.encode, value)]
+        if kind is dict:
+            return ["dict", *([self.encode(key), self.encode(item)] for key, item in value.items())]
+        if isinstance(value, np.ndarray):
+            return self._array(value)
+        if isinstance(value, Metric):
+            traits = {name: self.encode(getattr(value, name)) for name in _TRAITS}
+            return ["built_in_metric", value.name] if is_built_in(value) else ["metric", traits]
+        if isinstance(value, BaseException):
+            return None  # Whatever holds one also holds its text.
+        if isinstance(value, type) and issubclass(value, Warning):
+            return ["warning", f"{value.__module__}.{value.__qualname__}"]
+        tag = _TAG_OF.get(f"{kind.__module__}.{kind.__name__}")
+        if tag is None:
+            raise TypeError(f"A {kind.__name__} cannot be stored.")
+        names = [item.name for item in fields(value)] if is_dataclass(value) else value._fields
+        return [tag, {name: self.encode(getattr(value, name)) for name in names}]
+
+    def _array(self, array: Any) -> Any:
+        if array.dtype.hasobject:  # Labels such as dates; their text still tells them apart.
+            array = np.array([str(item) for item in array.flat]).reshape(array.shape)
+        self.buffers.append(array.tobytes())
+        self._size += array.nbytes
+        return ["array", array.dtype.str, array.shape, self._size - array.nbytes]
+
+
+class _Decoder:
+    def __init__(self, arrays: bytes, metrics: Mapping[str, Metric]) -> None:
+        self._arrays, self._metrics = arrays, metrics
+
+    def decode(self, node: Any, key: Any = None) -> Any:
+        if not isinstance(node, list):
+            return node
+        tag, *content = node
+        if tag in ("list", "tuple"):
+            items = [self.decode(item) for item in content]
+            return items if tag == "list" else tuple(items)
+        if tag == "dict":
+            return {(own := self.decode(name)): self.decode(item, own) for name, item in content}
+        if tag == "array":
+            dtype, shape, offset = np.dtype(content[0]), *content[1:]
+            flat = np.frombuffer(self._arrays, dtype, math.prod(shape), offset)
+            return flat.reshape(shape).astype(dtype.newbyteorder("="))
+        if tag == "float":
+            return float(content[0])
+        if tag == "warning":
+            return _warning_named(content[0], Warning) or UserWarning
+        if tag == "built_in_metric":
+            return get(content[0])
+        members = {name: self.decode(item) for name, item in content[0].items()}
+        if tag == "metric":
+            return self._metrics.get(key) or Metric(_kernel=_not_stored, _is_compiled=False, **members)
+        module, name = STORED_TYPES[tag].rsplit(".", 1)
+        return getattr(importlib.import_module(f"fastresample.{module}"), name)(**members)
+
+
+def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:
+    """Among the classes that exist already, so that a file cannot cause an import."""
+    if f"{base.__module__}.{base.__qualname__}" == name:
+        return base
+    return next(filter(None, (_warning_named(name, each) for each in base.__subclasses__())), None)
+
+
+def _not_stored(*arguments: Any) -> Any:
+    raise ValueError("A saved result does not hold your metric's code; pass the metric to rescore.")

@@ -1,0 +1,136 @@
+"""Digests of data, parameters and users' code, by value.
+
+``joblib.hash`` will not do: it changes with memory order, chunking and aliasing,
+and ignores the bodies of functions.
+"""
+
+import enum
+import hashlib
+import types
+from collections.abc import Mapping, Set
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse
+
+from fastresample.engine._user_code import is_users, parts_of_class, parts_of_function
+from fastresample.metrics._lookup import is_built_in
+from fastresample.metrics._metric import Metric
+
+_PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...), enum.Enum)
+_ROWS_PER_UPDATE = 1 << 14
+
+
+def digest(value: Any) -> str:
+    hasher = _Hasher()
+    hasher.add(value)
+    return hasher.state.hexdigest()[:32]
+
+
+class _Hasher:
+    def __init__(self) -> None:
+        self.state = hashlib.sha256()
+        self._open: list[int] = []
+        """What is being described, so that a cycle ends."""
+        self._code: list[Any] = []
+        """Functions and classes that have been described."""
+
+    def add(self, value: Any) -> None:
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, _PLAIN):
+            self._text(repr(value))
+        elif id(value) in self._open:
+            self._text(f"cycle {self._open.index(id(value))}")
+        else:
+            self._open.append(id(value))
+            self._composite(value)
+            self._open.pop()
+
+    def _text(self, text: str) -> None:
+        self.state.update(f"{len(text)}:{text}".encode(errors="backslashreplace"))
+
+    def _each(self, label: str, items: Any) -> None:
+        self._text(f"{label}(")
+        for item in items:
+            self.add(item)
+        self._text(")")
+
+    def _composite(self, value: Any) -> None:
+        if isinstance(value, np.ndarray):
+            self._array(value)
+        elif scipy.sparse.issparse(value):
+            rows = value.tocsr(copy=True)
+            rows.sum_duplicates()
+            layout = rows.indptr.astype(np.int64), rows.indices.astype(np.int64)
+            self._each("sparse", [rows.shape, rows.data, *layout])
+        elif isinstance(value, list | tuple):
+            self._each("sequence", value)
+        elif isinstance(value, Mapping):
+            self._each("mapping", sorted(value.items(), key=lambda pair: digest(pair[0])))
+        elif isinstance(value, Set):
+            self._each("set", sorted(map(digest, value)))
+        elif isinstance(value, Metric) and is_built_in(value):
+            self._text(f"metric {value.name}")
+        elif isinstance(value, type | types.FunctionType):
+            self._definition(value)
+        elif isinstance(value, types.MethodType):
+            self._each("method", [value.__func__, value.__self__])
+        elif isinstance(value, types.ModuleType):
+            self._text(f"module {value.__name__}")
+        elif hasattr(value, "__wrapped__"):  # Compiled by Numba, cached, or a static method.
+            self.add(value.__wrapped__)
+        elif not self._table(value):
+            self._object(value)
+
+    def _array(self, array: Any) -> None:
+        if array.dtype.kind in "OUT":
+            self._each(f"objects {array.shape}", array.ravel().tolist())
+            return
+        self._text(f"array {array.dtype.str} {array.shape}")
+        array = np.atleast_1d(array)
+        for start in range(0, len(array), _ROWS_PER_UPDATE):
+            self.state.update(array[start : start + _ROWS_PER_UPDATE].tobytes())
+
+    def _table(self, value: Any) -> bool:
+        table = nw.from_native(value, eager_only=True, allow_series=True, pass_through=True)
+        if table is value:
+            return False
+        for column in [table] if isinstance(table, nw.Series) else table.iter_columns():
+            # Some models read the order of the categories.
+            own = getattr(column.to_native().dtype, "categories", ())
+            self._each("column", [column.name, str(column.dtype), list(own), column.to_numpy()])
+        return True
+
+    def _definition(self, value: Any) -> None:
+        module = value.__module__ or ""
+        if module.startswith("fastresample."):
+            # Private names may change between releases, which must not strand a checkpoint.
+            is_public = "." not in value.__qualname__ and not value.__name__.startswith("_")
+            self._text(value.__name__ if is_public else "ours")
+        elif not is_users(value):
+            self._text(f"{module.partition('.')[0]}.{value.__qualname__}")
+            cells = getattr(value, "__closure__", None)
+            if isinstance(cells, tuple):  # A library's closure may hold the user's values.
+                self._each("closure", [cell.cell_contents for cell in cells])
+        elif any(value is known for known in self._code):
+            self._text(f"again {value.__qualname__}")
+        else:
+            self._code.append(value)
+            parts = parts_of_class(value) if isinstance(value, type) else parts_of_function(value)
+            self._each(value.__name__, parts)
+
+    def _object(self, value: Any) -> None:
+        try:
+            recipe = value.__reduce_ex__(4)
+        except TypeError:  # A lock, a file or the like: no value that could change a score.
+            self._each("opaque", [type(value)])
+            return
+        if isinstance(recipe, str):
+            self._text(recipe)
+            return
+        maker, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
+        if isinstance(state, dict):
+            state = {key: item for key, item in state.items() if key != "_sklearn_version"}
+        self._each("object", [maker, arguments, state, list(items or ()), list(pairs or ())])

@@ -1,0 +1,146 @@
+"""The SQLite file behind checkpoints and saved results. docs/long-runs.md gives its format."""
+
+from __future__ import annotations
+
+import json
+import os
+import sqlite3
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+FORMAT_VERSION = 1
+_APPLICATION_ID = int.from_bytes(b"fres")
+_CHUNK_BYTES = 1 << 26  # SQLite refuses values of a gigabyte.
+_SCHEMA = """
+CREATE TABLE records (
+    stream TEXT, start INTEGER, part INTEGER, content BLOB NOT NULL, checksum INTEGER NOT NULL,
+    PRIMARY KEY (stream, start, part)
+)"""
+
+
+class Record(NamedTuple):
+    """A JSON document, and the bytes of the arrays that it refers to."""
+
+    document: Any
+    arrays: bytes = b""
+
+
+class Store:
+    """An open file. One that is writable is locked against all other readers and writers.
+
+    Nothing is written before the first `put`, so a file that is refused stays as it was.
+    """
+
+    def __init__(self, path: PathLike, is_writable: bool, shown_as: PathLike | None = None) -> None:
+        self.name = repr(os.fspath(shown_as or path))
+        if not is_writable or not Path(path).absolute().parent.is_dir():
+            os.stat(path)  # For its FileNotFoundError.
+        with self._explained():
+            self._connection = sqlite3.connect(Path(path).absolute(), 0, isolation_level=None)
+        try:
+            with self._explained():
+                self._is_blank = self._lock_and_check(is_writable)
+        except BaseException:
+            self._connection.close()
+            raise
+
+    def get(self, stream: str, start: int = 0) -> Record | None:
+        if self._is_blank:
+            return None
+        query = "SELECT content, checksum FROM records WHERE stream = ? AND start = ? ORDER BY part"
+        with self._explained():
+            parts = self._connection.execute(query, (stream, start)).fetchall()
+        for part, (content, checksum) in enumerate(parts):
+            if not isinstance(content, bytes) or checksum != _checksum(stream, start, part, content):
+                raise self.damaged("a checksum is wrong")
+        if not parts:
+            return None
+        return Record(json.loads(parts[0][0]), b"".join(content for content, _ in parts[1:]))
+
+    def count(self, stream: str) -> int:
+        query = "SELECT count(*) FROM records WHERE stream = ? AND part = 0"
+        with self._explained():
+            return 0 if self._is_blank else self._connection.execute(query, (stream,)).fetchone()[0]
+
+    def put(self, stream: str, start: int, record: Record) -> None:
+        """Add a record, whole or not at all. It is on disk after the next `commit`."""
+        arrays = memoryview(record.arrays)
+        chunks = (arrays[i : i + _CHUNK_BYTES] for i in range(0, len(arrays), _CHUNK_BYTES))
+        parts = enumerate([json.dumps(record.document, separators=(",", ":")).encode(), *chunks])
+        rows = [(stream, start, i, part, _checksum(stream, start, i, part)) for i, part in parts]
+        execute = self._connection.execute
+        with self._explained():
+            if not self._connection.in_transaction:
+                execute("BEGIN")
+            if self._is_blank:
+                execute(f"PRAGMA application_id = {_APPLICATION_ID}")
+                execute(f"PRAGMA user_version = {FORMAT_VERSION}")
+                execute(_SCHEMA)
+                self._is_blank = False
+            # With a list, no Python code runs between the rows, so Ctrl-C cannot come between them.
+            self._connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
+
+    def commit(self) -> None:
+        with self._explained():
+            self._connection.commit()
+
+    def close(self) -> None:
+        """Drops what was not committed."""
+        self._connection.close()
+
+    def damaged(self, how: str) -> ValueError:
+        return ValueError(f"{self.name} is damaged ({how}); restore it, or use another file.")
+
+    def _lock_and_check(self, is_writable: bool) -> bool:
+        def value(query: str) -> Any:
+            return self._connection.execute(query).fetchone()[0]
+
+        if is_writable:
+            self._connection.execute("PRAGMA locking_mode = EXCLUSIVE")
+        self._connection.execute("BEGIN EXCLUSIVE" if is_writable else "BEGIN")
+        application, version = value("PRAGMA application_id"), value("PRAGMA user_version")
+        if application == version == value("SELECT count(*) FROM sqlite_master") == 0:
+            return True
+        if application != _APPLICATION_ID:
+            raise self._foreign()
+        if version > FORMAT_VERSION:
+            raise ValueError(
+                f"{self.name} has format version {version}, but this fastresample reads up to "
+                f"{FORMAT_VERSION}; upgrade it."
+            )
+        if (verdict := value("PRAGMA integrity_check(1)")) != "ok":
+            raise self.damaged(" ".join(verdict.split()))
+        return False
+
+    def _foreign(self) -> ValueError:
+        return ValueError(f"{self.name} is not a fastresample file; use another path.")
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.DatabaseError as error:
+            code = getattr(error, "sqlite_errorcode", sqlite3.SQLITE_CORRUPT) & 0xFF
+            if code in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+                raise BlockingIOError(
+                    f"{self.name} is in use by another run; wait for it, or use another file."
+                ) from None
+            if code == sqlite3.SQLITE_NOTADB:
+                raise self._foreign() from None
+            if code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_ERROR):
+                raise self.damaged(str(error)) from None
+            if code != sqlite3.SQLITE_CANTOPEN:
+                self._connection.rollback()
+            raise OSError(
+                f"Cannot write {self.name}: {error}. Check that the disk has room and the folder "
+                "is writable. What the file held before is intact."
+            ) from None
+
+
+def _checksum(stream: str, start: int, part: int, content: bytes | memoryview) -> int:
+    return zlib.crc32(content, zlib.crc32(f"{stream}/{start}/{part}".encode()))
