@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -26,6 +26,7 @@ ENGINE_MODES = ("auto", "exact", "fast", "generic")
 _FEWEST_FITS = 4
 """The check costs a real fit and a fast one, which fewer fits do not repay."""
 _CHECKED_ROWS = 200
+_RETRIALS = 8
 
 
 @dataclass(frozen=True)
@@ -150,12 +151,11 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
     offered = offered_outputs(model.candidates[0], task.truth.is_classification)
     output: Output = "values" if "values" in offered else "probabilities"
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
-    universe = np.arange(task.n_rows)
-    block = Block.whole(universe)
-    query = RowSets.single(universe[:: -(-task.n_rows // _CHECKED_ROWS)].copy())
-
-    fast = paths.predict(block, query, request)
-    if all(fast[candidate].failed[0] for candidate in checked):
+    for block, query in _trials(task.n_rows, paths.families[0][0].doubts_single_rows):
+        fast = paths.predict(block, query, request)
+        if not all(fast[candidate].failed[0] for candidate in checked):
+            break
+    else:
         raise NoFastPath(type(paths.families[0][0]).doubt)
     is_exact = model.engine.kind == "exact"
     if output == "values":
@@ -178,3 +178,13 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
                 f"on all rows it differs from the fast path by {gaps.max():.2g}; "
                 "scaling X may remove that"
             )
+
+
+def _trials(n_rows: int, doubts_single_rows: bool) -> Iterator[tuple[Block, RowSets]]:
+    """The fit on all rows; then, where a row can spoil that, some that hold a few rows out."""
+    universe = np.arange(n_rows)
+    rows = universe[:: -(-n_rows // _CHECKED_ROWS)]
+    yield Block.whole(universe), RowSets.single(rows.copy())
+    for start in range(min(_RETRIALS, rows.size) if doubts_single_rows else 0):
+        held_out = RowSets.single(rows[start::_RETRIALS].copy())
+        yield Block.of_tests(-1, universe, held_out), held_out

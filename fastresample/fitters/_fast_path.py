@@ -80,6 +80,8 @@ class FastPath(ABC):
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
+    doubts_single_rows: ClassVar[bool] = False
+    """Whether one query row can put a split in doubt, so that other rows are worth a check."""
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:

@@ -1,0 +1,191 @@
+"""The exact fast path of `KNeighborsClassifier` and `KNeighborsRegressor`."""
+
+import numbers
+import threading
+from collections.abc import Mapping, Sequence
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+
+from fastresample._predictions import Predictions
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._types import NO_INTS, Bools, Floats2, Floats3, Ints, Ints2
+from fastresample.fitters._fast_path import IGNORED, FastPath, Recipe, Rules, at_least, one_of
+from fastresample.fitters._neighbour_search import build_tree, list_by_products, list_by_tree
+from fastresample.fitters._neighbour_votes import RAN_OUT, SURE, fit_metric, vote
+from fastresample.splitters._block import Block
+
+LIST_BYTES = 1 << 28
+"""The most that the shared lists may take. Beyond it, each split searches for itself."""
+_LISTED_PER_CALL = 1 << 18
+_MOST_COLUMNS_FOR_TREE = 15
+"""Also where scikit-learn's ``algorithm="auto"`` turns to brute force."""
+_FEWEST_CELLS_FOR_PRODUCTS = 1 << 13
+
+_RULES: Rules = {
+    "n_neighbors": at_least(1, numbers.Integral),
+    "weights": one_of("uniform", "distance", None),
+    "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
+    "leaf_size": at_least(1, numbers.Integral),
+    "metric": one_of("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1"),
+    "p": one_of(1, 2, 1.0, 2.0),
+    "metric_params": one_of(None),
+    "n_jobs": IGNORED,
+}
+
+
+class _Lists(NamedTuple):
+    lines: Ints
+    """For each query entry, its line of the other two."""
+    rows: Ints2
+    distances: Floats2
+
+
+class _Votes(NamedTuple):
+    """By recipe and query entry. What was not asked for has no entries."""
+
+    labels: Ints2
+    means: Floats3
+    verdicts: Ints2
+
+
+_NO_LISTS = _Lists(NO_INTS, np.empty((0, 0), np.int64), np.empty((0, 0)))
+_NO_TREE = np.empty((0, 0, 0)), np.empty((0, 0), np.int64), np.empty((0, 0, 0))
+
+
+class Neighbours(FastPath):
+    rules: ClassVar[Mapping[type, Rules]] = {
+        KNeighborsClassifier: _RULES,
+        KNeighborsRegressor: _RULES,
+    }
+    method = "shared neighbour search"
+    doubt = (
+        "rows with different targets tie for the last neighbour, or nearly so; "
+        "centre X, or add a little noise to it"
+    )
+    swept = ("n_neighbors",)
+    doubts_single_rows = True
+
+    @classmethod
+    def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
+        X, k = task.matrix.values, recipe.params["n_neighbors"]
+        if k > len(X):
+            return f"n_neighbors={k} exceeds the {len(X)} rows; lower it"
+        if max(X.max(), -X.min()) > 1e100:
+            return "X is so large that distances may overflow; scale it"
+        if task.y.dtype.kind == "f" and task.y.itemsize < 8 and not task.truth.is_classification:
+            return "y is float32, whose rounding the fast path lacks; pass float64"
+        return None
+
+    def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
+        self._recipe, self._truth = recipes[0], task.truth
+        self._X = X = task.matrix.values
+        params = self._recipe.params
+        is_minkowski = params["metric"] == "minkowski"
+        self._is_squared = bool(
+            params["p"] == 2 if is_minkowski else params["metric"] in ("euclidean", "l2")
+        )
+        self._ks = np.array([recipe.params["n_neighbors"] for recipe in recipes], np.int64)
+        is_wide, is_auto = X.shape[1] > _MOST_COLUMNS_FOR_TREE, params["algorithm"] == "auto"
+        if params["algorithm"] == "brute" or (is_auto and is_wide):
+            self._most_rows_for_brute = np.full(len(recipes), np.iinfo(np.int64).max)
+        else:
+            self._most_rows_for_brute = (2 * self._ks + 1) * is_auto
+        # Enough to hold k + 1 rows of nearly every training set that has half of all rows.
+        self._length = min(2 * int(self._ks.max()) + 12, len(X) + 1)
+        self._has_tree = not (is_wide and self._is_squared and X.size >= _FEWEST_CELLS_FOR_PRODUCTS)
+        self._tree = build_tree(X, self._recipe.scales) if self._has_tree else _NO_TREE
+        self._centre = np.zeros(0) if self._has_tree else X.mean(axis=0)
+        self._lock = threading.Lock()
+        self._n_asked = 0
+        self._shared = _NO_LISTS
+
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+        lists = self._shared_lists(query.rows)
+        if self._has_tree or lists.lines.size:
+            is_complement = block.is_complement.all()
+            universe = block.universe if is_complement else NO_INTS
+            changed = block.test if is_complement else block.train
+            votes = self._vote(universe, changed, query, lists, into[0])
+        else:
+            votes = self._blank_votes(query.rows.size, into[0])
+        if not self._has_tree:
+            entries = np.flatnonzero((votes.verdicts == RAN_OUT).any(axis=0))
+            splits = query.offsets.searchsorted(entries, "right") - 1
+            for split in np.unique(splits).tolist():
+                train = block.part(split, split + 1).train
+                own = entries[slice(*splits.searchsorted((split, split + 1)))]
+                self._search_split(train, query.rows, own, votes, into[0])
+        is_trusted = np.ones((len(into), len(block)), bool)
+        recipes, entries = np.nonzero(votes.verdicts != SURE)
+        is_trusted[recipes, query.offsets.searchsorted(entries, "right") - 1] = False
+        for recipe, predictions in enumerate(into):
+            for output, array in predictions.items():
+                array[:] = (votes.labels if output == "labels" else votes.means)[recipe]
+        return list(is_trusted)
+
+    def _shared_lists(self, query: Ints) -> _Lists:
+        """Made once rows are asked for again. They change the time taken, but no result."""
+        X, length = self._X, self._length
+        if self._recipe.scales or 16 * len(X) * length > LIST_BYTES:
+            return _NO_LISTS
+        with self._lock:
+            self._n_asked += query.size
+            if self._n_asked <= 2 * len(X):
+                return _NO_LISTS
+            if self._shared is _NO_LISTS:
+                everyone, ones = np.arange(len(X)), np.ones(X.shape[1])
+                if self._has_tree:
+                    lists = np.empty((len(X), length), np.int64), np.empty((len(X), length))
+                    copies = np.ones_like(everyone)
+                    list_by_tree(X, everyone, *self._tree, copies, ones, self._is_squared, *lists)
+                else:
+                    lists = list_by_products(X, everyone, everyone, self._centre, ones, length)
+                self._shared = _Lists(everyone, *lists)
+        return self._shared._replace(lines=query)
+
+    def _search_split(
+        self, train: RowSets, query: Ints, entries: Ints, votes: _Votes, wanted: Predictions
+    ) -> None:
+        """Settle these entries of one split by lists of its own training rows."""
+        X, recipe = self._X, self._recipe
+        copies = np.bincount(train.rows, minlength=len(X))
+        shift, weights = np.zeros(X.shape[1]), np.ones(X.shape[1])
+        if recipe.scales and not fit_metric(X, copies, recipe.centres, True, True, shift, weights):
+            return
+        among = np.flatnonzero(copies)
+        for length in (min(int(self._ks.max()) + 2, self._length), self._length):
+            step = max(1, _LISTED_PER_CALL // length)
+            for start in range(0, entries.size, step):
+                own = entries[start : start + step]
+                found = list_by_products(X, query[own], among, self._centre, weights, length)
+                lists = _Lists(np.arange(own.size), *found)
+                settled = self._vote(NO_INTS, train, RowSets.single(query[own]), lists, wanted)
+                for whole, part in zip(votes, settled, strict=True):
+                    if whole.size:
+                        whole[:, own] = part
+            entries = entries[(votes.verdicts[:, entries] == RAN_OUT).any(axis=0)]
+
+    def _blank_votes(self, n_entries: int, wanted: Predictions) -> _Votes:
+        width = self._truth.classes.size or self._truth.values.shape[1]
+        n_labels = n_entries * ("labels" in wanted)
+        n_means = n_entries * ("values" in wanted or "probabilities" in wanted)
+        return _Votes(
+            np.zeros((self._ks.size, n_labels), np.int64),
+            np.zeros((self._ks.size, n_means, width)),
+            np.full((self._ks.size, n_entries), RAN_OUT),
+        )
+
+    def _vote(
+        self, universe: Ints, changed: RowSets, query: RowSets, lists: _Lists, wanted: Predictions
+    ) -> _Votes:
+        recipe, votes = self._recipe, self._blank_votes(query.rows.size, wanted)
+        vote(
+            self._X, self._truth.codes, self._truth.values, *self._tree, recipe.centres,
+            recipe.scales, self._is_squared, recipe.params["weights"] == "distance", self._ks,
+            self._most_rows_for_brute, self._length, universe, changed.rows, changed.offsets,
+            query.rows, query.offsets, *lists, *votes,
+        )  # fmt: skip
+        return votes
