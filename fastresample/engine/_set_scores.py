@@ -1,0 +1,46 @@
+"""Scores and row losses of several models' fits on one query."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fastresample._predictions import Predictions, take
+from fastresample._rows import RowSets
+from fastresample._truth import Truth
+from fastresample._types import Bools, Floats
+from fastresample.engine._batch import Scores
+from fastresample.engine._blockwise import FitReport
+from fastresample.engine._scoring import Scoring
+from fastresample.fitters._protocol import Fitted
+from fastresample.metrics._metric import Metric
+
+
+def score_query(
+    scoring: Scoring, sets: RowSets, fits: Sequence[Fitted], query: int, first: int, log: FitReport
+) -> Scores:
+    """Faults of metrics go to `log`. `first` is the number of the block's first split."""
+    failed = np.array([fit.failed for fit in fits]).T
+    predictions = [fit.predictions[query] for fit in fits]
+    scores, faults = scoring.score_sets(sets, predictions, failed, range(first, first + len(sets)))
+    log.faults += faults
+    for model, fit in enumerate(fits):
+        for name, by_query in fit.scorer_scores.items():
+            column = list(scoring.metrics).index(name)
+            values = scores.values[:, model, column]
+            values[:] = np.where(fit.failed, np.nan, by_query[query])
+            raised = [fault.split - first for fault in fit.faults if fault.metric == name]
+            scores.is_error[raised, model, column] = np.isnan(values[raised])
+    return scores
+
+
+def row_losses(
+    metric: Metric, truth: Truth, sets: RowSets, predicted: Predictions, is_sound: Bools
+) -> Floats:
+    """By entry; NaN in the sets that are not sound, which the metric never sees."""
+    if is_sound.all():
+        return metric._row_losses(truth, sets, predicted)
+    losses = np.full(sets.rows.size, np.nan)
+    sound, entries = sets.select(np.flatnonzero(is_sound))
+    if entries.size:
+        losses[entries] = metric._row_losses(truth, sound, take(predicted, entries))
+    return losses
