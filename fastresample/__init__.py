@@ -1,9 +1,12 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
 from fastresample import errors, metrics
+from fastresample.procedures._bootstrap_validate import bootstrap_validate
+from fastresample.procedures._error_interval import error_interval
 from fastresample.procedures._evaluate import evaluate
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._records import Comparison, Interval
+from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
@@ -14,6 +17,7 @@ __version__ = "0.1.0"
 
 __all__ = [
     "Bootstrap",
+    "BootstrapValidation",
     "Comparison",
     "Evaluation",
     "Holdout",
@@ -21,6 +25,8 @@ __all__ = [
     "KFold",
     "LeaveOneOut",
     "RollingOrigin",
+    "bootstrap_validate",
+    "error_interval",
     "errors",
     "evaluate",
     "metrics",

@@ -6,4 +6,10 @@ They are named, not imported, so that a path and its part of scikit-learn load o
 PATHS = {
     "LinearRegression": "_least_squares.LeastSquares",
     "Ridge": "_least_squares.LeastSquares",
+    "KNeighborsClassifier": "_neighbours.Neighbours",
+    "KNeighborsRegressor": "_neighbours.Neighbours",
+    "DecisionTreeClassifier": "_trees.Trees",
+    "DecisionTreeRegressor": "_trees.Trees",
+    "RandomForestClassifier": "_trees.Trees",
+    "RandomForestRegressor": "_trees.Trees",
 }
