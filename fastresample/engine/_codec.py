@@ -3,7 +3,7 @@
 import importlib
 import math
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ _TRAITS = (
     "is_proper",
     "is_binary",
     "needs_pos_label",
+    "_scale",
 )
 
 
@@ -59,7 +60,7 @@ class _Encoder:
             return self._array(value)
         if isinstance(value, Metric):
             traits = {name: self.encode(getattr(value, name)) for name in _TRAITS}
-            return ["built_in_metric", value.name] if is_built_in(value) else ["metric", traits]
+            return ["metric", traits, is_built_in(value)]
         if isinstance(value, BaseException):
             return None  # Whatever holds one also holds its text.
         if isinstance(value, type) and issubclass(value, Warning):
@@ -99,13 +100,16 @@ class _Decoder:
             return float(content[0])
         if tag == "warning":
             return _warning_named(content[0], Warning) or UserWarning
-        if tag == "built_in_metric":
-            return get(content[0])
         members = {name: self.decode(item) for name, item in content[0].items()}
         if tag == "metric":
-            return self._metrics.get(key) or Metric(_kernel=_not_stored, _is_compiled=False, **members)
+            if content[1]:
+                return replace(get(members["name"]), **members)
+            kernel = "_row_kernel" if members["is_row_mean"] else "_kernel"
+            traits_only = Metric(**members, **{kernel: _not_stored}, _is_compiled=False)
+            return self._metrics.get(key, traits_only)
         module, name = STORED_TYPES[tag].rsplit(".", 1)
-        return getattr(importlib.import_module(f"fastresample.{module}"), name)(**members)
+        kind = getattr(importlib.import_module(f"fastresample.{module}"), name)
+        return kind(**members)
 
 
 def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:

@@ -38,8 +38,7 @@ class Store:
 
     def __init__(self, path: PathLike, is_writable: bool, shown_as: PathLike | None = None) -> None:
         self.name = repr(os.fspath(shown_as or path))
-        if not is_writable or not Path(path).absolute().parent.is_dir():
-            os.stat(path)  # For its FileNotFoundError.
+        os.stat(Path(path).absolute().parent if is_writable else path)  # SQLite's error says less.
         with self._explained():
             self._connection = sqlite3.connect(Path(path).absolute(), 0, isolation_level=None)
         try:

@@ -87,6 +87,8 @@ class Metric:
     _curve: Literal["roc", "pr"] | None = None
     """The curve of which it is the area."""
     _sign: int = 1
+    _scale: float = 1.0
+    """Multiplies the mean of the row losses, to make it stand for a sum."""
     _doc: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
@@ -139,7 +141,8 @@ class Metric:
 
     def _score_of_mean(self, mean_loss: Any) -> Any:
         score = mean_loss if self._from_mean is None else self._from_mean(mean_loss)
-        return score if self._sign > 0 else -score
+        factor = self._sign * self._scale
+        return score if factor == 1 else factor * score
 
     def _negated(self, name: str) -> Metric:
         low, high = self.bounds

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._jit import kernel
+from fastresample._jit import inlined, kernel
 from fastresample._types import Floats, Floats2, OutFloats
 
 
@@ -44,18 +44,58 @@ class Moments:
         mean = np.where(self.count > 0, self.running_mean, np.nan)
         return mean, self.squares / np.where(self.count > 1, self.count - 1, np.nan)
 
+    def is_precise(self, tolerances: Floats, fewest: int) -> bool:
+        """Whether each mean with a finite tolerance has a smaller standard error."""
+        return _check(self.count, self.squares, tolerances, fewest)
+
+    def needed_for(self, observations: Floats2, tolerances: Floats, fewest: int) -> int:
+        """How many of these would make it precise, or 0. Nothing is added."""
+        state = self.count.copy(), self.running_mean.copy(), self.squares.copy()
+        return _count_until_precise(observations, tolerances, fewest, *state)
+
+
+@inlined
+def _add(observations: Floats2, i: int, count: OutFloats, mean: OutFloats, squares: OutFloats) -> None:
+    for series in range(count.size):
+        value = observations[i, series]
+        if not np.isnan(value):
+            count[series] += 1
+            gap = value - mean[series]
+            if abs(gap) < np.inf:
+                mean[series] += gap * (1 / count[series])
+                squares[series] += gap * (value - mean[series])
+            else:  # An infinite score makes the mean infinite, not undefined.
+                mean[series] += value
+                squares[series] = np.nan
+
+
+@inlined
+def _is_precise(count: Floats, squares: Floats, tolerances: Floats, fewest: int) -> bool:
+    is_precise = True
+    for series in range(count.size):
+        if tolerances[series] < np.inf:
+            n = count[series]
+            is_precise &= n >= fewest and np.sqrt(squares[series] / (n - 1) / n) < tolerances[series]
+    return is_precise
+
 
 @kernel
 def _update(observations: Floats2, count: OutFloats, mean: OutFloats, squares: OutFloats) -> None:
     for i in range(observations.shape[0]):
-        for series in range(count.size):
-            value = observations[i, series]
-            if not np.isnan(value):
-                count[series] += 1
-                gap = value - mean[series]
-                if abs(gap) < np.inf:
-                    mean[series] += gap * (1 / count[series])
-                    squares[series] += gap * (value - mean[series])
-                else:  # An infinite score makes the mean infinite, not undefined.
-                    mean[series] += value
-                    squares[series] = np.nan
+        _add(observations, i, count, mean, squares)
+
+
+@kernel
+def _check(count: Floats, squares: Floats, tolerances: Floats, fewest: int) -> bool:
+    return _is_precise(count, squares, tolerances, fewest)
+
+
+@kernel
+def _count_until_precise(
+    observations: Floats2, tolerances: Floats, fewest: int, count: OutFloats, mean: OutFloats, squares: OutFloats
+) -> int:
+    for i in range(observations.shape[0]):
+        _add(observations, i, count, mean, squares)
+        if _is_precise(count, squares, tolerances, fewest):
+            return i + 1
+    return 0

@@ -1,0 +1,40 @@
+"""Stated limits, far above real use, so that a slip of the finger fails at once."""
+
+import math
+from collections.abc import Sequence
+
+from fastresample._predictions import output_shape
+from fastresample._task import Task
+from fastresample.fitters._choice import Model
+from fastresample.splitters._plan import Plan
+
+MAX_UNITS = 10**10
+MAX_KEPT_BYTES = 16 * 2**30
+_LEAST_BYTES_PER_MODEL = 2048
+
+
+def check_n_units(n_units: int | None, unit: str) -> None:
+    if n_units is not None and n_units > MAX_UNITS:
+        raise ValueError(
+            f"The run has {n_units:,} {unit}s, over the limit of {MAX_UNITS:,}; ask for fewer."
+        )
+
+
+def check_kept(
+    keep: str, task: Task, plan: Plan, models: Sequence[Model], scores_per_split: float
+) -> None:
+    """Refuse a `keep` level whose results would not fit, and name the highest that would."""
+    n_splits = plan.design.n_splits or 0
+    check_n_units(n_splits, "split")
+    shapes = (output_shape(output, task.truth) for model in models for output in model.outputs)
+    per_split = {"summary": 0.0, "scores": 8 * scores_per_split}
+    per_row = 8 * (1 + sum(map(math.prod, shapes)))
+    per_split["predictions"] = per_split["scores"] + plan.test_size * per_row
+    per_split["models"] = per_split["predictions"] + len(models) * _LEAST_BYTES_PER_MODEL
+    if per_split[keep] * n_splits > MAX_KEPT_BYTES:
+        fitting = [level for level, size in per_split.items() if size * n_splits <= MAX_KEPT_BYTES]
+        raise ValueError(
+            f"keep={keep!r} would hold about {per_split[keep] * n_splits / 2**30:,.0f} GiB for "
+            f"{n_splits:,} splits, over the limit of {MAX_KEPT_BYTES // 2**30} GiB; "
+            f"keep={fitting[-1]!r} would fit."
+        )

@@ -1,0 +1,88 @@
+"""How a call runs its jobs: seed, workers, progress, time limits and checkpoint."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from fastresample._checks import check_flag
+from fastresample._rng import resolve_seed
+from fastresample.engine._checkpoint import Checkpoint, Journal
+from fastresample.engine._job import Job
+from fastresample.engine._limits import check_n_units
+from fastresample.engine._pools import count_workers
+from fastresample.engine._scheduler import StopReason, run_job
+from fastresample.metrics._metric import Metric
+
+
+@dataclass(frozen=True)
+class Runner:
+    seed: int
+    n_workers: int
+    progress: bool | None
+    checkpoint: Checkpoint | None
+    deadline: float
+    fit_timeout: float | None
+
+    def planned(self, n_fits: int | None) -> int | None:
+        """The length to choose an engine by: open-ended if a checkpoint may extend the run."""
+        return n_fits if self.checkpoint is None else None
+
+    def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "") -> None:
+        """Refuse a checkpoint in which these parts of the call were different."""
+        if self.checkpoint is not None:
+            self.checkpoint.match(subject, parts())
+
+    def journal(self, name: str = "", metrics: Mapping[str, Metric] | None = None) -> Journal | None:
+        return None if self.checkpoint is None else Journal(self.checkpoint, name, metrics or {})
+
+    def run(self, job: Job, journal: Journal | None = None) -> StopReason:
+        check_n_units(job.n_units, job.unit)
+        return run_job(
+            job,
+            self.n_workers,
+            self.progress,
+            journal=journal or self.journal(),
+            deadline=self.deadline,
+            fit_timeout=self.fit_timeout,
+        )
+
+
+@contextmanager
+def start_run(
+    procedure: str,
+    random_state: Any,
+    n_jobs: Any,
+    progress: Any,
+    checkpoint: Any,
+    fit_timeout: Any,
+    max_time: Any = None,
+) -> Iterator[Runner]:
+    """However the run ends, what it finished is then in the checkpoint."""
+    if progress is not None:
+        check_flag("progress", progress)
+    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    deadline = time.monotonic() + (_seconds("max_time", max_time) or math.inf)
+    fit_timeout = _seconds("fit_timeout", fit_timeout)
+    if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
+        raise TypeError(f"checkpoint={checkpoint!r} is not valid; give the path of a file.")
+    with nullcontext() if checkpoint is None else closing(Checkpoint(checkpoint)) as opened:
+        if opened is not None:
+            opened.match("procedure", {"the procedure": procedure})
+            seed = opened.seed if random_state is None and opened.seed is not None else seed
+            opened.start(seed)
+        yield Runner(seed, n_workers, progress, opened, deadline, fit_timeout)
+
+
+def _seconds(name: str, value: Any) -> float | None:
+    if value is None or value == math.inf:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise ValueError(f"{name}={value!r} is not valid; use a positive number of seconds.")
+    return float(value)

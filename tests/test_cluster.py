@@ -1,0 +1,78 @@
+"""The same answers from Dask, with worker processes on the loopback address."""
+
+import os
+import pickle
+
+import joblib
+import numpy as np
+import pytest
+from sklearn.linear_model import Ridge
+
+import fastresample as fr
+from fastresample.errors import FitFailedWarning
+from tests.plain_models import Noise
+from tests.unruly_models import Logged, Unruly, deadly_metric, logged
+
+distributed = pytest.importorskip("distributed")
+pytestmark = [
+    pytest.mark.xdist_group("cluster"),
+    pytest.mark.filterwarnings("ignore::ResourceWarning"),  # Sockets of killed workers.
+]
+
+Y = np.arange(20.0)
+X = np.c_[Y, np.sin(Y)]
+
+
+@pytest.fixture(scope="module")
+def client():
+    import dask
+
+    settings = {"distributed.scheduler.allowed-failures": 0}
+    options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": 100}
+    with (
+        dask.config.set(settings),
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, **options) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        yield client
+
+
+def on_cluster(call, *arguments, **options):
+    with joblib.parallel_config(backend="dask"):
+        return call(*arguments, **options)
+
+
+def test_data_goes_once_and_tasks_are_small(client, monkeypatch):
+    scattered, submitted = [], []
+    scatter, submit = client.scatter, client.submit
+    monkeypatch.setattr(client, "scatter", lambda x, **o: scattered.append(x) or scatter(x, **o))
+    monkeypatch.setattr(client, "submit", lambda *a, **o: submitted.append(a) or submit(*a, **o))
+    options = {"cv": fr.KFold(4, n_repeats=300), "random_state": 0}
+    result = on_cluster(fr.evaluate, Ridge(), X, Y, **options)
+    assert result.summary().equals(fr.evaluate(Ridge(), X, Y, **options).summary())
+    assert result.engines["Ridge"].kind == "exact"
+    assert len(scattered) == 1
+    assert sum(len(task[2]) for task in submitted) == 1200
+    assert max(len(pickle.dumps(task[2:])) for task in submitted) < 100
+
+
+def test_generic_fits_run_on_the_workers(client, tmp_path):
+    on_cluster(fr.evaluate, Logged(str(tmp_path / "log")), X, Y, n_jobs=1)
+    assert set(logged(tmp_path / "log")) <= set(client.run(os.getpid).values())
+
+
+def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
+    models = {"unruly": Unruly(7, once=str(tmp_path / "died")), "noise": Noise()}
+    options = {"cv": fr.KFold(4, n_repeats=3), "random_state": 0}
+    result = on_cluster(fr.evaluate, models, X, Y, **options)
+    assert (tmp_path / "died").exists()
+    assert result.to_frame().equals(fr.evaluate(models, X, Y, **options).to_frame())
+
+
+def test_a_task_that_always_crashes_is_recorded(client):
+    scoring, cv = fr.metrics.make_metric(deadly_metric), fr.KFold(4, shuffle=False)
+    with pytest.warns(FitFailedWarning, match="keeps killing its worker"):
+        result = on_cluster(fr.evaluate, Ridge(), X, Y, cv=cv, scoring=scoring)
+    expected = fr.evaluate(Ridge(), X, Y, cv=cv, scoring="mae").scores()
+    expected[1] = np.nan
+    np.testing.assert_allclose(result.scores(), expected)

@@ -1,0 +1,132 @@
+"""Equal values have equal digests however they are laid out, and changed code does not."""
+
+import functools
+import textwrap
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+import scipy.sparse
+from sklearn.linear_model import Ridge
+from sklearn.metrics import fbeta_score, make_scorer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+
+from fastresample.engine._fingerprint import digest
+from fastresample.metrics import make_metric
+
+A = np.arange(12.0).reshape(4, 3)
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (A, np.asfortranarray(A)),
+        ([A, A], [A, A.copy()]),
+        (np.array(["a", "b"]), np.array(["a", "b"], object)),
+        (scipy.sparse.csr_array(A), scipy.sparse.csc_array(A)),
+        (pd.DataFrame(A), pd.DataFrame({i: A[:, i] for i in range(3)}, index=[9, 8, 7, 6])),
+        (pl.DataFrame(A), pl.concat([pl.DataFrame(A[:1]), pl.DataFrame(A[1:])], rechunk=False)),
+        ({"a": 1, "b": {2, 3}}, {"b": {3, 2}, "a": 1}),
+    ],
+)
+def test_layout_does_not_matter(first, second):
+    assert digest(first) == digest(second)
+
+
+def test_values_do():
+    values = [
+        A,
+        A.reshape(3, 4),
+        A.astype(np.float32),
+        scipy.sparse.csr_array(A),
+        scipy.sparse.csr_array(A[::-1]),
+        pd.DataFrame(A),
+        pd.DataFrame(A, columns=[0, 2, 1]),
+        pd.Series(["a", "b"], dtype=pd.CategoricalDtype(["a", "b"])),
+        pd.Series(["a", "b"], dtype=pd.CategoricalDtype(["b", "a"])),
+        pl.DataFrame({"t": ["a", None]}),
+        pl.DataFrame({"t": ["a", "None"]}),
+        ["ab", "c"],
+        ["a", "bc"],
+        Ridge(1),
+        Ridge(1.5),
+        Ridge(random_state=np.random.RandomState(0)),
+        Ridge(random_state=np.random.RandomState(1)),
+        make_pipeline(StandardScaler(), Ridge()),
+        make_pipeline(StandardScaler().set_output(transform="pandas"), Ridge()),
+        FunctionTransformer(np.log),
+        FunctionTransformer(np.exp),
+        FunctionTransformer(np.mean),
+        FunctionTransformer(np.median),
+        FunctionTransformer(lambda x: x + 1),
+        FunctionTransformer(lambda x: x + 2),
+        functools.partial(np.clip, a_min=0),
+        functools.partial(np.clip, a_min=1),
+        make_scorer(fbeta_score, beta=1),
+        make_scorer(fbeta_score, beta=2),
+        make_metric(lambda y, p: 1),
+        make_metric(lambda y, p: 2),
+    ]
+    assert len(set(map(digest, values))) == len(values)
+
+
+SOURCE = """
+    import numpy as np
+    from sklearn.base import BaseEstimator
+    SCALE, SETTINGS, CALLS, COUNTS = 2, {"power": 3}, [], {"fit": 0}
+    def helper(x, shift=4):
+        return np.clip(x * SCALE + shift, a_min=0, a_max=None)
+    def make(offset):
+        return lambda x: helper(x) + offset
+    class Base(BaseEstimator):
+        floor, n_fits = 6, 0
+        @property
+        def bonus(self):
+            return 7
+    class Model(Base):
+        n_calls = 0
+        def __init__(self, function=None):
+            super().__init__()
+            self.function = function
+        def fit(self, X, y, sample_weight=None):
+            CALLS.append(1)
+            COUNTS["fit"] += 1
+            Model.n_calls += 1
+            return [self.function(x) ** SETTINGS["power"] for x in X]
+    model = Model(make(5))
+"""
+
+
+def model_of(source):
+    names = {"__name__": "__main__"}
+    exec(textwrap.dedent(source), names)
+    return names["model"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("SCALE + shift", "SCALE - shift"),
+        ("= 2,", "= 9,"),
+        ('"power": 3', '"power": 9'),
+        ("shift=4", "shift=9"),
+        ("make(5)", "make(9)"),
+        ("= 6,", "= 9,"),
+        ("return 7", "return 9"),
+        ("a_min=0, a_max=None", "a_max=0, a_min=None"),
+        ("for x in X", "for x in y"),
+    ],
+)
+def test_any_code_that_a_model_reaches_counts(old, new):
+    assert old in SOURCE
+    assert digest(model_of(SOURCE)) != digest(model_of(SOURCE.replace(old, new)))
+
+
+def test_comments_and_call_counts_do_not():
+    model = model_of(SOURCE)
+    before = digest(model)
+    model.fit([1], [1])
+    assert digest(model) == before
+    assert digest(model_of(SOURCE.replace("return 7", "# Seven.\n\n            return 7"))) == before
