@@ -1,0 +1,50 @@
+"""Join runs of single models on the same splits into one run of them all."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fastresample.engine._batch import Batch, Scores
+from fastresample.engine._tally import Tally
+
+
+def merged(tallies: Sequence[Tally], keep: str) -> Tally:
+    """Each tally is finished and has kept its scores, from which the pairs' sums are made."""
+    first, names = tallies[0], [name for tally in tallies for name in tally.names]
+    blank = Tally.empty(names, first.scoring, keep, "train" in first.sides)
+    for on, side in blank.sides.items():
+        parts = [tally.sides[on] for tally in tallies]
+        side.stream.update(np.hstack([np.concatenate(part.stream.kept or []) for part in parts]))
+        side.n_errors = np.concatenate([part.n_errors for part in parts])
+        side.n_scores = parts[0].n_scores
+    logs = [tally.failures for tally in tallies]
+    return replace(
+        first,
+        names=names,
+        sides=blank.sides,
+        failures=replace(
+            blank.failures,
+            n_failed_fits=[count for log in logs for count in log.n_failed_fits],
+            n_failed_metrics=sum(log.n_failed_metrics for log in logs),
+            listed=[failure for log in logs for failure in log.listed],
+        ),
+        n_fallbacks=[count for tally in tallies for count in tally.n_fallbacks],
+        models=[fitted for tally in tallies for fitted in tally.models],
+        batches=first.batches and [_side_by_side([(t.batches or [])[0] for t in tallies])],
+        extras=[extras for tally in tallies for extras in tally.extras],
+    )
+
+
+def _side_by_side(batches: Sequence[Batch]) -> Batch:
+    on_train = [batch.train_scores for batch in batches if batch.train_scores is not None]
+    train_scores = None
+    if on_train:
+        values = np.hstack([scores.values for scores in on_train])
+        train_scores = Scores(values, np.hstack([scores.is_error for scores in on_train]))
+    return replace(
+        batches[0],
+        predictions=[own for batch in batches for own in batch.predictions],
+        failed=np.hstack([batch.failed for batch in batches]),
+        train_scores=train_scores,
+    )

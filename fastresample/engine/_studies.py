@@ -1,0 +1,177 @@
+"""What studies over simulated data sets share: their draws, their fitters and their job."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse
+
+from fastresample._checks import as_array
+from fastresample._features import count_rows, sliceable
+from fastresample._rng import derive_seed
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._threads import ONE_BLAS_THREAD
+from fastresample._types import Array
+from fastresample.engine._failures import FailureLog
+from fastresample.engine._job import Job
+from fastresample.fitters._choice import Model
+from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.splitters._block import Block
+
+Source = Callable[[int, np.random.Generator], tuple[Any, Any]]
+
+_NUMBERS_PER_PIECE = 1 << 20
+
+
+class Sample(NamedTuple):
+    X: Any
+    y: Array
+
+
+def check_source(source: Any) -> None:
+    if isinstance(source, type):
+        raise TypeError(f"source is the class {source.__name__}; pass an instance.")
+    if not callable(source):
+        raise TypeError(
+            f"source is a {type(source).__name__}; pass a function (n, rng) -> (X, y), or one "
+            "of fastresample.sources, such as Empirical(X, y) for a data set."
+        )
+
+
+def simulation_seed(seed: int, n_samples: int, number: int) -> int:
+    """Of one data set's draw, splits and fits."""
+    return derive_seed(seed, "simulation", n_samples, number)
+
+
+def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
+    drawn = source(n, rng)
+    if not isinstance(drawn, tuple | list) or len(drawn) != 2:
+        raise TypeError(f"source returned {drawn!r:.60}; make it return a pair (X, y).")
+    X, y = sliceable("The source's X", drawn[0]), as_array("The source's y", drawn[1])
+    if not count_rows(X) == len(y) == n:
+        raise ValueError(
+            f"source was asked for {n} rows, but returned {count_rows(X)} of X and {len(y)} of y; "
+            "make it return n of each."
+        )
+    return Sample(X, y)
+
+
+def stacked(first: Sample, second: Sample) -> Sample:
+    """The rows of both, in the kind of `first`."""
+    top, bottom = first.X, second.X
+    if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
+        X = np.concatenate([top, np.asarray(bottom)])
+    elif scipy.sparse.issparse(top):
+        X = scipy.sparse.vstack([top, type(top)(bottom)], top.format)
+    elif isinstance(top, list | tuple | range):
+        X = [*top, *bottom]
+    else:
+        upper, lower = (nw.from_native(part, allow_series=True) for part in (top, bottom))
+        if isinstance(upper, nw.Series):
+            X = nw.concat([upper.to_frame(), lower.to_frame()])[:, 0].to_native()
+        else:
+            X = nw.concat([upper, lower]).to_native()
+    return Sample(X, np.concatenate([first.y, second.y]))
+
+
+@dataclass
+class FitCounts:
+    """Of one model's fits."""
+
+    n_fallbacks: int = 0
+    n_failed: int = 0
+
+
+class BoundModel(Model):
+    """A model with its fitter for one data set and one seed. It counts how its fits go."""
+
+    def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
+        # The engine was chosen on another data set, which may have had fewer classes.
+        is_open = not task.matrix.obstacle if model.routes else False
+        is_open = is_open and not any(path.obstacle(recipe, task) for path, recipe in model.routes)
+        request = replace(model.request, seed=seed)
+        routes = model.routes if is_open else ()
+        super().__init__(model.candidates, request, model.derived, model.engine, routes)
+        self._fitter, self._counts = super().fitter(task), counts
+        self._is_barred = len(routes) < len(model.routes)
+
+    def fitter(self, task: Task) -> Fitter:
+        return self
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        (fit,) = self._fitter.predict(block, queries)
+        self._counts.n_fallbacks += len(block) if self._is_barred else fit.n_fallbacks
+        self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
+        return [fit]
+
+
+def fit_first_rows(
+    model: Model, task: Task, n_train: int, seed: int, counts: FitCounts
+) -> tuple[Fitted, RowSets]:
+    """Train on the first rows of the task, and predict the rest. A failure is raised."""
+    recording = replace(model, request=replace(model.request, raise_errors=False))
+    rest = RowSets.single(np.arange(n_train, task.n_rows))
+    own = FitCounts()
+    (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
+    counts.n_fallbacks += own.n_fallbacks
+    for fault in fit.faults:
+        assert fault.exception is not None
+        raise fault.exception
+    return fit, rest
+
+
+def note_simulation(error: BaseException, number: int, n_samples: int, seed: int) -> None:
+    error.add_note(
+        f"Raised in simulation {number}, on source({n_samples}, numpy.random.default_rng({seed}))."
+    )
+
+
+def failure_summary(log: FailureLog) -> str | None:
+    """For a log whose splits are simulations."""
+    if not log.listed:
+        return None
+    counts = zip(log.names, log.n_failed_fits, strict=True)
+    first = log.in_order()[0]
+    return (
+        "Failed simulations are left out: "
+        f"{'; '.join(f'{count:,} of {name}' for name, count in counts if count)}. The first, "
+        f"number {first.split}, raised {first.error}: {first.message[:300]}"
+    )
+
+
+class StudyJob(Job):
+    """Calls `simulate` with each number, in workers, and hands lists of its results to `add`."""
+
+    unit = "simulation"
+    is_compiled = False  # Drawing data and setting up fits hold the GIL.
+
+    def __init__(
+        self,
+        simulate: Callable[[int], Any],
+        add: Callable[[list[Any]], None],
+        models: Mapping[str, Model],
+        n_simulations: int,
+        numbers_per_result: int,
+    ) -> None:
+        is_fast = all(model.engine.kind != "generic" for model in models.values())
+        self.prepare, self._add = partial(_prepare, simulate, is_fast), add
+        self.n_units = n_simulations
+        self.largest_piece = max(1, _NUMBERS_PER_PIECE // numbers_per_result)
+
+    def consume(self, result: list[Any]) -> None:
+        self._add(result)
+
+
+def _prepare(simulate: Callable[[int], Any], is_fast: bool) -> Callable[[range], list[Any]]:
+    def run(piece: range) -> list[Any]:
+        with ONE_BLAS_THREAD if is_fast else nullcontext():
+            return [simulate(number) for number in piece]
+
+    return run

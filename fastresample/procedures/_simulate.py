@@ -1,0 +1,230 @@
+"""Monte Carlo studies of how well methods estimate a model's true score."""
+
+import numbers
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from fastresample._checks import check_choice, check_confidence_level, check_count
+from fastresample._rng import RandomState, derive_seed, resolve_seed
+from fastresample._task import Task, make_task
+from fastresample.engine import _studies
+from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._studies import BoundModel, FitCounts, Sample, Source
+from fastresample.fitters._choice import Model
+from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures import _setup
+from fastresample.procedures._methods import Method, Trial, resolve_methods
+from fastresample.procedures._true_error import Population, TrueScores, check_has_true_value
+from fastresample.results._simulation import Simulation
+from fastresample.results._study_tally import ESTIMATE, RERUN, TRUTH, Grid, Simulated, StudyTally
+
+_ALWAYS_RERUN, _THEN_EVERY = 50, 10
+"""Which data sets get a second set of splits, to tell their variance from the data's."""
+
+
+def simulate(
+    estimator: Any,
+    source: Source,
+    *,
+    methods: Mapping[str, Any],
+    n_samples: int | Iterable[int],
+    n_simulations: int = 1000,
+    scoring: Any = None,
+    pos_label: Any = None,
+    confidence_level: float = 0.95,
+    n_test: int = 10_000,
+    keep: str = "scores",
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> Simulation:
+    """Study how well methods estimate the true score of a fitted model.
+
+    Each simulation draws a data set, fits each model to it, finds that model's true score,
+    and applies each method.
+
+    Parameters
+    ----------
+    estimator : estimator or dict of estimators
+        All see the same data sets and splits.
+    source : callable
+        ``(n, rng) -> (X, y)``; see `fastresample.sources`.
+    methods : dict
+        By name, any of:
+
+        - a splitter or a number of folds, for the estimate and interval of `evaluate`;
+        - a method of `bootstrap_validate`, such as ``".632+"``, with 200 samples;
+        - a method of `error_interval`, such as ``"nested_cv"``;
+        - a function ``(estimator, X, y)`` that returns a number, an `Interval` or a tuple
+          ``(estimate, low, high)``. It also gets ``scoring`` and ``random_state`` if it has
+          arguments of these names.
+    n_samples : int or list of int
+        Rows per data set.
+    n_simulations : int
+        Data sets of each size. Raising it leaves the earlier ones unchanged.
+    scoring, pos_label
+        As in `evaluate`.
+    confidence_level : float
+        Of the methods' intervals.
+    n_test : int
+        Fresh rows per simulation, for a true score that has no closed form.
+    keep : {"summary", "scores"}
+        ``"summary"`` needs constant memory; ``"scores"`` keeps each simulation's numbers.
+    engine, on_error, random_state, n_jobs, progress
+        As in `evaluate`. A method that fails on a data set is recorded and left out. If it
+        fails on the first ten, or on all, the cause is raised.
+
+    Returns
+    -------
+    Simulation
+
+    Examples
+    --------
+    Two-fold cross-validation trains on half the rows, and so overstates the error.
+
+    >>> import fastresample as fr
+    >>> from sklearn.linear_model import LinearRegression
+    >>> study = fr.simulate(
+    ...     LinearRegression(), fr.sources.Linear(10), methods={"2-fold": 2, "10-fold": 10},
+    ...     n_samples=50, n_simulations=100, scoring="mse", random_state=0,
+    ... )
+    >>> study.performance("2-fold").bias.value > 5 * study.performance("10-fold").bias.value
+    True
+    """
+    check_choice("keep", keep, ("summary", "scores"))
+    _setup.check_run_options(engine, on_error, progress)
+    _studies.check_source(source)
+    sizes, n_simulations = _checked_sizes(n_samples), check_count("n_simulations", n_simulations)
+    level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
+    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    estimators, resolved = _setup.named_estimators(estimator), resolve_methods(methods)
+
+    pilot = _pilot(source, min(sizes), estimators, scoring, pos_label, seed)
+    is_classification = pilot.truth.is_classification
+    metrics = resolve_scoring(scoring, is_classification)
+    check_has_true_value(metrics)
+    for metric in metrics.values():
+        metric._check(pilot.truth)
+    for method in resolved.values():
+        method.check(pilot, metrics)
+    models = {
+        name: _setup.prepare_model(
+            name, [each], pilot, metrics, seed=seed, engine=engine, n_splits=None, on_error=on_error
+        )
+        for name, each in estimators.items()
+    }
+
+    truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
+    is_affine = [truth.has_closed_form(each) for each in estimators.values()]
+    grid = Grid(sizes, list(models), list(resolved), list(metrics))
+    study = _Study(
+        grid, list(models.values()), is_affine, list(resolved.values()), truth, level, seed,
+        on_error == "raise",
+    )  # fmt: skip
+    tally = StudyTally.empty(grid, keep == "scores")
+    job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
+    run_job(job, n_workers, progress)
+    tally.finish()
+    engines = [model.engine for model in models.values()]
+    return Simulation(tally, engines, [truth.describe(e) for e in estimators.values()], level, seed)
+
+
+def _checked_sizes(n_samples: Any) -> list[int]:
+    is_single = isinstance(n_samples, numbers.Number | str) or not isinstance(n_samples, Iterable)
+    sizes = [check_count("n_samples", n, 2) for n in ([n_samples] if is_single else n_samples)]
+    if not sizes or len(set(sizes)) < len(sizes):
+        raise ValueError(f"n_samples={sizes} is not valid; give one or more distinct sizes.")
+    return sizes
+
+
+def _pilot(
+    source: Source, n: int, estimators: Mapping[str, Any], scoring: Any, pos_label: Any, seed: int
+) -> Task:
+    """The first data set that is fit for the checks; a small one may hold a single class."""
+    errors = []
+    for number in range(FAILURES_TO_GIVE_UP):
+        rng = np.random.default_rng(_studies.simulation_seed(seed, n, number))
+        X, y = _studies.draw(source, n, rng)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        try:
+            return make_task(X, y, is_classification=is_classification, pos_label=pos_label)
+        except ValueError as error:
+            errors.append(error)
+    errors[0].add_note(f"None of the first {len(errors)} data sets of the source can be used.")
+    raise errors[0]
+
+
+@dataclass(frozen=True)
+class _Study:
+    grid: Grid
+    models: Sequence[Model]
+    is_affine: Sequence[bool]
+    methods: Sequence[Method]
+    truth: TrueScores
+    confidence_level: float
+    seed: int
+    raise_errors: bool
+
+    def __call__(self, number: int) -> Simulated:
+        result = Simulated(number, self.grid.blank(), [], [FitCounts() for _ in self.models])
+        for size, n in enumerate(self.grid.sizes):
+            seed = _studies.simulation_seed(self.seed, n, number)
+            rng = np.random.default_rng(seed)
+            try:
+                self._run(result, size, _studies.draw(self.truth.source, n, rng), rng, seed)
+            except Exception as error:
+                _studies.note_simulation(error, number, n, seed)
+                raise
+        return result
+
+    def _run(
+        self, result: Simulated, size: int, data: Sample, rng: np.random.Generator, seed: int
+    ) -> None:
+        truth, task = self.truth, None
+        population = Population(truth, data, rng)
+        for position, model in enumerate(self.models):
+            values, counts = result.values[:, size, position], result.counts[position]
+            try:
+                task = task or self._task(data)
+                values[TRUTH] = population.scores(model, self.is_affine[position], seed, counts)
+                bound = BoundModel(model, task, seed, counts)
+            except Exception as error:
+                self._record(result, error, size, position, range(len(self.methods)))
+                continue
+            trial, rerun = Trial(task, bound, truth.metrics, seed, self.confidence_level), None
+            if result.number < _ALWAYS_RERUN or result.number % _THEN_EVERY == 0:
+                other = derive_seed(seed, "rerun")
+                rerun = Trial(task, BoundModel(model, task, other, counts), truth.metrics, other, None)
+            for column, method in enumerate(self.methods):
+                try:
+                    values[ESTIMATE:RERUN, column] = np.transpose(method(trial))
+                except Exception as error:
+                    self._record(result, error, size, position, [column])
+                    continue
+                if rerun is not None:
+                    # The estimate stands if only its rerun fails, or those data sets would
+                    # be dropped more often than the others.
+                    with nullcontext() if self.raise_errors else suppress(Exception):
+                        values[RERUN, column] = [each[0] for each in method(rerun)]
+
+    def _task(self, data: Sample) -> Task:
+        truth = self.truth
+        task = make_task(*data, is_classification=truth.is_classification, pos_label=truth.pos_label)
+        for metric in truth.metrics.values():
+            metric._check(task.truth)
+        return task
+
+    def _record(
+        self, result: Simulated, error: Exception, size: int, model: int, methods: Iterable[int]
+    ) -> None:
+        if self.raise_errors:
+            raise error
+        fault = Fault.of(result.number, None, error)
+        result.faults.extend((self.grid.run_number(size, model, m), fault) for m in methods)
