@@ -59,6 +59,25 @@ class Grams:
     """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
 
 
+def without_constant_columns(X: Floats2) -> Floats2:
+    """Centring makes such a column zero, so it gets no coefficient."""
+    suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
+    if not suspects.size:
+        return X
+    constant = suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)]
+    return np.ascontiguousarray(np.delete(X, constant, axis=1)) if constant.size else X
+
+
+def defining_rows(block: Block) -> RowSets:
+    """By split: the test rows if it trains on their complement, else the training rows."""
+    if block.is_complement.all():
+        return block.test
+    if not block.is_complement.any():
+        return block.train
+    sides = (block.test if flag else block.train for flag in block.is_complement)
+    return RowSets.of([side[split] for split, side in enumerate(sides)])
+
+
 class GramSource:
     """`table` holds the features, the targets, a column of ones, and padding."""
 
@@ -66,10 +85,7 @@ class GramSource:
         self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
     ) -> None:
         if intercept or centres:
-            # Centring makes a constant column zero, so it gets no coefficient.
-            suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
-            constant = suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)]
-            X = np.delete(X, constant, axis=1) if constant.size else X
+            X = without_constant_columns(X)
         self.n_features, self.n_targets = X.shape[1], Y.shape[1]
         self.ones = self.n_features + self.n_targets
         self.weights, self.intercept, self._scales = weights, intercept, scales
@@ -94,14 +110,7 @@ class GramSource:
 
     def of(self, block: Block) -> Grams:
         is_downdate = block.is_complement
-        if is_downdate.all():
-            summed = block.test
-        elif not is_downdate.any():
-            summed = block.train
-        else:
-            sides = (block.test if flag else block.train for flag in is_downdate)
-            summed = RowSets.of([side[split] for split, side in enumerate(sides)])
-        products, plain = self._sums(summed)
+        products, plain = self._sums(defining_rows(block))
         totals = self._totals(block.universe) if is_downdate.any() else (products, plain)
         grams = Grams(products, *np.empty((3, len(block), self.origin.size)))
         _finish(
@@ -113,7 +122,7 @@ class GramSource:
 
     def predict(self, coefficients: Floats3, query: RowSets, values: OutFloats2) -> None:
         """`coefficients` is splits × targets × columns, with the intercept at `ones`."""
-        _predict(self.table, coefficients, query.rows, query.offsets, values)
+        linear_values(self.table, coefficients, query.rows, query.offsets, values)
 
     def _totals(self, universe: Ints) -> tuple[Floats3, Floats3]:
         latest = self._latest  # Read once, since another thread may replace it.
@@ -235,6 +244,16 @@ def _plain_sums(table: Floats2, rows: Ints, offsets: Ints, plain: OutFloats3) ->
                 store(plain, at + width, squares)
 
 
+@helper
+def is_spread_sound(variance: float, magnitude: float, mean: float, n_rows: float) -> bool:
+    """Whether a variance, left over from a mean square of `magnitude`, is the scaler's.
+
+    StandardScaler takes a spread near the rounding of the mean for none at all.
+    """
+    floor = (10 * n_rows * mean * _EPSILON) ** 2
+    return variance > floor and variance * MAX_AMPLIFICATION > magnitude
+
+
 @kernel
 def _finish(
     is_downdate: Bools,
@@ -279,10 +298,8 @@ def _finish(
                 total, squares = total_plain[0, 0, j] - total, size - squares
             mean = total / count
             spread = squares / count - mean * mean
-            # StandardScaler takes a spread near the rounding of the mean for none at all.
-            floor = (10 * count * (mean + origin[j]) * _EPSILON) ** 2
             if scales:
-                is_sound = spread > floor and spread * count * MAX_AMPLIFICATION > size
+                is_sound = is_spread_sound(spread, size / count, mean + origin[j], count)
                 variance[split, j] = spread if is_sound else np.nan
             if by_scaler:
                 shift[split, j] = mean
@@ -305,9 +322,10 @@ def _finish(
 
 
 @kernel
-def _predict(
+def linear_values(
     table: Floats2, coefficients: Floats3, rows: Ints, offsets: Ints, values: OutFloats2
 ) -> None:
+    """Each entry's row of `table` times its split's coefficients, which are targets × columns."""
     n_targets, width = coefficients.shape[1], table.shape[1]
     for split in range(coefficients.shape[0]):
         for target in range(n_targets):
