@@ -4,7 +4,11 @@ import numpy as np
 
 from fastresample._jit import kernel
 from fastresample._predictions import Predictions
-from fastresample._types import Floats2, OutFloats2
+from fastresample._types import Floats2, Ints, OutBools, OutFloats2
+from fastresample.fitters._gram import MAX_AMPLIFICATION
+
+_DECISIVE_MARGIN = 40.0
+"""A lead in log-odds that rounds the winner's probability to 1."""
 
 
 def write_outputs(decisions: Floats2, into: Predictions) -> None:
@@ -34,3 +38,22 @@ def _softmax(decisions: Floats2, probabilities: OutFloats2) -> None:
             total += probabilities[entry, k]
         for k in range(n_columns):
             probabilities[entry, k] /= total
+
+
+@kernel
+def doubt_close_calls(scores: Floats2, offsets: Ints, is_trusted: OutBools) -> None:
+    """Distrust a split in which rounding could choose a label, or move a probability by 1e-8.
+
+    A single column is compared with zero.
+    """
+    n_columns = scores.shape[1]
+    for split in range(is_trusted.size):
+        for entry in range(offsets[split], offsets[split + 1]):
+            best, second = 0.0 if n_columns == 1 else -np.inf, -np.inf
+            for k in range(n_columns):
+                score = scores[entry, k]
+                is_trusted[split] &= score < np.inf
+                best, second = max(best, score), max(second, min(best, score))
+            is_clear = best - second > 1e-9 * (1 + abs(best))
+            is_swamped = abs(best) > MAX_AMPLIFICATION and best - second < _DECISIVE_MARGIN
+            is_trusted[split] &= is_clear and not is_swamped

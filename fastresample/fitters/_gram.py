@@ -41,9 +41,10 @@ leaves a factor of about 50 below the 1e-8 that an exact path promises."""
 WIDEST_FOR_KERNELS = 96
 """Beyond this many columns, BLAS and LAPACK are faster."""
 
-_EPSILON = 2.0**-52
-_CHUNK_BYTES = 1 << 20
+EPSILON = 2.0**-52
+CHUNK_BYTES = 1 << 20
 _ROWS_PER_PASS = 64
+_WIDEST_MATRIX = 1000
 
 
 @dataclass(slots=True)
@@ -59,12 +60,22 @@ class Grams:
     """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
 
 
+def width_obstacle(n_rows: int, n_columns: int) -> str | None:
+    """For paths that have no form but columns × columns."""
+    widest = min(_WIDEST_MATRIX, max(n_rows // 2, WIDEST_FOR_KERNELS))
+    if n_columns > widest:
+        return f"with {n_rows:,} rows the fast path takes {widest:,} columns, not {n_columns:,}"
+    return None
+
+
+def constant_columns(X: Floats2) -> Ints:
+    suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
+    return suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)] if suspects.size else suspects
+
+
 def without_constant_columns(X: Floats2) -> Floats2:
     """Centring makes such a column zero, so it gets no coefficient."""
-    suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
-    if not suspects.size:
-        return X
-    constant = suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)]
+    constant = constant_columns(X)
     return np.ascontiguousarray(np.delete(X, constant, axis=1)) if constant.size else X
 
 
@@ -103,7 +114,7 @@ class GramSource:
 
     def chunks(self, block: Block) -> Iterator[tuple[int, int, Grams]]:
         """The block's matrices, a cache-sized range of splits at a time."""
-        step = max(1, _CHUNK_BYTES // (8 * self.origin.size**2))
+        step = max(1, CHUNK_BYTES // (8 * self.origin.size**2))
         for start in range(0, len(block), step):
             stop = min(start + step, len(block))
             yield start, stop, self.of(block.part(start, stop))
@@ -250,7 +261,7 @@ def is_spread_sound(variance: float, magnitude: float, mean: float, n_rows: floa
 
     StandardScaler takes a spread near the rounding of the mean for none at all.
     """
-    floor = (10 * n_rows * mean * _EPSILON) ** 2
+    floor = (10 * n_rows * mean * EPSILON) ** 2
     return variance > floor and variance * MAX_AMPLIFICATION > magnitude
 
 
