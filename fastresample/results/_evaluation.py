@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from fastresample._checks import check_choice, listing
 from fastresample._predictions import take
-from fastresample._types import Array, Floats
+from fastresample._types import NO_INTS, Array, Floats, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._failures import Failure
 from fastresample.engine._rescoring import rescored
@@ -25,8 +26,10 @@ from fastresample.metrics._curves import (
     exact_curves,
 )
 from fastresample.metrics._custom import flat_if_single
-from fastresample.results import _inference, _report
+from fastresample.results import _report
 from fastresample.results._frames import Backend, make_frame
+from fastresample.results._inference import Run
+from fastresample.results._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.results._records import Comparison, HeldOutPredictions, Interval
 from fastresample.results._table import Table, Tabular
 from fastresample.splitters._plan import Design
@@ -44,6 +47,8 @@ class Evaluation(Tabular):
     _design: Design
     _engines: Sequence[Engine]
     _seed: int
+    _groups: Ints = field(default_factory=lambda: NO_INTS)
+    """By row, or empty."""
 
     @property
     def random_state(self) -> int:
@@ -119,11 +124,20 @@ class Evaluation(Tabular):
     ) -> Interval:
         """A confidence interval for the model's performance on unseen data.
 
-        `method` is ``"corrected_t"``, which ``"auto"`` picks for k-fold and subsampling.
         Where no method is valid, the error says what to run instead.
+
+        Parameters
+        ----------
+        metric, model : str, optional
+        method : str
+            ``"corrected_t"``, which ``"auto"`` picks for k-fold and subsampling.
+            ``"wald"``, for means of row losses and RMSE: picked for leave-one-out, and
+            open to k-fold with ``keep="predictions"``. For a single holdout, ``"bca"``,
+            ``"percentile"``, ``"basic"``, ``"delong"``, ``"wilson"`` or ``"wald"``;
+            ``"auto"`` is BCa, or past 10,000 test rows Wald or DeLong where they apply.
+        confidence_level : float
         """
-        cell = self._cell(model, metric)
-        return _inference.interval(self._tally, self._design, *cell, method, confidence_level)
+        return self._run.interval(*self._cell(model, metric), method, confidence_level)
 
     def compare(
         self,
@@ -134,12 +148,26 @@ class Evaluation(Tabular):
         method: str = "auto",
         confidence_level: float = 0.95,
     ) -> Comparison:
-        """Test model `a` minus model `b`, over the splits that are defined for both."""
+        """Test model `a` minus model `b`, over the splits that are defined for both.
+
+        Parameters
+        ----------
+        a, b : str
+        metric : str, optional
+        method : str
+            ``"corrected_t"`` or ``"wald"``, picked as in `interval`. ``"5x2cv_t"`` or
+            ``"5x2cv_f"`` after ``cv=KFold(2, n_repeats=5)``. For a single holdout,
+            ``"bootstrap"`` (auto), ``"delong"``, ``"mcnemar"`` or ``"wald"``.
+        confidence_level : float
+        """
         pair = self._model(a), self._model(b)
-        column = self._cell(a, metric)[1]
-        return _inference.compare(
-            self._tally, self._design, *pair, column, method, confidence_level
-        )
+        return self._run.compare(*pair, self._cell(a, metric)[1], method, confidence_level)
+
+    def pairwise(
+        self, metric: str | None = None, *, method: str = "auto", confidence_level: float = 0.95
+    ) -> PairwiseComparisons:
+        """`compare` for every pair of models, with Holm's correction of the p-values."""
+        return compare_all_pairs(self.compare, self._tally.names, metric, method, confidence_level)
 
     def confusion_matrix(self, *, model: str | None = None) -> Array:
         """Counts, or weights, summed over splits: true classes in rows, ordered as `classes`."""
@@ -199,7 +227,7 @@ class Evaluation(Tabular):
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric."""
-        return make_frame(_report.summary_columns(self._tally, self._design, self.engines), backend)
+        return make_frame(_report.summary_columns(self._run, self.engines), backend)
 
     def to_frame(self, backend: Backend = None) -> Any:
         """A long frame of model, metric, on, repeat, split (unless pooled) and score."""
@@ -221,7 +249,11 @@ class Evaluation(Tabular):
         return make_frame({**columns, "score": np.concatenate(scores)}, backend)
 
     def _table(self) -> Table:
-        return _report.table(self._tally, self._design, self.engines, self._seed)
+        return _report.table(self._run, self.engines)
+
+    @cached_property
+    def _run(self) -> Run:
+        return Run(self._tally, self._design, self._groups, self._seed)
 
     def _model(self, model: str | None) -> int:
         return position_of("model", model, self._tally.names)
@@ -248,7 +280,7 @@ class Evaluation(Tabular):
             raise ValueError(f"There is no such curve; add {metric!r} to scoring.")
         n_curves = int(moments.count[0])
         is_single = self._design.is_single_holdout or self._design.scheme == "leave_one_out"
-        if is_single and n_curves == tally.sides["test"].n_scores == 1:
+        if is_single and tally.batches and n_curves == tally.sides["test"].n_scores == 1:
             batch = self._batch()
             whole = batch.test.pooled(len(batch))
             return exact_curves(kind, tally.scoring.truth, whole, batch.predictions[position])[0]

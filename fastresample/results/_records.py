@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
-from fastresample._types import Array, Ints
+from fastresample._types import Array, Floats, Ints
+from fastresample.metrics._metric import Better
 from fastresample.results._frames import Backend, make_frame
 from fastresample.results._table import Table, Tabular, limits, number, percent
+from fastresample.stats._corrected_t import StudentT
+from fastresample.stats._record import Probabilities
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,7 +53,7 @@ class Comparison(Tabular):
         Of the two-sided test that there is no difference.
     method : str
     n : int
-        The number of paired scores.
+        The number of paired scores: splits, rows, groups or resamples, by the method.
     """
 
     difference: float
@@ -61,6 +65,30 @@ class Comparison(Tabular):
     n: int
     _subject: str = "a - b"
     _confidence_level: float = 0.95
+    _better: Better = "higher"
+    _standard_error: float = math.nan
+    _df: float = math.inf
+
+    def probabilities(self, rope: float) -> Probabilities:
+        """The posterior probabilities ``(a_better, equivalent, b_better)``.
+
+        "Better" follows the metric: for a loss, it means lower. After the corrected t this
+        is the Bayesian correlated t. After other methods it is a flat prior with their
+        standard error: normal, or for 5x2cv a t with 5 degrees of freedom.
+
+        Parameters
+        ----------
+        rope : float
+            The largest difference that does not matter, in the metric's units.
+            Fix it before seeing the result.
+        """
+        if self._better is None:
+            raise ValueError(
+                f"Neither direction is better for {self._subject}; compare a metric "
+                "that has one, or read the limits of the difference."
+            )
+        advantage = self.difference if self._better == "higher" else -self.difference
+        return StudentT(advantage, self._standard_error, self._df).probabilities(rope)
 
     def _table(self) -> Table:
         level = percent(self._confidence_level)
@@ -74,6 +102,47 @@ class Comparison(Tabular):
             f"{self.n:,}",
         ]
         return Table(f"Comparison of {self._subject}", header, [row])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveBand(Tabular):
+    """Bootstrap percentile limits of a curve. Each holds at its own point, not for all at once.
+
+    Attributes
+    ----------
+    x : ndarray
+        101 false-positive rates for a ROC curve, or recalls for a precision-recall curve.
+    estimate, low, high : ndarray
+        The true-positive rate, or the precision, of all rows, and its limits.
+    kind : {"roc", "pr"}
+    confidence_level : float
+    n_curves : int
+        The resamples on which the curve was defined.
+    """
+
+    x: Floats
+    estimate: Floats
+    low: Floats
+    high: Floats
+    kind: str
+    confidence_level: float
+    n_curves: int
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame with a row per point."""
+        return make_frame(self._columns(), backend)
+
+    def _columns(self) -> dict[str, Floats]:
+        x, y = ("fpr", "tpr") if self.kind == "roc" else ("recall", "precision")
+        return {x: self.x, y: self.estimate, "low": self.low, "high": self.high}
+
+    def _table(self) -> Table:
+        columns = self._columns()
+        points = zip(*(values[::10] for values in columns.values()), strict=True)
+        rows = [[f"{x:.1f}", number(y), limits(low, high)] for x, y, low, high in points]
+        header = [*list(columns)[:2], f"{percent(self.confidence_level)} interval"]
+        title = f"Pointwise band from {self.n_curves:,} resamples"
+        return Table(title, header, rows, 0, [f"to_frame() gives all {self.x.size} points."])
 
 
 @dataclass(frozen=True, eq=False, repr=False)

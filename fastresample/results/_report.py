@@ -8,16 +8,23 @@ from fastresample._warnings import warn
 from fastresample.engine._tally import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Engine
-from fastresample.results import _inference
+from fastresample.results._inference import Run
 from fastresample.results._records import Interval
 from fastresample.results._table import Table, limits, number
-from fastresample.splitters._plan import Design
+from fastresample.stats._record import NoValidMethod
+
+_Intervals = dict[tuple[int, int], Interval | str]
+"""By cell, the interval or the reason why there is none."""
 
 
-def summary_columns(tally: Tally, design: Design, engines: Mapping[str, Engine]) -> dict[str, Any]:
+def summary_columns(run: Run, engines: Mapping[str, Engine]) -> dict[str, Any]:
+    return _columns(run.tally, engines, _intervals(run, must_be_quick=False))
+
+
+def _columns(tally: Tally, engines: Mapping[str, Engine], intervals: _Intervals) -> dict[str, Any]:
     test, rows = tally.sides["test"], []
     for cell, model, metric in _cells(tally):
-        summary, interval = test.stream.summary(*cell), _interval_or_reason(tally, design, cell)
+        summary, interval = test.stream.summary(*cell), intervals[cell]
         row = {
             "model": model,
             "metric": metric,
@@ -38,8 +45,9 @@ def summary_columns(tally: Tally, design: Design, engines: Mapping[str, Engine])
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def table(tally: Tally, design: Design, engines: Mapping[str, Engine], seed: int) -> Table:
-    data = summary_columns(tally, design, engines)
+def table(run: Run, engines: Mapping[str, Engine]) -> Table:
+    tally, intervals = run.tally, _intervals(run, must_be_quick=True)
+    data = _columns(tally, engines, intervals)
     columns = {"model": data["model"], "metric": data["metric"]}
     columns["estimate"] = [number(value) for value in data["estimate"]]
     if any(data["method"]):
@@ -55,7 +63,7 @@ def table(tally: Tally, design: Design, engines: Mapping[str, Engine], seed: int
         if any(data[f"n_{heading}"]):
             columns[heading] = [f"{count:,}" for count in data[f"n_{heading}"]]
 
-    notes = list(dict.fromkeys(_interval_notes(tally, design)))
+    notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
     if "MC error" in columns:
         notes.append("MC error: noise from the finite number of repeats; not an interval.")
     notes += engine_notes(engines)
@@ -63,7 +71,7 @@ def table(tally: Tally, design: Design, engines: Mapping[str, Engine], seed: int
         notes.append(failures)
     splits = f"{tally.n_splits:,} split{'s' * (tally.n_splits != 1)}"
     pooling = ", pooled" if tally.scoring.is_pooled else ""
-    title = f"{design.description}: {splits}{pooling}, random_state={seed}"
+    title = f"{run.design.description}: {splits}{pooling}, random_state={run.seed}"
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
 
 
@@ -104,18 +112,26 @@ def _cells(tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
             yield (row, column), model, metric
 
 
-def _interval_or_reason(tally: Tally, design: Design, cell: tuple[int, int]) -> Interval | str:
-    try:
-        return _inference.interval(tally, design, *cell, "auto", 0.95)
-    except _inference.NoValidMethod as reason:
-        return str(reason)
+def _intervals(run: Run, must_be_quick: bool) -> _Intervals:
+    intervals: _Intervals = {}
+    for cell, _, metric in _cells(run.tally):
+        if must_be_quick and run.is_slow(cell[1]):
+            intervals[cell] = f"The bootstrap of {metric} takes a while; interval() runs it."
+            continue
+        try:
+            intervals[cell] = run.interval(*cell, "auto", 0.95)
+        except NoValidMethod as reason:
+            intervals[cell] = f"No interval. {reason}"
+    return intervals
 
 
-def _interval_notes(tally: Tally, design: Design) -> Iterator[str]:
+def _interval_notes(tally: Tally, intervals: _Intervals) -> Iterator[str]:
     for cell, _, metric in _cells(tally):
-        interval = _interval_or_reason(tally, design, cell)
-        if isinstance(interval, str):
-            yield f"No interval. {interval}"
-        else:
-            target = interval.target.replace(f" {metric} ", " score ", 1)
-            yield f"Interval: {interval.method}, for {target}."
+        interval = intervals[cell]
+        yield interval if isinstance(interval, str) else interval_note(interval, metric)
+
+
+def interval_note(interval: Interval, metric: str) -> str:
+    """Without the metric's name, so that equal notes can be merged."""
+    target = interval.target.replace(f" {metric} ", " score ", 1)
+    return f"Interval: {interval.method}, for {target}."
