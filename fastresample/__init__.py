@@ -1,11 +1,14 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
-from fastresample import errors, metrics
+from fastresample import errors, metrics, stats
 from fastresample.procedures._bootstrap_validate import bootstrap_validate
 from fastresample.procedures._error_interval import error_interval
 from fastresample.procedures._evaluate import evaluate
+from fastresample.procedures._evaluate_predictions import evaluate_predictions
 from fastresample.results._evaluation import Evaluation
-from fastresample.results._records import Comparison, Interval
+from fastresample.results._pairwise import PairwiseComparisons
+from fastresample.results._prediction_evaluation import PredictionEvaluation
+from fastresample.results._records import Comparison, CurveBand, Interval
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._holdout import Holdout
@@ -19,15 +22,20 @@ __all__ = [
     "Bootstrap",
     "BootstrapValidation",
     "Comparison",
+    "CurveBand",
     "Evaluation",
     "Holdout",
     "Interval",
     "KFold",
     "LeaveOneOut",
+    "PairwiseComparisons",
+    "PredictionEvaluation",
     "RollingOrigin",
     "bootstrap_validate",
     "error_interval",
     "errors",
     "evaluate",
+    "evaluate_predictions",
     "metrics",
+    "stats",
 ]

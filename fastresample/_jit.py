@@ -54,6 +54,15 @@ def inlined(function: F) -> F:
     return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
 
 
+def borrowing(function: F) -> F:
+    """An `inlined` helper that makes no array, not even a slice, and so counts no references.
+
+    Numba otherwise pays two atomic operations per array argument wherever the body branches much.
+    """
+    options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
+    return cast(F, register_jitable(**options)(function))
+
+
 def vectorised(function: F) -> F:
     """A `helper` whose floating-point sums may be reordered, so that they use SIMD."""
     return cast(F, register_jitable(error_model="numpy", fastmath=_REORDER)(function))

@@ -6,6 +6,13 @@ They are named, not imported, so that a path and its part of scikit-learn load o
 PATHS = {
     "LinearRegression": "_least_squares.LeastSquares",
     "Ridge": "_least_squares.LeastSquares",
+    "Lasso": "_elastic_net.ElasticNetPath",
+    "ElasticNet": "_elastic_net.ElasticNetPath",
+    "LogisticRegression": "_logistic.Logistic",
+    "LinearDiscriminantAnalysis": "_discriminant.Discriminant",
+    "GaussianNB": "_naive_bayes.NaiveBayes",
+    "DummyClassifier": "_dummy.Dummy",
+    "DummyRegressor": "_dummy.Dummy",
     "KNeighborsClassifier": "_neighbours.Neighbours",
     "KNeighborsRegressor": "_neighbours.Neighbours",
     "DecisionTreeClassifier": "_trees.Trees",

@@ -133,4 +133,4 @@ def evaluate(
     run_job(ResamplingJob(task, plan, models, tally), n_workers, progress)
     tally.finish()
     warn_of_gaps(tally)
-    return Evaluation(tally, design, [model.engine for model in models], seed)
+    return Evaluation(tally, design, [model.engine for model in models], seed, task.groups)
