@@ -26,13 +26,13 @@ from fastresample.errors import FitFailedWarning
 from fastresample.fitters._estimators import is_classifier
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _setup
-from fastresample.procedures._methods import checked_cv
 from fastresample.procedures._evaluate import evaluate
+from fastresample.procedures._methods import checked_cv
 from fastresample.results._benchmark import Benchmark, CellFailure, SuiteTally
 from fastresample.results._evaluation import Evaluation
-from fastresample.splitters._resolve import _KNOWN, make_plan
-from fastresample.splitters._plan import Plan
 from fastresample.splitters._base import Splitter
+from fastresample.splitters._plan import Plan
+from fastresample.splitters._resolve import _KNOWN, make_plan
 
 _COUNT = re.compile(r" \[\d+ times?\]$")
 _FORMS = "(X, y), (X, y, groups), or a function without arguments that returns one of them"
@@ -129,7 +129,9 @@ def benchmark(
 
 def _named_datasets(datasets: Any) -> dict[str, Any]:
     if not isinstance(datasets, Mapping):
-        raise TypeError(f"datasets is a {type(datasets).__name__}; pass a dict by name of {_FORMS}.")
+        raise TypeError(
+            f"datasets is a {type(datasets).__name__}; pass a dict by name of {_FORMS}."
+        )
     named = {str(name): each for name, each in datasets.items()}
     if not named or len(named) < len(datasets):
         raise ValueError(
@@ -187,7 +189,9 @@ class _SuiteJob(Job):
         keep: str,
         tally: SuiteTally,
     ) -> None:
-        self._cells = [_Cell(*data, *model) for data in datasets.items() for model in estimators.items()]
+        self._cells = [
+            _Cell(*data, *model) for data in datasets.items() for model in estimators.items()
+        ]
         self.prepare, self.n_units = runner, len(self._cells)
         self._keep, self._tally, self._raises = keep, tally, on_error == "raise"
         self._row: list[tuple[Evaluation, bytes]] = []

@@ -19,7 +19,7 @@ from fastresample.fitters._protocol import Fault
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _setup, _test_points
 from fastresample.procedures._test_points import Points
-from fastresample.results._bias_variance import BiasVariance, PredictionTally, Predicted
+from fastresample.results._bias_variance import BiasVariance, Predicted, PredictionTally
 from fastresample.sources import Empirical
 
 _N_TEST_POINTS = 1000

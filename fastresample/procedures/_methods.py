@@ -116,7 +116,7 @@ class _Splitter(Method):
             start, stop = stop, min(stop + job.largest_piece, job.n_units or 2**62)
             job.consume(work(job.piece(start, stop)))
         tally.finish()
-        result = Evaluation(tally, design, [model.engine], trial.seed)
+        result = Evaluation(tally, design, [model.engine], trial.seed, task.groups)
         return [self._read(result, name, trial.confidence_level) for name in trial.metrics]
 
     def _read(self, result: Evaluation, metric: str, level: float | None) -> Estimate:

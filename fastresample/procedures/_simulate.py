@@ -201,7 +201,9 @@ class _Study:
             trial, rerun = Trial(task, bound, truth.metrics, seed, self.confidence_level), None
             if result.number < _ALWAYS_RERUN or result.number % _THEN_EVERY == 0:
                 other = derive_seed(seed, "rerun")
-                rerun = Trial(task, BoundModel(model, task, other, counts), truth.metrics, other, None)
+                rerun = Trial(
+                    task, BoundModel(model, task, other, counts), truth.metrics, other, None
+                )
             for column, method in enumerate(self.methods):
                 try:
                     values[ESTIMATE:RERUN, column] = np.transpose(method(trial))
@@ -216,7 +218,9 @@ class _Study:
 
     def _task(self, data: Sample) -> Task:
         truth = self.truth
-        task = make_task(*data, is_classification=truth.is_classification, pos_label=truth.pos_label)
+        task = make_task(
+            *data, is_classification=truth.is_classification, pos_label=truth.pos_label
+        )
         for metric in truth.metrics.values():
             metric._check(task.truth)
         return task

@@ -50,7 +50,9 @@ def make_points(source: Source, X: Any, y: Any, seen: Array, is_classification: 
     if not is_classification:
         if y is None:
             return Points(X, np.column_stack(_mean_and_variance(source, X)), NO_INTS, True)
-        return Points(X, np.column_stack([as_floats("y_test", y), np.zeros(y.size)]), NO_INTS, False)
+        return Points(
+            X, np.column_stack([as_floats("y_test", y), np.zeros(y.size)]), NO_INTS, False
+        )
     if y is None:
         is_binary = isinstance(source, _Synthetic) and seen.dtype.kind == "i"
         classes = np.arange(2) if is_binary else find_classes("The source's y", seen)

@@ -136,4 +136,6 @@ class Population:
 
     def _task(self, extra: Sample) -> Task:
         truth, both = self._truth, stacked(self._train, extra)
-        return make_task(*both, is_classification=truth.is_classification, pos_label=truth.pos_label)
+        return make_task(
+            *both, is_classification=truth.is_classification, pos_label=truth.pos_label
+        )

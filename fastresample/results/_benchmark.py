@@ -161,7 +161,13 @@ class PairwiseTests(Tabular, Mapping[tuple[str, str], WilcoxonTest]):
 
     def _table(self) -> Table:
         rows = [
-            [t.a, t.b, f"{t.wins}/{t.ties}/{t.losses}", number(t.pvalue, 2), number(t.adjusted_pvalue, 2)]
+            [
+                t.a,
+                t.b,
+                f"{t.wins}/{t.ties}/{t.losses}",
+                number(t.pvalue, 2),
+                number(t.adjusted_pvalue, 2),
+            ]
             for t in self.values()
         ]
         notes = ["Wins are the data sets on which a is better."]

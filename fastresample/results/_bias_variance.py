@@ -103,7 +103,9 @@ class Terms(Tabular):
     loss: str
 
     def _shown(self) -> dict[str, Term]:
-        bias, variance = ("bias²", "variance") if self.loss == "squared" else ("bias", "net variance")
+        bias, variance = (
+            ("bias²", "variance") if self.loss == "squared" else ("bias", "net variance")
+        )
         if self.bias2_includes_noise:
             return {f"{bias} + noise": self.bias2, variance: self.variance, "total": self.total}
         return {"noise": self.noise, bias: self.bias2, variance: self.variance, "total": self.total}

@@ -162,7 +162,9 @@ class Simulation(Tabular):
         self, *, model: str | None = None, metric: str | None = None, n_samples: int | None = None
     ) -> Floats:
         """The fitted model's true score in each simulation."""
-        return self._series(TRUTH, self._cell(n_samples, model, self._tally.grid.methods[0], metric))
+        return self._series(
+            TRUTH, self._cell(n_samples, model, self._tally.grid.methods[0], metric)
+        )
 
     def replay(self, number: int, source: Any, *, n_samples: int | None = None) -> Replay:
         """Draw simulation `number` again from the study's `source`: ``(X, y, random_state)``.
@@ -233,7 +235,9 @@ class Simulation(Tabular):
             truth, estimate, low, high, _ = self._kept()[:, :, *cell]
             counts = np.isfinite(truth) & np.isfinite(estimate)
             mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
-            coverage = share(np.sum(has_interval & (low <= mean) & (mean <= high)), has_interval.sum())
+            coverage = share(
+                np.sum(has_interval & (low <= mean) & (mean <= high)), has_interval.sum()
+            )
         size, model, method, metric = cell
         subject = (
             f"{grid.methods[method]} against {_TARGETS[target]} {grid.metrics[metric]}: "
@@ -265,7 +269,9 @@ class Simulation(Tabular):
         if "coverage" in shown:
             notes.append(f"Cover and width are of {percent(self.confidence_level)} intervals.")
         for how in dict.fromkeys(self._truths):
-            names = (name for name, own in zip(grid.models, self._truths, strict=True) if own == how)
+            names = (
+                name for name, own in zip(grid.models, self._truths, strict=True) if own == how
+            )
             notes.append(f"{', '.join(names)}: true score {how}.")
         notes += engine_notes(self.engines) + self._tally.failure_notes()
         if undefined := self._tally.undefined_note():

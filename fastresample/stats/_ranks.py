@@ -238,7 +238,9 @@ def _read(table: Any) -> Named:
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         datasets, models = nw.maybe_get_index(frame), list(frame.columns)
-        labels = [name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical)]
+        labels = [
+            name for name, kind in frame.schema.items() if kind in (nw.String, nw.Categorical)
+        ]
         if len(labels) == 1:
             datasets = frame.get_column(labels[0]).to_list()
             models.remove(labels[0])
