@@ -10,7 +10,9 @@ from fastresample.stats._corrected_t import bayesian_t, corrected_t
 from fastresample.stats._delong import delong
 from fastresample.stats._five_by_two import five_by_two_f, five_by_two_t
 from fastresample.stats._holm import holm
+from fastresample.stats._monte_carlo import monte_carlo_performance
 from fastresample.stats._proportions import mcnemar, wilson
+from fastresample.stats._ranks import friedman, pairwise_wilcoxon
 from fastresample.stats._record import Inference, Probabilities
 from fastresample.stats._wald import wald
 
@@ -24,8 +26,11 @@ __all__ = [
     "delong",
     "five_by_two_f",
     "five_by_two_t",
+    "friedman",
     "holm",
     "mcnemar",
+    "monte_carlo_performance",
+    "pairwise_wilcoxon",
     "wald",
     "wilson",
 ]
