@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._job import aligned_stop
 from fastresample.engine._scoring import ModelFault, Scored, Scoring
 from fastresample.fitters._choice import Model
-from fastresample.fitters._protocol import Fitted
+from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
@@ -38,6 +38,7 @@ class Outcome:
     faults: list[ModelFault]
     n_fallbacks: list[int]
     models: list[list[Any]]
+    choices: list[list[Any]] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -58,9 +59,11 @@ class Pipeline:
 
 
 class PreparedPipeline:
-    def __init__(self, pipeline: Pipeline) -> None:
+    """Each candidate of a model counts as a model of its own in the outcome."""
+
+    def __init__(self, pipeline: Pipeline, fitters: Sequence[Fitter] | None = None) -> None:
         self._pipeline = pipeline
-        self._fitters = [model.fitter(pipeline.task) for model in pipeline.models]
+        self._fitters = fitters or [model.fitter(pipeline.task) for model in pipeline.models]
 
     def __call__(self, piece: range | Block) -> list[Outcome]:
         pipeline = self._pipeline
@@ -71,7 +74,7 @@ class PreparedPipeline:
     def run(self, block: Block) -> Outcome:
         pipeline, scoring = self._pipeline, self._pipeline.scoring
         queries = [block.test, block.train] if pipeline.train_scores else [block.test]
-        fits = [fitter.predict(block, queries)[0] for fitter in self._fitters]
+        fits = [fit for fitter in self._fitters for fit in fitter.predict(block, queries)]
         faults = [(model, fault) for model, fit in enumerate(fits) for fault in fit.faults]
         failed = np.array([fit.failed for fit in fits]).T
         batch = Batch(block.first, block.test, [fit.predictions[0] for fit in fits], failed)
@@ -94,6 +97,7 @@ class PreparedPipeline:
             faults,
             [fit.n_fallbacks for fit in fits],
             [fit.models for fit in fits],
+            [fit.choices for fit in fits],
         )
 
     def _add_scorers(self, scores: Scores, fits: Sequence[Fitted], query: int, first: int) -> None:

@@ -12,6 +12,7 @@ from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._pipeline import Outcome
 from fastresample.engine._scoring import Extras, Scored, Scoring
+from fastresample.reducers._choices import ChoiceLog
 from fastresample.reducers._scores import ScoreStream
 
 KEEP_LEVELS = ("summary", "scores", "predictions", "models")
@@ -51,6 +52,7 @@ class Tally:
     extras: list[Extras] = field(default_factory=list)
     unscored: list[Batch] = field(default_factory=list)
     """The start of a repeat that is to be pooled."""
+    choices: list[ChoiceLog] = field(default_factory=list)
     n_splits: int = 0
     n_test_rows: int = 0
     n_train_rows: int = 0
@@ -68,8 +70,9 @@ class Tally:
         failures = FailureLog.empty(names, is_bounded=level == 0)
         models: list[list[Any]] = [[] for _ in names]
         return cls(
-            names, scoring, sides, failures, [0] * len(names), models, [] if level >= 2 else None
-        )
+            names, scoring, sides, failures, [0] * len(names), models, [] if level >= 2 else None,
+            choices=[ChoiceLog([] if level >= 1 else None) for _ in names],
+        )  # fmt: skip
 
     def add(self, outcome: Outcome) -> None:
         self.n_splits += outcome.n_splits
@@ -79,6 +82,8 @@ class Tally:
         for model, fitted in enumerate(outcome.models):
             self.n_fallbacks[model] += outcome.n_fallbacks[model]
             self.models[model] += fitted
+        for log, choices in zip(self.choices, outcome.choices, strict=False):
+            log.update(choices)
         if self.batches is not None and outcome.batch is not None:
             self.batches.append(outcome.batch)
         if outcome.scored is not None:

@@ -6,10 +6,12 @@ from typing import Any
 
 import sklearn
 from sklearn.base import clone
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastresample._predictions import Output
+from fastresample.fitters._inner_splits import OwnSearch
 from fastresample.metrics._custom import takes_argument
 
 
@@ -32,13 +34,13 @@ def fresh_copy(estimator: Any) -> Any:
 
 def is_classifier(estimator: Any) -> bool | None:
     """None if the estimator does not say."""
-    tags = _tags(estimator)
+    tags = tags_of(estimator)
     kind = getattr(tags, "estimator_type", None) or getattr(estimator, "_estimator_type", None)
     return {"classifier": True, "regressor": False}.get(str(kind))
 
 
 def is_pairwise(estimator: Any) -> bool:
-    tags = _tags(estimator)
+    tags = tags_of(estimator)
     return tags is not None and bool(tags.input_tags.pairwise)
 
 
@@ -59,6 +61,10 @@ def weight_argument(estimator: Any) -> str:
             f"sample_weight was given, but {type(step).__name__}.fit does not take it; "
             "to weight the scores alone, pass score_weight."
         )
+    if isinstance(step, OwnSearch):
+        weight_argument(step.estimator)
+    elif isinstance(step, GridSearchCV | RandomizedSearchCV) and not is_routing():
+        return prefix + weight_argument(step.estimator)  # They hand their arguments on as they are.
     # With routing on, the steps' own requests say where the weights go.
     return "sample_weight" if is_routing() else f"{prefix}sample_weight"
 
@@ -92,7 +98,7 @@ def unseeded_parts(estimator: Any) -> Iterator[Any]:
             yield part
 
 
-def _tags(estimator: Any) -> Any:
+def tags_of(estimator: Any) -> Any:
     try:
         return get_tags(estimator)
     except AttributeError:

@@ -13,6 +13,7 @@ from fastresample._task import Task
 from fastresample._truth import encode
 from fastresample._types import Array, Ints
 from fastresample.fitters import _estimators
+from fastresample.fitters._inner_splits import bind_inner_splits, choice_of, splitting_parts
 from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.metrics._arguments import check_probabilities
 from fastresample.splitters._block import Block
@@ -39,6 +40,7 @@ class Refitter:
         self._task, self._request = task, request
         self._is_pairwise = _estimators.is_pairwise(estimator)
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
+        self._splitting_parts = splitting_parts(self._template)
         self._row_params = {
             name: sliceable(name, value)
             for name, value in task.params.items()
@@ -69,6 +71,9 @@ class Refitter:
                 raise
             fitted.failed[split] = True
             fitted.faults.append(Fault.of(number, None, error))
+        if self._splitting_parts:
+            has_failed = fitted.failed[split]
+            fitted.choices.append(None if has_failed else choice_of(model, self._splitting_parts))
         if self._request.keep_models:
             fitted.models.append(None if fitted.failed[split] else model)
 
@@ -77,8 +82,9 @@ class Refitter:
         model = _estimators.fresh_copy(self._template)
         if self._is_unseeded:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
-                seed = derive_seed(self._request.seed, "fit", number, position) % 2**31
-                _set_seed(part, seed)
+                _set_seed(part, fit_seed(self._request.seed, number, position))
+        if self._splitting_parts:
+            bind_inner_splits(model, self._splitting_parts, self._task, train)
         sliced = {name: take_rows(value, train) for name, value in self._row_params.items()}
         params = {**self._task.params, **sliced}
         model.fit(self._features(train, train), self._task.y[train], **params)
@@ -153,6 +159,11 @@ class Refitter:
                 raise
             faults.append(Fault.of(number, name, error))
             return np.nan
+
+
+def fit_seed(seed: int, number: int, position: int) -> int:
+    """For split `number`, the seed of an estimator's unseeded part at `position`."""
+    return derive_seed(seed, "fit", number, position) % 2**31
 
 
 def _set_seed(part: Any, seed: int) -> None:

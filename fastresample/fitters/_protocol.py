@@ -72,6 +72,8 @@ class Fitted:
     scorer_scores: dict[str, Floats2] = field(default_factory=dict)
     """Queries × splits, for each of the request's scorers."""
     models: list[Any] = field(default_factory=list)
+    choices: list[dict[str, Any] | None] = field(default_factory=list)
+    """What a search chose, by split. Empty if the candidate holds no search."""
 
     @classmethod
     def blank(cls, queries: Sequence[RowSets], request: Request, truth: Truth) -> Fitted:

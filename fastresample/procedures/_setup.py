@@ -6,25 +6,13 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import as_array, check_choice, check_flag, listing
-from fastresample._predictions import Output
 from fastresample._task import Task
-from fastresample._warnings import collect_warnings
 from fastresample.fitters import _estimators
-from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
-from fastresample.fitters._derived import derivable
-from fastresample.fitters._generic import Refitter
-from fastresample.fitters._protocol import Request
+from fastresample.fitters._choice import ENGINE_MODES, Engine, Model, choose_engine
 from fastresample.metrics._lookup import implies_classes
 from fastresample.metrics._metric import Metric
-from fastresample.metrics._scorers import ModelScorer
-
-_SOURCE_OF = {
-    "labels": "predict method of a classifier",
-    "scores": "decision_function or predict_proba",
-    "probabilities": "predict_proba",
-    "values": "predict method that gives numbers",
-    "mean_and_std": "predict method of a regressor",
-}
+from fastresample.procedures._models import extreme_candidates, failed_checks, make_request
+from fastresample.procedures._nesting import is_search, nested_model
 
 
 def check_run_options(engine: Any, on_error: Any, progress: Any) -> None:
@@ -82,55 +70,10 @@ def prepare_model(
     keep: str = "scores",
 ) -> Model:
     """Check that the candidates can serve the task and the metrics, and choose their engine."""
-    for candidate in candidates:
-        _check_fits_task(name, candidate, task)
-    offered = set.intersection(*(_offered(each, task, metrics, seed) for each in candidates))
-    sources = derivable(offered, task)
-    wanted: set[Output] = set()
-    for metric_name, metric in metrics.items():
-        if not isinstance(metric, ModelScorer):
-            output = metric._output({*offered, *sources})
-            if output is None:
-                raise ValueError(
-                    f"scoring={metric_name!r} needs {metric.needs.replace('_', ' ')}, but {name} "
-                    f"has no {_SOURCE_OF[metric.needs]}; choose another metric or another model."
-                )
-            wanted.add(output)
-    if keep in ("predictions", "models"):  # All that rescore may ask for later.
-        is_unread = task.truth.classes.size > 2 and "probabilities" in offered
-        wanted |= offered - {"std", *(["decisions"] if is_unread else [])}
-    if "std" in wanted:
-        wanted.add("values")
-    request = Request(
-        outputs=frozenset(sources.get(output, output) for output in wanted),
-        seed=seed,
-        raise_errors=on_error == "raise",
-        keep_models=keep == "models",
-        scorers={key: m._scorer for key, m in metrics.items() if isinstance(m, ModelScorer)},
-    )
-    derived = frozenset(wanted & sources.keys())
-    return choose_engine(name, candidates, task, request, derived, engine, n_splits)
-
-
-def _check_fits_task(name: str, estimator: Any, task: Task) -> None:
-    if task.fit_weights.size and _estimators.weight_argument(estimator) in task.params:
-        raise ValueError("Weights are given in both sample_weight and params; use one of them.")
-    if _estimators.is_pairwise(estimator) and np.shape(task.X) != (task.n_rows, task.n_rows):
-        raise ValueError(
-            f"X has shape {np.shape(task.X)}, but {name} takes a precomputed kernel or distances; "
-            "pass the square matrix of all pairs of rows."
-        )
-
-
-def _offered(estimator: Any, task: Task, metrics: Mapping[str, Metric], seed: int) -> set[Output]:
-    of_classes = task.truth.is_classification
-    offered = _estimators.offered_outputs(estimator, of_classes)
-    step = _estimators.last_step(estimator)[1]
-    is_wrapper = hasattr(step, "estimator") or hasattr(step, "estimators")
-    wants_scores = any(m.needs in ("scores", "probabilities") for m in metrics.values())
-    if of_classes and is_wrapper and wants_scores and offered <= {"labels"}:
-        # Some wrappers, such as StackingClassifier, show their methods only once fitted.
-        with collect_warnings():
-            refitter = Refitter(estimator, task, Request(frozenset(), seed))
-            return _estimators.offered_outputs(refitter.fit(np.arange(task.n_rows), -1), True)
-    return offered
+    request, derived = make_request(name, candidates, task, metrics, seed, on_error, keep)
+    if len(candidates) == 1 and is_search(candidates[0]):
+        return nested_model(name, candidates[0], task, request, derived, engine)
+    model = choose_engine(name, candidates, task, request, derived, engine, n_splits)
+    for at, reason in failed_checks(model, task, extreme_candidates(model)).items():
+        return Model(candidates, request, derived, Engine("generic", f"candidate {at}: {reason}"))
+    return model

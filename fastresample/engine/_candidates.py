@@ -1,0 +1,184 @@
+"""Score many candidates on the same splits: the work behind searches and curves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence, Sized
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from fastresample._task import Task
+from fastresample._types import Array
+from fastresample._warnings import warn
+from fastresample.engine._batch import Batch
+from fastresample.engine._job import Job
+from fastresample.engine._pipeline import Outcome, Pipeline, splits_per_block
+from fastresample.engine._scoring import Extras, ModelFault, Scored, Scoring
+from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.fitters._choice import Model
+from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault
+from fastresample.splitters._plan import Plan
+
+MOST_KEPT_BYTES = 1 << 28
+"""Of held-out predictions. Past it, only the scores are kept."""
+
+
+class ScoresOnly(Scoring):
+    """Without the curves and confusion matrices, which no search reads."""
+
+    @classmethod
+    def like(cls, scoring: Scoring) -> ScoresOnly:
+        return cls(**vars(scoring))
+
+    def _extras(self, *arguments: Any, **options: Any) -> Extras:
+        return Extras(None, {})
+
+
+@dataclass
+class Scoreboard:
+    """Every score of every candidate. Unlike a `Tally`, it holds nothing by pair."""
+
+    scoring: Scoring
+    n_failed_fits: Array
+    n_errors: Array
+    """Scores lost to a fit or a metric that raised: candidates × metrics."""
+    batches: list[Batch] | None
+    """The predictions, if they are wanted and few enough."""
+    sides: dict[str, list[Array]] = field(default_factory=lambda: {"test": [], "train": []})
+    unscored: list[Batch] = field(default_factory=list)
+    first_faults: dict[int, Fault] = field(default_factory=dict)
+    n_splits: int = 0
+    n_test_rows: int = 0
+    n_train_rows: int = 0
+    n_fallbacks: int = 0
+    n_kept_bytes: int = 0
+
+    @classmethod
+    def empty(cls, scoring: Scoring, n_candidates: int, keep_predictions: bool) -> Scoreboard:
+        n_errors = np.zeros((n_candidates, len(scoring.metrics)), int)
+        return cls(scoring, np.zeros(n_candidates, int), n_errors, [] if keep_predictions else None)
+
+    def add(self, outcome: Outcome) -> None:
+        self.n_splits += outcome.n_splits
+        self.n_test_rows += outcome.n_test_rows
+        self.n_train_rows += outcome.n_train_rows
+        self.n_fallbacks += sum(outcome.n_fallbacks)
+        self._note(outcome.faults)
+        batch = outcome.batch
+        if self.batches is not None and batch is not None:
+            self.batches.append(batch)
+            size = sum(array.nbytes for array in batch.predictions[0].values())
+            self.n_kept_bytes += size * len(batch.predictions)
+            if self.n_kept_bytes > MOST_KEPT_BYTES:
+                self.batches = None
+        if outcome.scored is not None:
+            self._add_scored(outcome.scored)
+        else:
+            assert batch is not None
+            self.unscored.append(batch)
+            length = self.scoring.splits_per_repeat
+            if length is not None and self.n_splits % length == 0:
+                self.finish()
+
+    def finish(self) -> None:
+        """Score the repeat that has been waiting to be pooled."""
+        if self.unscored:
+            self._add_scored(self.scoring.score(Batch.joined(self.unscored)))
+            self.unscored = []
+
+    def scores(self, side: str = "test") -> Array:
+        """Candidates × metrics × scores."""
+        return np.ascontiguousarray(np.concatenate(self.sides[side]).transpose(1, 2, 0))
+
+    def raise_if_all_failed(self) -> None:
+        if (self.n_failed_fits == self.n_splits).all():
+            error = self.first_faults[0].exception
+            assert error is not None
+            error.add_note("Every fit of every candidate failed; this is the first error.")
+            raise error
+
+    def warn_of_gaps(self, names: Sequence[str], consequence: str) -> None:
+        """One warning for all failures, and one for all undefined scores."""
+        if self.first_faults:
+            first = min(self.first_faults)
+            fault, n_failed = self.first_faults[first], self.n_failed_fits[first]
+            where = f"on {n_failed:,} of {self.n_splits:,} splits" if n_failed else "in scoring"
+            warn(
+                f"{len(self.first_faults):,} of {len(names):,} candidates had failures, "
+                f"{consequence}. The first, {names[first]}, failed {where} with {fault.error}: "
+                f"{fault.message[:300]}\nRemove it, or use on_error='raise'.",
+                FitFailedWarning,
+            )
+        scores = self.scores()
+        if n_undefined := np.isnan(scores).sum() - self.n_errors.sum():
+            warn(
+                f"{n_undefined:,} of {scores.size:,} scores are undefined, and the means leave "
+                "them out. Larger or stratified test sets, or pooled=True, may avoid that.",
+                UndefinedScoreWarning,
+            )
+
+    def _add_scored(self, scored: Scored) -> None:
+        self.sides["test"].append(scored.test.values)
+        if scored.train is not None:
+            self.sides["train"].append(scored.train.values)
+        self.n_errors += scored.test.is_error.sum(axis=0)
+        self._note(scored.faults)
+
+    def _note(self, faults: Sequence[ModelFault]) -> None:
+        for candidate, fault in faults:
+            self.first_faults.setdefault(candidate, fault)
+            self.n_failed_fits[candidate] += fault.metric is None
+
+
+class CandidatesJob(Job):
+    def __init__(
+        self, task: Task, plan: Plan, model: Model, board: Scoreboard, train_scores: bool = False
+    ) -> None:
+        self._plan, self._board = plan, board
+        n_candidates = len(model.candidates)
+        block_size = splits_per_block(task, plan, [model] * n_candidates, train_scores)
+        self.prepare = Pipeline(
+            task,
+            [model],
+            board.scoring,
+            plan if plan.is_random_access else None,
+            block_size,
+            train_scores,
+            keep_predictions=board.batches is not None,
+        )
+        self.n_units, self.stride = plan.design.n_splits, plan.design.splits_per_repeat or 1
+        self.is_compiled = is_compiled(model, board.scoring)
+        self.largest_piece = block_size * (16 if plan.is_random_access else 1)
+
+    def piece(self, start: int, stop: int) -> Sized:
+        return range(start, stop) if self._plan.is_random_access else self._plan.block(start, stop)
+
+    def consume(self, result: list[Outcome]) -> None:
+        for outcome in result:
+            self._board.add(outcome)
+        if self._board.n_splits >= FAILURES_TO_GIVE_UP:
+            self._board.raise_if_all_failed()
+
+
+def is_compiled(model: Model, scoring: Scoring) -> bool:
+    metrics = scoring.metrics.values()
+    return model.engine.kind != "generic" and all(metric._is_compiled for metric in metrics)
+
+
+def defined_means(scores: Array) -> Array:
+    """Over the last axis, skipping NaN. Summed as scikit-learn does, so that ties are its ties."""
+    is_defined = ~np.isnan(scores)
+    counts = is_defined.sum(axis=-1)
+    with np.errstate(invalid="ignore"):
+        means: Array = np.where(is_defined, scores, 0).sum(axis=-1) / counts
+    return means
+
+
+def defined_stds(scores: Array) -> Array:
+    """Sample standard deviations over the last axis, skipping NaN."""
+    counts = np.count_nonzero(~np.isnan(scores), axis=-1)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        squares = defined_means((scores - defined_means(scores)[..., None]) ** 2)
+        stds: Array = np.sqrt(squares * counts / (counts - 1))
+    return stds

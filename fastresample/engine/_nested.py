@@ -1,0 +1,159 @@
+"""A search inside a resampling, on the fast path.
+
+Each outer training set is split as the search itself would split it, with the same seeds.
+Whatever is out of the ordinary there is handed to the search itself, as a fallback.
+"""
+
+from __future__ import annotations
+
+import copy
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastresample._features import take_rows
+from fastresample._predictions import join
+from fastresample._rng import resolve_seed
+from fastresample._rows import RowSets
+from fastresample._task import Task, encode_groups
+from fastresample._truth import Truth
+from fastresample._types import Array, Ints
+from fastresample.fitters._choice import Engine, Model, choose_engine
+from fastresample.fitters._estimators import unseeded_parts
+from fastresample.fitters._generic import fit_seed
+from fastresample.fitters._inner_splits import Choice, can_use_groups, inner_groups, warn_of_leak
+from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.splitters._block import Block
+from fastresample.splitters._plan import Plan
+from fastresample.splitters._resolve import make_plan
+
+
+class Inner(NamedTuple):
+    """One outer training set."""
+
+    train: Ints
+    task: Task
+    """Of those rows alone, with copies as groups."""
+    plan: Plan
+    seed: int
+    splits_copies: bool
+    """Whether copies of one row may land on both sides, as in a foreign search."""
+
+
+class Chosen(NamedTuple):
+    choice: Choice
+    fitter: Fitter
+    """Of the winner, for the outer task."""
+    n_fallbacks: int
+
+
+Chooser = Callable[[Inner], Chosen | None]
+"""Gives None where only the search itself can tell the outcome."""
+
+
+@dataclass(kw_only=True)
+class NestedModel(Model, ABC):
+    """Its one candidate is the search."""
+
+    inner: Model
+    """What the search fits on its inner splits."""
+    cv: Any
+    is_foreign: bool = False
+
+    def fitter(self, task: Task) -> Fitter:
+        generic = Model(self.candidates, self.request, self.derived, Engine("generic", ""))
+        return generic.fitter(task) if task.matrix.obstacle else _NestedFitter(self, generic, task)
+
+    @abstractmethod
+    def chooser(self, task: Task) -> Chooser:
+        """Threads may share it."""
+
+    def final_fitter(self, candidate: Any, task: Task) -> Fitter:
+        return routed(candidate, task, self).fitter(task)
+
+
+def routed(candidate: Any, task: Task, like: Model) -> Model:
+    """A model for part of a run whose check has passed. It is fast if this part can be."""
+    try:
+        return choose_engine("", [candidate], task, like.request, like.derived, "fast", None)
+    except ValueError as obstacle:
+        return Model([candidate], like.request, like.derived, Engine("generic", str(obstacle)))
+
+
+class _NestedFitter:
+    def __init__(self, model: NestedModel, generic: Model, task: Task) -> None:
+        self._model, self._generic, self._task = model, generic, task
+        self._choose = model.chooser(task)
+        self._search = model.candidates[0]
+        self._unseeded = [id(part) for part in unseeded_parts(self._search)]
+
+    @cached_property
+    def _search_itself(self) -> Fitter:
+        return self._generic.fitter(self._task)
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        fits = []
+        for split in range(len(block)):
+            part = block.part(split, split + 1)
+            asked = [part.test if q is block.test else q.part(split, split + 1) for q in queries]
+            inner = self._inner(part.train[0], part.first)
+            chosen = None if inner is None else self._choose(inner)
+            if chosen is None:
+                (fitted,) = self._search_itself.predict(part, asked)
+                fitted.n_fallbacks += 1
+            else:
+                (fitted,) = chosen.fitter.predict(part, asked)
+                fitted.choices = [None if fitted.failed[0] else chosen.choice]
+                fitted.n_fallbacks += chosen.n_fallbacks
+            fits.append(fitted)
+        return [
+            Fitted(
+                [join(parts) for parts in zip(*(fit.predictions for fit in fits), strict=True)],
+                np.concatenate([fit.failed for fit in fits]),
+                [fault for fit in fits for fault in fit.faults],
+                sum(fit.n_fallbacks for fit in fits),
+                choices=[choice for fit in fits for choice in fit.choices],
+            )
+        ]
+
+    def _inner(self, train: Ints, number: int) -> Inner | None:
+        task, cv = self._task, self._model.cv
+        truth = _truth_of_rows(task.truth, train)
+        if truth.is_classification and np.unique(truth.codes).size < truth.classes.size:
+            return None  # The search would know of fewer classes than the metrics here.
+        groups = inner_groups(task, train)
+        leaks = groups is not None and self._model.is_foreign and not can_use_groups(cv)
+        if leaks:
+            warn_of_leak(type(self._search).__name__)
+            groups = None
+        own = Task(
+            take_rows(task.X, train), task.y[train], truth, encode_groups(groups, train.size),
+            _of_rows(task.fit_weights, train), given_groups=groups,
+        )  # fmt: skip
+        if id(cv) in self._unseeded:
+            cv, cv_seed = copy.copy(cv), self._seed(cv, number)
+            cv.random_state = cv_seed
+        seed = self._seed(self._search, number)
+        try:
+            return Inner(train, own, make_plan(cv, own, seed), seed, leaks)
+        except ValueError:
+            return None
+
+    def _seed(self, part: Any, number: int) -> int:
+        """The seed that the generic fitter would leave on this part of the search."""
+        if id(part) in self._unseeded:
+            return fit_seed(self._model.request.seed, number, self._unseeded.index(id(part)))
+        return resolve_seed(copy.deepcopy(getattr(part, "random_state", 0)))
+
+
+def _truth_of_rows(truth: Truth, rows: Ints) -> Truth:
+    values, weights, codes = (_of_rows(a, rows) for a in (truth.values, truth.weights, truth.codes))
+    return replace(truth, values=values, weights=weights, codes=codes)
+
+
+def _of_rows(array: Array, rows: Ints) -> Array:
+    return array[rows] if array.size else array

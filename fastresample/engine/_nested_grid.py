@@ -1,0 +1,99 @@
+"""A grid search on each outer training set, through paths that are prepared once."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._types import Ints
+from fastresample.engine._candidates import Scoreboard
+from fastresample.engine._job import aligned_stop
+from fastresample.engine._nested import Chooser, Chosen, Inner, NestedModel
+from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
+from fastresample.engine._selection import Criterion, select
+from fastresample.fitters._inner_splits import Choice
+from fastresample.fitters._protocol import Fitter
+from fastresample.splitters._block import Block
+
+_PREPARED_WINNERS = 16
+
+
+@dataclass(kw_only=True)
+class NestedGrid(NestedModel):
+    criterion: Criterion
+    choices: Sequence[Choice]
+    simplest_first: Ints | None = None
+    unverified: frozenset[int] = frozenset()
+    """Candidates that failed the check against a real fit. They may lose here, but not win."""
+
+    def chooser(self, task: Task) -> Chooser:
+        return _GridChooser(self, task)
+
+
+class _GridChooser:
+    def __init__(self, model: NestedGrid, task: Task) -> None:
+        self._model, self._task = model, task
+        self._fitter = model.inner.fitter(task)
+        self._truth = model.criterion.truth_of(task)
+        self._final_fitter = functools.lru_cache(_PREPARED_WINNERS)(self._prepare_winner)
+
+    def __call__(self, inner: Inner) -> Chosen | None:
+        model, task = self._model, self._task
+        scoring = model.criterion.scoring(self._truth, inner.plan.design)
+        is_one_se = model.simplest_first is not None
+        board = Scoreboard.empty(scoring, len(model.choices), keep_predictions=is_one_se)
+        pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
+        prepared = PreparedPipeline(pipeline, [self._fitter])
+        for block in self._blocks(inner):
+            if block is None or (model.is_foreign and self._lacks_a_class(block)):
+                return None
+            board.add(prepared.run(block))
+        board.finish()
+        # What scikit-learn makes of an undefined score depends on the metric.
+        is_undefined = np.isnan(board.scores())
+        if board.first_faults or (is_undefined.any() if model.is_foreign else is_undefined.all()):
+            return None
+        board.warn_of_gaps((), "")
+        n_rows = inner.train.size
+        winner = select(board, task.groups, n_rows, model.simplest_first, inner.seed).winner
+        if winner in model.unverified:
+            return None
+        return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)
+
+    def _prepare_winner(self, winner: int) -> Fitter:
+        return self._model.final_fitter(self._model.inner.candidates[winner], self._task)
+
+    def _blocks(self, inner: Inner) -> Iterator[Block | None]:
+        """The inner splits as rows of the outer task; None if they cannot be drawn."""
+        plan, models = inner.plan, [self._model.inner] * len(self._model.choices)
+        size, start = splits_per_block(inner.task, plan, models, False), 0
+        n_splits, stride = plan.design.n_splits or 1 << 62, plan.design.splits_per_repeat or 1
+        while start < n_splits:
+            stop = aligned_stop(start, min(size, n_splits - start), stride)
+            try:
+                block = plan.block(start, stop)
+            except ValueError:
+                yield None
+                return
+            if inner.splits_copies:  # Then a training set is not all that its test set lacks.
+                block = Block.of_pairs(start, block.universe, block.train, block.test)
+            if len(block):
+                yield block.within(inner.train)
+            start = stop if len(block) == stop - start else n_splits
+
+    def _lacks_a_class(self, block: Block) -> bool:
+        """scikit-learn cannot score such a split by probabilities, though our metrics can."""
+        needs = self._model.criterion.metric.needs
+        return needs in ("scores", "probabilities") and not (
+            self._has_all_classes(block.test) and self._has_all_classes(block.train)
+        )
+
+    def _has_all_classes(self, sets: RowSets) -> bool:
+        n_classes = self._truth.classes.size
+        cells = sets.set_numbers() * n_classes + self._truth.codes[sets.rows]
+        return bool(np.bincount(cells, minlength=len(sets) * n_classes).all())

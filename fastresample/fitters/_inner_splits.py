@@ -1,0 +1,167 @@
+"""Estimators that split their training set again: keep groups and copies whole there.
+
+What they need travels inside their `cv` parameter. That survives cloning, and passes
+through pipelines whether or not metadata routing is on.
+"""
+
+import numbers
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from fastresample._task import Task
+from fastresample._types import Array, Floats, Ints
+from fastresample._warnings import warn
+from fastresample.errors import ResamplingWarning
+from fastresample.splitters._resolve import _KNOWN
+
+Choice: TypeAlias = dict[str, Any]
+"""What a search chose, as numbers, text and lists of them."""
+
+# By name, so that their modules need not be imported.
+_HAND_ON_ALL_ROWS = (
+    "ColumnTransformer", "FeatureUnion", "MultiOutputRegressor", "OneVsRestClassifier",
+    "Pipeline", "SelectFromModel", "TransformedTargetRegressor", "VotingClassifier",
+    "VotingRegressor",
+)  # fmt: skip
+
+
+class OwnSearch:
+    """Marks our searches, which honour all of `InnerSplits`."""
+
+    estimator: Any
+
+    def _choice(self) -> Choice:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class InnerSplits:
+    """A `cv`, with what the outer run knows about the rows that it is going to split."""
+
+    cv: Any
+    groups: Array | None
+    fit_weights: Floats | None = None
+    score_weights: Floats | None = None
+    pos_label: Any = None
+
+    def __repr__(self) -> str:
+        return f"InnerSplits({self.cv!r})"
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> Any:
+        return self.cv.get_n_splits(X, y, self.groups)
+
+    def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Ints, Ints]]:
+        assert self.groups is not None
+        for train, test in self.cv.split(X, y, self.groups):
+            if np.isin(self.groups[test], self.groups[train]).any():
+                warn_of_leak(f"cv={type(self.cv).__name__}")
+            yield train, test
+
+
+def inner_groups(task: Task, train: Ints) -> Array | None:
+    """Labels of the training rows that must stay together: groups, or else copies of a row."""
+    if task.groups.size:
+        return (task.groups if task.given_groups is None else task.given_groups)[train]
+    return train if np.bincount(train).max(initial=0) > 1 else None
+
+
+def can_use_groups(cv: Any) -> bool:
+    is_splitter = hasattr(cv, "split") and not isinstance(cv, str)
+    return is_splitter and _KNOWN.get(type(cv), ("", True))[1]
+
+
+def warn_of_leak(culprit: str) -> None:
+    warn(
+        f"{culprit} splits its training set again, and puts rows of one group, or copies of one "
+        "row in a bootstrap sample, on both sides; what it chooses is then overfitted. Use "
+        "fastresample.GridSearch or cv=fastresample.KFold(5), on its own or in a Pipeline.",
+        ResamplingWarning,
+    )
+
+
+def splitting_parts(estimator: Any) -> dict[str, bool]:
+    """The parts with a `cv`, by parameter name, and whether each sees the rows as they came.
+
+    Those inside one of our searches are left to that search.
+    """
+    parts, found = _parts(estimator), {}
+    for name, part in parts.items():
+        if not hasattr(part, "fit") or isinstance(part, type) or not hasattr(part, "cv"):
+            continue
+        steps = name.split("__") if name else []
+        around = [parts.get("__".join(steps[:depth])) for depth in range(len(steps))]
+        is_prefit = isinstance(part.cv, str)
+        if not is_prefit and not any(isinstance(each, OwnSearch) for each in around):
+            found[name] = all(_hands_on_all_rows(each) for each in around)
+    return found
+
+
+def bind_inner_splits(model: Any, names: Mapping[str, bool], task: Task, train: Ints) -> None:
+    """Tell the `splitting_parts` of a fresh `model` about `train`, or warn that they leak."""
+    parts, groups, truth = _parts(model), inner_groups(task, train), task.truth
+    is_told = any(name.endswith("groups") for name in task.params)
+    for name, sees_all_rows in names.items():
+        part = parts[name]
+        if isinstance(part, OwnSearch):
+            # The outer run has the workers and the progress bar.
+            vars(part).update(n_jobs=1, progress=False)
+        if sees_all_rows and isinstance(part, OwnSearch):
+            vars(part)["cv"] = InnerSplits(
+                vars(part)["cv"],
+                groups,
+                task.fit_weights[train] if task.fit_weights.size else None,
+                truth.weights[train] if truth.weights.size else None,
+                truth.classes[truth.positive] if truth.positive_is_known else None,
+            )
+        elif groups is None or (is_told and can_use_groups(part.cv)):
+            continue
+        elif sees_all_rows and can_use_groups(part.cv):
+            part.cv = InnerSplits(part.cv, groups)
+        else:
+            warn_of_leak(type(part).__name__)
+
+
+def choice_of(model: Any, names: Mapping[str, bool]) -> Choice | None:
+    """What the searches among the `splitting_parts` of a fitted `model` chose."""
+    parts, choice = _parts(model), {}
+    for name in names:
+        part, own = parts.get(name), {}
+        if isinstance(part, OwnSearch):
+            own = part._choice() if hasattr(part, "best_estimator_") else {}
+        elif hasattr(part, "best_params_"):
+            own = plain_params(vars(part).get("best_params_", {}))
+        elif hasattr(part, "support_"):
+            own = {"features": np.flatnonzero(getattr(part, "support_", ())).tolist()}
+        choice.update({f"{name}__{key}" if name else key: value for key, value in own.items()})
+    return choice or None
+
+
+def plain_params(params: Mapping[str, Any]) -> Choice:
+    """With other objects than numbers and text as their repr, so that results hold no models."""
+    return {name: _plain(value) for name, value in params.items()}
+
+
+def describe(choice: Choice) -> str:
+    pairs = (
+        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in choice.items()
+    )
+    return ", ".join(pairs) or "the estimator as given"
+
+
+def _plain(value: Any) -> Any:
+    value = value.item() if isinstance(value, np.generic) else value
+    return value if isinstance(value, numbers.Real | str | None) else " ".join(repr(value).split())
+
+
+def _parts(estimator: Any) -> dict[str, Any]:
+    nested = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
+    return {"": estimator, **nested}
+
+
+def _hands_on_all_rows(wrapper: Any) -> bool:
+    kind = type(wrapper)
+    return kind.__module__.startswith("sklearn.") and kind.__name__ in _HAND_ON_ALL_ROWS

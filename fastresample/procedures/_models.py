@@ -1,0 +1,117 @@
+"""What a run asks of a model's candidates, and which of them its check covers."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from fastresample._predictions import Output
+from fastresample._task import Task
+from fastresample._warnings import collect_warnings
+from fastresample.fitters import _estimators
+from fastresample.fitters._choice import Model, choose_engine
+from fastresample.fitters._derived import derivable
+from fastresample.fitters._generic import Refitter
+from fastresample.fitters._protocol import Request
+from fastresample.metrics._metric import Metric
+from fastresample.metrics._scorers import ModelScorer
+
+_SOURCE_OF = {
+    "labels": "predict method of a classifier",
+    "scores": "decision_function or predict_proba",
+    "probabilities": "predict_proba",
+    "values": "predict method that gives numbers",
+    "mean_and_std": "predict method of a regressor",
+}
+
+
+def make_request(
+    name: str,
+    candidates: Sequence[Any],
+    task: Task,
+    metrics: Mapping[str, Metric],
+    seed: int,
+    on_error: str = "record",
+    keep: str = "scores",
+) -> tuple[Request, frozenset[Output]]:
+    """Check that the candidates can serve the task and the metrics. Also give what is derived."""
+    for candidate in candidates:
+        _check_fits_task(name, candidate, task)
+    offered = set.intersection(*(_offered(each, task, metrics, seed) for each in candidates))
+    sources = derivable(offered, task)
+    wanted: set[Output] = set()
+    for metric_name, metric in metrics.items():
+        if not isinstance(metric, ModelScorer):
+            output = metric._output({*offered, *sources})
+            if output is None:
+                raise ValueError(
+                    f"scoring={metric_name!r} needs {metric.needs.replace('_', ' ')}, but {name} "
+                    f"has no {_SOURCE_OF[metric.needs]}; choose another metric or another model."
+                )
+            wanted.add(output)
+    if keep in ("predictions", "models"):  # All that rescore may ask for later.
+        is_unread = task.truth.classes.size > 2 and "probabilities" in offered
+        wanted |= offered - {"std", *(["decisions"] if is_unread else [])}
+    if "std" in wanted:
+        wanted.add("values")
+    request = Request(
+        outputs=frozenset(sources.get(output, output) for output in wanted),
+        seed=seed,
+        raise_errors=on_error == "raise",
+        keep_models=keep == "models",
+        scorers={key: m._scorer for key, m in metrics.items() if isinstance(m, ModelScorer)},
+    )
+    return request, frozenset(wanted & sources.keys())
+
+
+def extreme_candidates(model: Model) -> list[int]:
+    """The ends of each swept range, where an iterative solver is likeliest to stop short.
+
+    The engine's own check covers the first candidate of each family. That is enough for
+    an exact path, which guards every fit, but a weak penalty may not converge where a
+    strong one does.
+    """
+    if model.prepared is None or model.engine.kind != "equivalent":
+        return []
+    extremes = set()
+    for path, members in model.prepared.families:
+        for name in path.swept:
+            values = {at: model.routes[at][1].params.get(name) or 0 for at in members}
+            ends = (end(values, key=values.__getitem__) for end in (min, max))
+            extremes.update(at for at in ends if at != members[0])
+    return sorted(extremes)
+
+
+def failed_checks(model: Model, task: Task, positions: Iterable[int]) -> dict[int, str]:
+    """Of these candidates, those that disagree with a real fit, and how."""
+    reasons = {}
+    for at in positions:
+        alone = [model.candidates[at]]
+        engine = choose_engine("", alone, task, model.request, model.derived, "auto", None).engine
+        if engine.kind == "generic":
+            reasons[at] = engine.reason
+    return reasons
+
+
+def _check_fits_task(name: str, estimator: Any, task: Task) -> None:
+    if task.fit_weights.size and _estimators.weight_argument(estimator) in task.params:
+        raise ValueError("Weights are given in both sample_weight and params; use one of them.")
+    if _estimators.is_pairwise(estimator) and np.shape(task.X) != (task.n_rows, task.n_rows):
+        raise ValueError(
+            f"X has shape {np.shape(task.X)}, but {name} takes a precomputed kernel or distances; "
+            "pass the square matrix of all pairs of rows."
+        )
+
+
+def _offered(estimator: Any, task: Task, metrics: Mapping[str, Metric], seed: int) -> set[Output]:
+    of_classes = task.truth.is_classification
+    offered = _estimators.offered_outputs(estimator, of_classes)
+    step = _estimators.last_step(estimator)[1]
+    is_wrapper = hasattr(step, "estimator") or hasattr(step, "estimators")
+    wants_scores = any(m.needs in ("scores", "probabilities") for m in metrics.values())
+    if of_classes and is_wrapper and wants_scores and offered <= {"labels"}:
+        # Some wrappers, such as StackingClassifier, show their methods only once fitted.
+        with collect_warnings():
+            refitter = Refitter(estimator, task, Request(frozenset(), seed))
+            return _estimators.offered_outputs(refitter.fit(np.arange(task.n_rows), -1), True)
+    return offered

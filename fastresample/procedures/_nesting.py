@@ -1,0 +1,129 @@
+"""Recognise a search that is being resampled, and keep it on the fast path."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from sklearn.base import is_classifier
+from sklearn.metrics import get_scorer_names
+from sklearn.model_selection import GridSearchCV, check_cv
+
+from fastresample._predictions import Output
+from fastresample._task import Task
+from fastresample._types import Ints
+from fastresample.engine._nested_grid import NestedGrid
+from fastresample.engine._selection import Criterion
+from fastresample.fitters import _estimators
+from fastresample.fitters._choice import Engine, Model, choose_engine
+from fastresample.fitters._inner_splits import plain_params
+from fastresample.fitters._protocol import Request
+from fastresample.fitters._registry import NoFastPath
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures._grid import Grid, expand_grid
+from fastresample.procedures._models import extreme_candidates, failed_checks, make_request
+
+
+def is_search(estimator: Any) -> bool:
+    """By exact type, since a subclass may search in any way."""
+    return type(estimator) is GridSearchCV or "_nested" in vars(type(estimator))
+
+
+def nested_model(
+    name: str, search: Any, task: Task, request: Request, derived: frozenset[Output], mode: str
+) -> Model:
+    outer = Model([search], request, derived, Engine("generic", ""))
+    own_mode = getattr(search, "engine", "auto")
+    try:
+        if "generic" in (mode, own_mode):
+            raise NoFastPath("engine='generic' was asked for")
+        if request.keep_models or request.scorers:
+            raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
+        nest: Callable[..., Model] = getattr(type(search), "_nested", _nested_scikit_learn)
+        return nest(search, outer, task, own_mode if mode == "auto" else mode)
+    except NoFastPath as obstacle:
+        if mode == "fast":
+            raise ValueError(
+                f"engine='fast' is not possible for {name}: {obstacle}. Use engine='auto'."
+            ) from None
+        return replace(outer, engine=Engine("generic", str(obstacle)))
+
+
+def inner_model(
+    outer: Model, candidates: Sequence[Any], criterion: Criterion, task: Task, mode: str
+) -> Model:
+    """The candidates on their fast path, checked once for all outer splits."""
+    name, metrics = type(outer.candidates[0]).__name__, {criterion.name: criterion.metric}
+    criterion.metric._check(criterion.truth_of(task))
+    request, derived = make_request(name, candidates, task, metrics, outer.request.seed)
+    for candidate in candidates:
+        offered = _estimators.offered_outputs(candidate, task.truth.is_classification)
+        if not outer.request.outputs <= offered:
+            raise NoFastPath("its candidates differ in what they can predict")
+    model = choose_engine(name, candidates, task, request, derived, mode, None)
+    if model.engine.kind == "generic":
+        raise NoFastPath(model.engine.reason)
+    return model
+
+
+def nested_fields(outer: Model, inner: Model, cv: Any) -> dict[str, Any]:
+    """What every `NestedModel` is made from."""
+    engine = Engine(inner.engine.kind, f"nested search on {inner.engine.reason}")
+    return {**vars(outer), "engine": engine, "inner": inner, "cv": cv}
+
+
+def nested_grid(
+    outer: Model,
+    grid: Grid,
+    criterion: Criterion,
+    cv: Any,
+    simplest_first: Ints | None,
+    task: Task,
+    mode: str,
+) -> NestedGrid:
+    inner = inner_model(outer, grid.candidates, criterion, task, mode)
+    extremes = extreme_candidates(inner)
+    unverified = failed_checks(inner, task, extremes)
+    if unverified:
+        others = (at for at in range(1, len(grid.candidates)) if at not in extremes)
+        unverified |= failed_checks(inner, task, others)
+    return NestedGrid(
+        **nested_fields(outer, inner, cv),
+        criterion=criterion,
+        choices=[plain_params(setting) for setting in grid.settings],
+        simplest_first=simplest_first,
+        unverified=frozenset(unverified),
+    )
+
+
+def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Model:
+    """`GridSearchCV`, with its own splits, its own score and the first of the best."""
+    if _estimators.is_routing() and task.fit_weights.size:
+        raise NoFastPath("metadata routing decides what is weighted; turn it off")
+    try:
+        search._validate_params()
+        grid = expand_grid(search.estimator, search.param_grid)
+        cv = search.cv
+        if not hasattr(cv, "split"):
+            cv = check_cv(cv, task.y, classifier=is_classifier(search.estimator))
+        model = nested_grid(outer, grid, _criterion(search, task), cv, None, task, mode)
+    except (ValueError, TypeError) as error:  # It is for scikit-learn to accept or refuse these.
+        raise NoFastPath(str(error).rstrip(".")) from None
+    return replace(model, is_foreign=True)
+
+
+def _criterion(search: Any, task: Task) -> Criterion:
+    scoring, refit, of_classes = search.scoring, search.refit, task.truth.is_classification
+    if isinstance(refit, str) and isinstance(scoring, dict | list | tuple) and refit in scoring:
+        scoring, refit = scoring[refit] if isinstance(scoring, dict) else refit, True
+    if refit is not True or isinstance(scoring, dict | list | tuple):
+        raise NoFastPath(f"GridSearchCV has refit={refit!r:.40}; the fast path needs True or a name")
+    if scoring is None:
+        scoring = "accuracy" if of_classes else "r2"
+    if not isinstance(scoring, str) or scoring not in get_scorer_names():
+        if not hasattr(scoring, "_score_func"):
+            raise NoFastPath("GridSearchCV's scoring needs the fitted model; a name does not")
+    ((name, metric),) = resolve_scoring(scoring, of_classes).items()
+    is_weighted = bool(task.fit_weights.size) and metric._takes_weights
+    is_weighted = is_weighted and _estimators.weight_argument(search) == "sample_weight"
+    pos_label = 1 if metric.needs_pos_label else None
+    return Criterion(name, metric, False, pos_label, "fit" if is_weighted else "none")

@@ -1,0 +1,169 @@
+"""What our searches share: their arguments, and their face to scikit-learn."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, MetaEstimatorMixin
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, column_or_1d
+
+from fastresample._checks import listing
+from fastresample._features import count_rows, has_rows, sliceable
+from fastresample._rng import RandomState, resolve_seed
+from fastresample._task import Task, make_task
+from fastresample._warnings import collect_warnings
+from fastresample.engine._scheduler import count_workers
+from fastresample.engine._selection import Criterion
+from fastresample.fitters import _estimators
+from fastresample.fitters._generic import Refitter
+from fastresample.fitters._inner_splits import InnerSplits, OwnSearch
+from fastresample.fitters._protocol import Request
+from fastresample.metrics._custom import takes_argument
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures import _setup
+
+
+class Fit(NamedTuple):
+    """The checked arguments of one call of ``fit``."""
+
+    task: Task
+    cv: Any
+    seed: int
+    n_workers: int
+
+
+def _winner_has(method: str) -> Callable[[Any], bool]:
+    return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
+
+
+class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    cv: Any
+    scoring: Any
+    pos_label: Any
+    pooled: bool | None
+    engine: str
+    on_error: str
+    random_state: RandomState
+    n_jobs: int | None
+    progress: bool | None
+    best_estimator_: Any
+
+    @property
+    def classes_(self) -> Any:
+        """The class labels, if the estimator is a classifier."""
+        return self.best_estimator_.classes_
+
+    @available_if(_winner_has("predict"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> Any:
+        """Predict with the winner, as refitted on all rows."""
+        return self._ask("predict", X)
+
+    @available_if(_winner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """The winner's class probabilities."""
+        return self._ask("predict_proba", X)
+
+    @available_if(_winner_has("predict_log_proba"))  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Any:
+        """The logarithms of the winner's class probabilities."""
+        return self._ask("predict_log_proba", X)
+
+    @available_if(_winner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """The winner's decision values."""
+        return self._ask("decision_function", X)
+
+    @available_if(_winner_has("score"))  # type: ignore[untyped-decorator]
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+        """The winner's own ``score``, such as accuracy or R², whatever `scoring` is."""
+        weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
+        return self._ask("score", X, y, **weighted)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        if (own := _estimators.tags_of(self.estimator)) is not None:
+            tags.estimator_type = own.estimator_type
+            tags.input_tags = deepcopy(own.input_tags)
+            tags.classifier_tags = deepcopy(own.classifier_tags)
+            tags.regressor_tags = deepcopy(own.regressor_tags)
+            if tags.classifier_tags is None:
+                tags.target_tags.multi_output = own.target_tags.multi_output
+            else:
+                tags.classifier_tags.multi_label = False
+        return tags
+
+    def _winner_input(self, X: Any) -> Any:
+        return X
+
+    def _ask(self, method: str, X: Any, *more: Any, **options: Any) -> Any:
+        check_is_fitted(self, "best_estimator_")
+        return getattr(self.best_estimator_, method)(self._winner_input(X), *more, **options)
+
+    def _check_options(self) -> None:
+        _estimators.check_estimator("estimator", self.estimator)
+        _setup.check_run_options(self.engine, self.on_error, self.progress)
+
+    def _criterion(self, task: Task) -> Criterion:
+        metrics = resolve_scoring(self.scoring, task.truth.is_classification)
+        if len(metrics) > 1:
+            raise ValueError(f"scoring names {listing(metrics)}; a search needs one to choose by.")
+        ((name, metric),) = metrics.items()
+        if metric.better is None:
+            raise ValueError(
+                f"scoring={name!r} is neither better when higher nor when lower, so it cannot "
+                "choose a winner; use a loss or a score."
+            )
+        return Criterion(name, metric, self.pooled, self.pos_label)
+
+    def _begin(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any,
+        groups: Any,
+        score_weight: Any,
+        params: Mapping[str, Any],
+    ) -> Fit:
+        self._check_options()
+        seed, n_workers = resolve_seed(self.random_state), count_workers(self.n_jobs)
+        # scikit-learn's conventions fix the wording of these two errors.
+        if y is None:
+            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")  # fmt: skip  # noqa: E501
+        X = np.asarray(X) if hasattr(X, "__array__") and not has_rows(X) else X
+        if count_rows(sliceable("X", X)) < 2:
+            raise ValueError(f"X has {count_rows(X)} sample(s); a search needs at least 2 rows.")
+        if np.asarray(y).shape[1:] == (1,) and not get_tags(self).target_tags.multi_output:
+            y = column_or_1d(y, warn=True)
+        if _estimators.is_classifier(self.estimator):
+            with collect_warnings():
+                check_classification_targets(y)
+
+        cv, pos_label = self.cv, self.pos_label
+        if isinstance(cv, InnerSplits):
+            groups = cv.groups if groups is None else groups
+            score_weight = cv.score_weights if score_weight is None else score_weight
+            pos_label = cv.pos_label if pos_label is None else pos_label
+            final = _estimators.last_step(self.estimator)[1]
+            if sample_weight is None and takes_argument(final.fit, "sample_weight"):
+                sample_weight = cv.fit_weights
+            cv = cv.cv
+        task = make_task(
+            X,
+            y,
+            is_classification=_setup.is_classification({"": self.estimator}, y, self.scoring),
+            groups=groups,
+            sample_weight=sample_weight,
+            score_weight=score_weight,
+            params=params,
+            pos_label=pos_label,
+        )
+        return Fit(task, cv, seed, n_workers)
+
+    def _refit(self, winner: Any, task: Task, seed: int) -> None:
+        refitter = Refitter(winner, task, Request(frozenset(), seed))
+        self.best_estimator_ = refitter.fit(np.arange(task.n_rows), -1)
