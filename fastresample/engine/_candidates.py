@@ -59,6 +59,23 @@ class Scoreboard:
         n_errors = np.zeros((n_candidates, len(scoring.metrics)), int)
         return cls(scoring, np.zeros(n_candidates, int), n_errors, [] if keep_predictions else None)
 
+    @classmethod
+    def side_by_side(cls, boards: Sequence[Scoreboard]) -> Scoreboard:
+        """Finished boards of one candidate each, on the same test sets, as one."""
+        return cls(
+            boards[0].scoring,
+            np.concatenate([board.n_failed_fits for board in boards]),
+            np.concatenate([board.n_errors for board in boards]),
+            None,
+            {
+                side: [np.hstack([np.concatenate(board.sides[side]) for board in boards])]
+                for side in ("test", "train")
+            },
+            first_faults={i: b.first_faults[0] for i, b in enumerate(boards) if b.first_faults},
+            n_splits=boards[0].n_splits,
+            n_fallbacks=sum(board.n_fallbacks for board in boards),
+        )
+
     def add(self, outcome: Outcome) -> None:
         self.n_splits += outcome.n_splits
         self.n_test_rows += outcome.n_test_rows
@@ -133,9 +150,16 @@ class Scoreboard:
 
 class CandidatesJob(Job):
     def __init__(
-        self, task: Task, plan: Plan, model: Model, board: Scoreboard, train_scores: bool = False
+        self,
+        task: Task,
+        plan: Plan,
+        model: Model,
+        board: Scoreboard,
+        train_scores: bool = False,
+        gives_up: bool = True,
     ) -> None:
-        self._plan, self._board = plan, board
+        """With `gives_up`, the cause is raised once the first fits of all candidates fail."""
+        self._plan, self._board, self._gives_up = plan, board, gives_up
         n_candidates = len(model.candidates)
         block_size = splits_per_block(task, plan, [model] * n_candidates, train_scores)
         self.prepare = Pipeline(
@@ -157,7 +181,7 @@ class CandidatesJob(Job):
     def consume(self, result: list[Outcome]) -> None:
         for outcome in result:
             self._board.add(outcome)
-        if self._board.n_splits >= FAILURES_TO_GIVE_UP:
+        if self._gives_up and self._board.n_splits >= FAILURES_TO_GIVE_UP:
             self._board.raise_if_all_failed()
 
 

@@ -38,7 +38,7 @@ class Inner(NamedTuple):
     train: Ints
     task: Task
     """Of those rows alone, with copies as groups."""
-    plan: Plan
+    plan: Plan | None
     seed: int
     splits_copies: bool
     """Whether copies of one row may land on both sides, as in a foreign search."""
@@ -62,6 +62,7 @@ class NestedModel(Model, ABC):
     inner: Model
     """What the search fits on its inner splits."""
     cv: Any
+    """None if the search does not split."""
     is_foreign: bool = False
 
     def fitter(self, task: Task) -> Fitter:
@@ -139,7 +140,7 @@ class _NestedFitter:
             cv.random_state = cv_seed
         seed = self._seed(self._search, number)
         try:
-            return Inner(train, own, make_plan(cv, own, seed), seed, leaks)
+            return Inner(train, own, None if cv is None else make_plan(cv, own, seed), seed, leaks)
         except ValueError:
             return None
 

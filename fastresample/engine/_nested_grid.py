@@ -19,6 +19,7 @@ from fastresample.engine._selection import Criterion, select
 from fastresample.fitters._inner_splits import Choice
 from fastresample.fitters._protocol import Fitter
 from fastresample.splitters._block import Block
+from fastresample.splitters._plan import Plan
 
 _PREPARED_WINNERS = 16
 
@@ -44,12 +45,13 @@ class _GridChooser:
 
     def __call__(self, inner: Inner) -> Chosen | None:
         model, task = self._model, self._task
+        assert inner.plan is not None
         scoring = model.criterion.scoring(self._truth, inner.plan.design)
         is_one_se = model.simplest_first is not None
         board = Scoreboard.empty(scoring, len(model.choices), keep_predictions=is_one_se)
         pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
         prepared = PreparedPipeline(pipeline, [self._fitter])
-        for block in self._blocks(inner):
+        for block in self._blocks(inner, inner.plan):
             if block is None or (model.is_foreign and self._lacks_a_class(block)):
                 return None
             board.add(prepared.run(block))
@@ -68,9 +70,9 @@ class _GridChooser:
     def _prepare_winner(self, winner: int) -> Fitter:
         return self._model.final_fitter(self._model.inner.candidates[winner], self._task)
 
-    def _blocks(self, inner: Inner) -> Iterator[Block | None]:
+    def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
         """The inner splits as rows of the outer task; None if they cannot be drawn."""
-        plan, models = inner.plan, [self._model.inner] * len(self._model.choices)
+        models = [self._model.inner] * len(self._model.choices)
         size, start = splits_per_block(inner.task, plan, models, False), 0
         n_splits, stride = plan.design.n_splits or 1 << 62, plan.design.splits_per_repeat or 1
         while start < n_splits:

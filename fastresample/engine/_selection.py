@@ -15,7 +15,13 @@ from fastresample._task import Task
 from fastresample._truth import Truth, classification_truth
 from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
 from fastresample.engine._batch import Batch
-from fastresample.engine._candidates import MOST_KEPT_BYTES, Scoreboard, ScoresOnly, defined_means, defined_stds
+from fastresample.engine._candidates import (
+    MOST_KEPT_BYTES,
+    Scoreboard,
+    ScoresOnly,
+    defined_means,
+    defined_stds,
+)
 from fastresample.engine._scoring import Scoring, make_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer

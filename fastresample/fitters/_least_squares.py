@@ -10,7 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._types import Bools, Floats2, Ints
+from fastresample._types import Bools, Ints
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
@@ -23,6 +23,7 @@ from fastresample.fitters._fast_path import (
 )
 from fastresample.fitters._ridge_dual import DualRidge
 from fastresample.fitters._ridge_primal import PrimalRidge
+from fastresample.fitters._ridge_solve import HeldOut
 from fastresample.splitters._block import Block
 
 _COMMON: Rules = {
@@ -32,7 +33,12 @@ _COMMON: Rules = {
     "tol": at_least(0),
 }
 
-_HeldOut = list[tuple[Floats2, Bools]]
+
+def penalty_and_cutoff(recipe: Recipe) -> tuple[float, float]:
+    """LinearRegression drops directions whose relative singular value is below the cutoff."""
+    if recipe.estimator_type is LinearRegression:
+        return 0.0, float(recipe.params["tol"])
+    return float(recipe.params["alpha"]), 0.0
 
 
 class LeastSquares(FastPath):
@@ -52,17 +58,15 @@ class LeastSquares(FastPath):
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         recipe, X = recipes[0], task.matrix.values
-        self._alphas = [float(each.params.get("alpha", 0)) for each in recipes]
-        # LinearRegression drops directions whose relative singular value is below tol.
-        is_truncating = recipe.estimator_type is LinearRegression
-        self._cutoff = float(recipe.params["tol"]) if is_truncating else 0.0
+        self._alphas = [penalty_and_cutoff(each)[0] for each in recipes]
+        self._cutoff = penalty_and_cutoff(recipe)[1]
         intercept = bool(recipe.params["fit_intercept"])
         form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
         self._solver: DualRidge | PrimalRidge = form(
             X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
         )
         self._n_rows = task.n_rows
-        self._latest: tuple[Ints, Ints, _HeldOut | None] | None = None
+        self._latest: tuple[Ints, Ints, HeldOut | None] | None = None
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
         values = [predictions["values"] for predictions in into]
@@ -70,12 +74,14 @@ class LeastSquares(FastPath):
             position_of_row, held_out = self._leave_one_out(block.universe)
             if held_out is not None:
                 positions = position_of_row[query.rows]
-                for own, (predicted, _) in zip(values, held_out, strict=True):
-                    own[:] = predicted[positions]
-                return [is_trusted[positions] for _, is_trusted in held_out]
+                is_run = (np.diff(positions) == 1).all()  # As a rule; a slice is much cheaper.
+                asked = slice(positions[0], positions[-1] + 1) if is_run else positions
+                for own, predicted in zip(values, held_out.values, strict=True):
+                    own[:] = predicted[asked]
+                return list(held_out.is_trusted[:, asked])
         return self._solver.predict(block, query, self._alphas, self._cutoff, values)
 
-    def _leave_one_out(self, universe: Ints) -> tuple[Ints, _HeldOut | None]:
+    def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
         """All rows at once, so that the result does not depend on the blocks."""
         latest = self._latest  # Read once, since another thread may replace it.
         if latest is None or latest[0] is not universe:

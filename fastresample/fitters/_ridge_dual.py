@@ -7,13 +7,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fastresample._jit import kernel
 from fastresample._rows import RowSets
-from fastresample._types import Array, Bools, Floats, Floats2, Ints
+from fastresample._types import Array, Bools, Floats, Floats2, Ints, OutFloats2
 from fastresample.fitters._gram import MAX_AMPLIFICATION
-from fastresample.fitters._ridge_solve import inverse_root
+from fastresample.fitters._ridge_solve import HeldOut, Penalised
 from fastresample.splitters._block import Block
 
 _EPSILON = 2.0**-52
+_COLUMNS_PER_PASS = 512
+"""Few enough to be scaled and multiplied while they are in the cache."""
 
 
 class DualRidge:
@@ -47,7 +50,7 @@ class DualRidge:
                 used = weights > 0
                 inner, across = inner[used][:, used], across[:, used]
                 rows, weights = rows[used], weights[used]
-            system = _System(inner, self._Y[rows], weights, self._intercept)
+            system = _System(inner, self._Y[rows], weights, self._intercept, len(alphas))
             across = system.centred(across)
             for candidate, alpha in enumerate(alphas):
                 root, headroom = system.factor(alpha, cutoff)
@@ -57,13 +60,14 @@ class DualRidge:
 
     def leave_one_out(
         self, universe: Ints, alphas: Sequence[float], cutoff: float
-    ) -> list[tuple[Floats2, Bools]] | None:
+    ) -> HeldOut | None:
         """A residual is its dual coefficient over its diagonal entry of the inverse."""
         weights = self._weights[universe]
         if self._inner is None or not weights.all():
             return None
         Y = self._Y[universe]
-        system = _System(self._inner[np.ix_(universe, universe)], Y, weights, self._intercept)
+        inner = self._inner[np.ix_(universe, universe)]
+        system = _System(inner, Y, weights, self._intercept, len(alphas))
         results = []
         for alpha in alphas:
             root, headroom = system.factor(alpha, cutoff)
@@ -75,46 +79,72 @@ class DualRidge:
             rest = squares.sum(axis=0) - squares / (1 - system.unit**2)[:, None]
             is_plain = (rest * MAX_AMPLIFICATION >= squares.sum(axis=0)).all(axis=1)
             results.append((Y - residuals, (headroom * diagonal >= whole) & is_plain))
-        return results
+        return HeldOut(*map(np.array, zip(*results, strict=True)))
 
     def _inner_products(self, rows: Ints, counts: Ints, asked: Ints) -> tuple[Array, Array]:
         """Among the training rows, and of the rows asked for with them."""
         if self._inner is not None:
             return self._inner[rows][:, rows], self._inner[asked][:, rows]
-        train, other, n_rows = self._X[rows], self._X[asked], counts.sum()
-        shares = counts / n_rows
-        mean = shares @ train
-        train -= mean
-        other -= mean
-        scale = np.ones(1)
-        if self._scales:
-            variance = np.einsum("i,ij,ij->j", shares, train, train)
-            # StandardScaler leaves a column alone if its spread is only rounding.
-            scale = np.where(variance > (n_rows * mean * _EPSILON) ** 2, np.sqrt(variance), 1.0)
-        for part in (train, other):
-            if not (self._centres or self._intercept):
-                part += mean
-            part *= 1 / scale
-        return train @ train.T, other @ train.T
+        both, n_train = np.concatenate([rows, asked]), rows.size
+        inner, across = np.zeros((n_train, n_train)), np.zeros((asked.size, n_train))
+        centres, n_columns = self._centres or self._intercept, self._X.shape[1]
+        for start in range(0, n_columns, _COLUMNS_PER_PASS):
+            part = np.empty((both.size, min(_COLUMNS_PER_PASS, n_columns - start)))
+            _standardise(self._X, both, counts, start, centres, self._scales, part)
+            inner += part[:n_train] @ part[:n_train].T
+            across += part[n_train:] @ part[:n_train].T
+        return inner, across
+
+
+@kernel
+def _standardise(
+    X: Floats2, rows: Ints, counts: Ints, start: int, centres: bool, scales: bool, part: OutFloats2
+) -> None:
+    """Columns of `rows` from `start` on, as scaled by the first rows, which have `counts`."""
+    width, n_copies = part.shape[1], 0
+    mean, variance, factor = np.zeros(width), np.zeros(width), np.ones(width)
+    for count in counts:
+        n_copies += count
+    for i in range(counts.size):
+        share, given = counts[i] / n_copies, X[rows[i], start:]
+        for j in range(width):
+            mean[j] += share * given[j]
+    for i in range(counts.size if scales else 0):
+        share, given = counts[i] / n_copies, X[rows[i], start:]
+        for j in range(width):
+            variance[j] += share * (given[j] - mean[j]) ** 2
+    for j in range(width):
+        # StandardScaler leaves a column alone if its spread is only rounding.
+        if variance[j] > (n_copies * mean[j] * _EPSILON) ** 2:
+            factor[j] = 1 / np.sqrt(variance[j])
+        if not centres:
+            mean[j] = 0.0
+    for i in range(rows.size):
+        given, scaled = X[rows[i], start:], part[i]
+        for j in range(width):
+            scaled[j] = (given[j] - mean[j]) * factor[j]
 
 
 class _System:
     """One training set's dual problem, with the roots of the weights folded in."""
 
-    def __init__(self, inner: Array, Y: Floats2, weights: Floats, intercept: bool) -> None:
+    def __init__(
+        self, inner: Array, Y: Floats2, weights: Floats, intercept: bool, n_penalties: int
+    ) -> None:
         self._roots = np.sqrt(weights)
         self._shares = weights / weights.sum() if intercept else np.zeros(weights.size)
         self._means = inner @ self._shares
         self._magnitude = weights * (inner.diagonal() + self._shares @ inner.diagonal())
-        self._matrix = self._roots[:, None] * self.centred(inner)
-        self._trace = self._matrix.trace()
+        matrix = self._roots[:, None] * self.centred(inner)
+        self._trace = matrix.trace()
         self.level = self._shares @ Y
         self.targets = self._roots[:, None] * (Y - self.level)
         # Centring leaves a zero eigenvalue along `unit`. The targets have no part
         # in that direction, so filling it in changes nothing but the conditioning.
         self.unit = np.sqrt(self._shares)
         self.filler = self._trace / weights.size
-        self._matrix += np.outer(self.filler * self.unit, self.unit)
+        matrix += np.outer(self.filler * self.unit, self.unit)
+        self._penalised = Penalised(matrix, n_penalties)
 
     def centred(self, across: Array) -> Array:
         """Inner products with the training rows, taken about their mean and weighted."""
@@ -125,9 +155,7 @@ class _System:
 
     def factor(self, alpha: float, cutoff: float) -> tuple[Array, float]:
         """The inverse root, and by what factor the guards are met: below 1 or NaN if not."""
-        matrix = self._matrix.copy()
-        matrix.flat[:: len(matrix) + 1] += alpha
-        root = inverse_root(matrix)
+        root, condition = self._penalised.root(alpha), self._penalised.condition(alpha)
         diagonal = np.einsum("ij,ij->j", root, root)
-        amplification = self._magnitude @ diagonal / MAX_AMPLIFICATION
+        amplification = (condition + self._magnitude @ diagonal) / MAX_AMPLIFICATION
         return root, 1 / np.maximum(amplification, 2 * self._trace * diagonal.sum() * cutoff**2)

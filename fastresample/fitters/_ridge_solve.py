@@ -5,6 +5,9 @@ columns' magnitudes. The solution's relative error is that times at most
 Σ magnitude_j (A⁻¹)_jj, which so measures cancellation and collinearity together.
 """
 
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg import lapack
 
@@ -22,32 +25,77 @@ from fastresample._types import (
 )
 from fastresample.fitters._gram import MAX_AMPLIFICATION, WIDEST_FOR_KERNELS, Grams, GramSource
 
+_PENALTIES_TO_REPAY_EIGENVECTORS = 8
+_WORST_CONDITION_FOR_EIGENVECTORS = MAX_AMPLIFICATION / 100
+
+
+class HeldOut(NamedTuple):
+    """Leave-one-out predictions, as penalties × rows × targets, and which to trust."""
+
+    values: Floats3
+    is_trusted: Array
+
+
+class Penalised:
+    """The inverses of ``matrix + alpha * diag(scale)``, from one decomposition for many alphas.
+
+    Eigenvectors are accurate only relative to the largest eigenvalue, so columns of unlike
+    scale hurt them but not a Cholesky factor. That is used where the condition is poor.
+    """
+
+    def __init__(self, matrix: Floats2, n_penalties: int, scale: Floats | None = None) -> None:
+        self._matrix, self._scale = matrix, np.ones(len(matrix)) if scale is None else scale
+        self.eigenvalues, self.basis = np.full(1, np.nan), matrix[:0]
+        if n_penalties >= _PENALTIES_TO_REPAY_EIGENVECTORS and matrix.size:
+            roots = np.sqrt(self._scale)
+            scaled = matrix / np.outer(roots, roots)
+            if np.isfinite(scaled).all():
+                self.eigenvalues, vectors = np.linalg.eigh(scaled)
+                self.basis = np.ascontiguousarray(vectors.T / roots)
+
+    def condition(self, alpha: float) -> float:
+        """By how much the eigenvectors magnify rounding; 0 if they are not used for `alpha`."""
+        least, most = self.eigenvalues[0] + alpha, self.eigenvalues[-1] + alpha
+        is_used = least > 0 and most <= least * _WORST_CONDITION_FOR_EIGENVECTORS
+        return float(most / least) if is_used else 0.0
+
+    def root(self, alpha: float) -> Array:
+        """As `inverse_root`."""
+        if self.condition(alpha):
+            return np.asarray(self.basis / np.sqrt(self.eigenvalues + alpha)[:, None])
+        matrix = self._matrix.copy()
+        matrix.flat[:: len(matrix) + 1] += alpha * self._scale
+        return inverse_root(matrix)
+
 
 def solve_ridge(
-    source: GramSource, grams: Grams, alpha: float, cutoff: float
-) -> tuple[Floats3, Bools]:
-    """Coefficients for `GramSource.predict`, and whether each split's can be trusted.
+    source: GramSource, grams: Grams, alphas: Sequence[float], cutoff: float
+) -> Iterator[tuple[Floats3, Bools]]:
+    """By penalty: coefficients for `GramSource.predict`, and whether each split's can be trusted.
 
     `cutoff` is the relative singular value below which the estimator drops a direction.
     """
     n_splits, p = len(grams.products), source.n_features
-    coefficients = np.zeros((n_splits, source.n_targets, source.origin.size))
-    inverse_diagonal = np.empty((n_splits, p))
-    if p <= WIDEST_FOR_KERNELS:
-        _gauss_jordan(grams.products, grams.variance, alpha, coefficients, inverse_diagonal)
-    else:
-        for split, products in enumerate(grams.products):
-            matrix = products[:p, :p].copy()
-            matrix.flat[:: p + 1] += alpha * grams.variance[split, :p]
-            root = inverse_root(matrix)
-            coefficients[split, :, :p] = (root @ products[:p, p : source.ones]).T @ root
+    # A small matrix is inverted in a kernel in less time than a call from Python takes.
+    wide = [
+        Penalised(grams.products[split, :p, :p], len(alphas), grams.variance[split, :p])
+        for split in range(n_splits if p > WIDEST_FOR_KERNELS else 0)
+    ]
+    for alpha in alphas:
+        coefficients = np.zeros((n_splits, source.n_targets, source.origin.size))
+        inverse_diagonal = np.empty((n_splits, p))
+        if not wide:
+            _gauss_jordan(grams.products, grams.variance, alpha, coefficients, inverse_diagonal)
+        for split, system in enumerate(wide):
+            root, targets = system.root(alpha), grams.products[split, :p, p : source.ones]
+            coefficients[split, :, :p] = (root @ targets).T @ root
             inverse_diagonal[split] = np.einsum("ij,ij->j", root, root)
-    is_trusted = np.empty(n_splits, bool)
-    _judge(
-        grams.products, grams.shift, grams.magnitude, grams.variance, inverse_diagonal,
-        source.origin, cutoff, coefficients, is_trusted,
-    )  # fmt: skip
-    return coefficients, is_trusted
+        is_trusted = np.empty(n_splits, bool)
+        _judge(
+            grams.products, grams.shift, grams.magnitude, grams.variance, inverse_diagonal,
+            source.origin, cutoff, coefficients, is_trusted,
+        )  # fmt: skip
+        yield coefficients, is_trusted
 
 
 def inverse_root(matrix: Floats2) -> Array:

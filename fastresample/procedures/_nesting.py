@@ -116,7 +116,9 @@ def _criterion(search: Any, task: Task) -> Criterion:
     if isinstance(refit, str) and isinstance(scoring, dict | list | tuple) and refit in scoring:
         scoring, refit = scoring[refit] if isinstance(scoring, dict) else refit, True
     if refit is not True or isinstance(scoring, dict | list | tuple):
-        raise NoFastPath(f"GridSearchCV has refit={refit!r:.40}; the fast path needs True or a name")
+        raise NoFastPath(
+            f"GridSearchCV has refit={refit!r:.40}; the fast path needs True or a name"
+        )
     if scoring is None:
         scoring = "accuracy" if of_classes else "r2"
     if not isinstance(scoring, str) or scoring not in get_scorer_names():

@@ -133,7 +133,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         seed, n_workers = resolve_seed(self.random_state), count_workers(self.n_jobs)
         # scikit-learn's conventions fix the wording of these two errors.
         if y is None:
-            raise ValueError(f"{type(self).__name__} requires y to be passed, but the target y is None.")  # fmt: skip  # noqa: E501
+            raise ValueError("A search requires y to be passed, but the target y is None.")
         X = np.asarray(X) if hasattr(X, "__array__") and not has_rows(X) else X
         if count_rows(sliceable("X", X)) < 2:
             raise ValueError(f"X has {count_rows(X)} sample(s); a search needs at least 2 rows.")
@@ -143,11 +143,12 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             with collect_warnings():
                 check_classification_targets(y)
 
+        of_classes = _setup.is_classification({"": self.estimator}, y, self.scoring)
         cv, pos_label = self.cv, self.pos_label
         if isinstance(cv, InnerSplits):
             groups = cv.groups if groups is None else groups
             score_weight = cv.score_weights if score_weight is None else score_weight
-            pos_label = cv.pos_label if pos_label is None else pos_label
+            pos_label = cv.pos_label if pos_label is None and of_classes else pos_label
             final = _estimators.last_step(self.estimator)[1]
             if sample_weight is None and takes_argument(final.fit, "sample_weight"):
                 sample_weight = cv.fit_weights
@@ -155,7 +156,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         task = make_task(
             X,
             y,
-            is_classification=_setup.is_classification({"": self.estimator}, y, self.scoring),
+            is_classification=of_classes,
             groups=groups,
             sample_weight=sample_weight,
             score_weight=score_weight,

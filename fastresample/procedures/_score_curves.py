@@ -1,0 +1,237 @@
+"""Train and test scores against a parameter, and against the training size."""
+
+import numbers
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from fastresample._checks import listing
+from fastresample._features import has_rows
+from fastresample._rng import RandomState, resolve_seed
+from fastresample._task import Task, make_task
+from fastresample.engine._candidates import CandidatesJob, Scoreboard, ScoresOnly
+from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._scoring import make_scoring
+from fastresample.fitters._choice import Model
+from fastresample.fitters._estimators import check_estimator
+from fastresample.fitters._inner_splits import describe, plain_params
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures import _setup
+from fastresample.procedures._grid import expand_grid
+from fastresample.results._score_curve import ScoreCurve
+from fastresample.splitters._layout import Layout
+from fastresample.splitters._plan import Plan
+from fastresample.splitters._resolve import make_plan
+from fastresample.splitters._thinned import Thinned
+
+
+def validation_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    param_name: str,
+    param_range: Any,
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    pooled: bool | None = None,
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ScoreCurve:
+    """Score each value of one parameter on the training sets and on the test sets.
+
+    Parameters
+    ----------
+    estimator : estimator
+    param_name : str
+        As for ``set_params``, such as ``"svc__gamma"`` in a pipeline.
+    param_range : list or array
+        All values see the same splits. The other arguments are those of `evaluate`.
+
+    Returns
+    -------
+    ScoreCurve
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> curve = fr.validation_curve(
+    ...     Ridge(), X, y, param_name="alpha", param_range=[0.1, 10], random_state=0
+    ... )
+    >>> curve.estimate(on="train").round().tolist(), curve.estimate().round().tolist()
+    ([54.0, 70.0], [55.0, 70.0])
+    """
+    run = _Run(estimator, y, scoring, pooled, engine, on_error, random_state, n_jobs, progress)
+    task = make_task(
+        X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
+        score_weight=score_weight, params=params, pos_label=pos_label,
+    )  # fmt: skip
+    grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
+    plan = make_plan(cv, task, run.seed)
+    model = run.model(grid.candidates, task, plan.design.n_splits)
+    board = run.score(task, plan, model)
+    board.raise_if_all_failed()
+    points = [plain_params(setting) for setting in grid.settings]
+    board.warn_of_gaps([describe(point) for point in points], _CONSEQUENCE)
+    values = [point[param_name] for point in points]
+    return run.curve(
+        param_name, values, board, model, f"Validation curve, {plan.design.description}"
+    )
+
+
+def learning_curve(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    train_sizes: Any = (0.1, 0.25, 0.5, 0.75, 1.0),
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    pooled: bool | None = None,
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+) -> ScoreCurve:
+    """Score models that were fitted on growing parts of each training set.
+
+    The parts are random and nested. They keep the shares of the classes; with `groups`
+    they grow group by group, and in a split by time they hold the latest rows.
+
+    Parameters
+    ----------
+    estimator : estimator
+    train_sizes : list or array
+        Integers count rows; floats up to 1.0 are shares of each training set. All sizes
+        see the same test sets. The other arguments are those of `evaluate`.
+
+    Returns
+    -------
+    ScoreCurve
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> curve = fr.learning_curve(LinearRegression(), X, y, train_sizes=[20, 300], random_state=0)
+    >>> gap = curve.estimate() - curve.estimate(on="train")
+    >>> curve.values, bool(gap[0] > 10 * gap[1])
+    ([20, 300], True)
+    """
+    sizes = _checked_sizes(train_sizes)
+    run = _Run(estimator, y, scoring, pooled, engine, on_error, random_state, n_jobs, progress)
+    task = make_task(
+        X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
+        score_weight=score_weight, params=params, pos_label=pos_label,
+    )  # fmt: skip
+    cv, layout = list(cv) if isinstance(cv, Iterator) else cv, Layout.of(task)
+
+    def thinned(size: float) -> Plan:
+        return Thinned(make_plan(cv, task, run.seed), layout, size, run.seed)
+
+    # A first split at the largest count shows early whether there are so many rows.
+    plan = thinned(max(sizes))
+    plan.block(0, 1)
+    largest = max(sizes, key=lambda size: size if isinstance(size, int) else size * task.n_rows)
+    n_splits = plan.design.n_splits
+    model = run.model([estimator], task, n_splits and n_splits * len(sizes))
+    boards = [run.score(task, thinned(size), model, gives_up=size == largest) for size in sizes]
+    board = Scoreboard.side_by_side(boards)
+    board.raise_if_all_failed()
+    means = [each.n_train_rows / each.n_splits for each in boards]
+    values = [int(mean) if mean.is_integer() else mean for mean in means]
+    board.warn_of_gaps([f"train_size={value:g}" for value in values], _CONSEQUENCE)
+    return run.curve(
+        "train_size", values, board, model, f"Learning curve, {plan.design.description}"
+    )
+
+
+_CONSEQUENCE = "which their means leave out"
+
+
+def _checked_sizes(train_sizes: Any) -> list[float]:
+    sizes: list[float] = []
+    for size in train_sizes if has_rows(train_sizes) else [None]:
+        if isinstance(size, numbers.Integral) and not isinstance(size, bool) and int(size) >= 1:
+            sizes.append(int(size))
+        elif isinstance(size, float | np.floating) and 0 < size <= 1:
+            sizes.append(float(size))
+        else:
+            shown = f"[{listing(train_sizes)}]" if has_rows(train_sizes) else repr(train_sizes)
+            raise ValueError(
+                f"train_sizes={shown} is not valid; list counts of rows as integers, "
+                "or shares above 0 and up to 1.0."
+            )
+    if not sizes:
+        raise ValueError("train_sizes is empty; list at least one size.")
+    return sizes
+
+
+class _Run:
+    """The checked options of one curve."""
+
+    def __init__(
+        self,
+        estimator: Any,
+        y: Any,
+        scoring: Any,
+        pooled: bool | None,
+        engine: str,
+        on_error: str,
+        random_state: RandomState,
+        n_jobs: int | None,
+        progress: bool | None,
+    ) -> None:
+        if isinstance(estimator, Mapping):
+            raise TypeError("estimator is a dict, but a curve is of one model; draw one for each.")
+        check_estimator("estimator", estimator)
+        _setup.check_run_options(engine, on_error, progress)
+        self._name, self._pooled, self._progress = type(estimator).__name__, pooled, progress
+        self._engine, self._on_error = engine, on_error
+        self._n_workers, self.seed = count_workers(n_jobs), resolve_seed(random_state)
+        self.is_classification = _setup.is_classification({self._name: estimator}, y, scoring)
+        self._metrics = resolve_scoring(scoring, self.is_classification)
+
+    def model(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> Model:
+        return _setup.prepare_model(
+            self._name, candidates, task, self._metrics,
+            seed=self.seed, engine=self._engine, n_splits=n_splits, on_error=self._on_error,
+        )  # fmt: skip
+
+    def score(self, task: Task, plan: Plan, model: Model, gives_up: bool = True) -> Scoreboard:
+        raises = self._on_error == "raise"
+        scoring = make_scoring(self._metrics, task.truth, plan.design, self._pooled, raises)
+        board = Scoreboard.empty(ScoresOnly.like(scoring), len(model.candidates), False)
+        job = CandidatesJob(task, plan, model, board, train_scores=True, gives_up=gives_up)
+        run_job(job, self._n_workers, self._progress)
+        board.finish()
+        return board
+
+    def curve(
+        self, name: str, values: list[Any], board: Scoreboard, model: Model, title: str
+    ) -> ScoreCurve:
+        engine = replace(model.engine, n_fallbacks=board.n_fallbacks)
+        scores = {side: board.scores(side) for side in ("train", "test")}
+        metrics = list(self._metrics)
+        return ScoreCurve(name, values, metrics, engine, self.seed, scores, board.n_errors, title)
