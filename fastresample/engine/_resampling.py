@@ -27,7 +27,7 @@ class ResamplingJob(Job):
             keep_predictions=tally.batches is not None,
         )
         self.n_units, self.stride = plan.design.n_splits, plan.design.splits_per_repeat or 1
-        self.is_compiled = all(model.engine.kind != "generic" for model in models) and all(
+        self.is_compiled = all(model.is_compiled for model in models) and all(
             metric._is_compiled for metric in scoring.metrics.values()
         )
         self.largest_piece = max(1, _SCORES_PER_PIECE // (len(models) * len(scoring.metrics)))

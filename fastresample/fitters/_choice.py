@@ -13,18 +13,18 @@ from fastresample._predictions import Output
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._warnings import collect_warnings
+from fastresample.fitters._after_steps import AfterSteps
 from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
 from fastresample.fitters._estimators import offered_outputs
 from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
-from fastresample.fitters._registry import NoFastPath, find_path
+from fastresample.fitters._registry import find_path
 from fastresample.splitters._block import Block
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
-_FEWEST_FITS = 4
-"""The check costs a real fit and a fast one, which fewer fits do not repay."""
 _CHECKED_ROWS = 200
 _RETRIALS = 8
 
@@ -68,15 +68,23 @@ class Model:
     def outputs(self) -> frozenset[Output]:
         return self.request.outputs | self.derived
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether its fits release the GIL, so that threads can share them."""
+        return bool(self.routes) and all(recipe.steps is None for _, recipe in self.routes)
+
     def fitter(self, task: Task) -> Fitter:
         """For the task that the engine was chosen on, or another of the same kind."""
         fitter: Fitter
-        if not self.routes or task.matrix.obstacle:
+        if self.prepared is not None and self.prepared.task is task:
+            fitter = FastFitter(self.candidates, self.prepared, self.request)
+        elif not self.routes or any(
+            recipe.steps is None and (task.matrix.obstacle or path.obstacle(recipe, task))
+            for path, recipe in self.routes
+        ):
             fitter = GenericFitter(self.candidates, task, self.request)
         else:
-            paths = self.prepared
-            if paths is None or paths.task is not task:
-                paths = PreparedPaths(self.routes, task, self.request.seed)
+            paths = PreparedPaths(self.routes, task, self.request.seed)
             fitter = FastFitter(self.candidates, paths, self.request)
         if "values" in self.derived:
             fitter = LabelsAsValues(fitter, task)
@@ -96,7 +104,9 @@ def choose_engine(
         engine, routes = _fast_routes(candidates, task, request, mode)
         model = Model(candidates, request, derived, engine, routes)
         if mode != "fast":
-            if n_splits is not None and n_splits * len(candidates) < _FEWEST_FITS:
+            is_checked = not (model.is_compiled and all(p.is_random(r) for p, r in routes))
+            fewest = routes[0][0].fewest_fits(routes[0][1], task) if is_checked else 0
+            if n_splits is not None and n_splits * len(candidates) < fewest:
                 raise NoFastPath(
                     "too few fits to repay the fast path's check; engine='fast' skips it"
                 )
@@ -127,7 +137,8 @@ def _fast_routes(
     is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
     if mode == "exact" and not is_exact:
         raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
-    if task.matrix.is_low_precision and not all(path.casts_to_float32 for path, _ in routes):
+    reads_x = any(recipe.steps is None and not path.casts_to_float32 for path, recipe in routes)
+    if reads_x and task.matrix.is_low_precision:
         if is_exact and mode != "fast":
             raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
         is_exact = False
@@ -138,7 +149,10 @@ def _fast_routes(
                 "a fixed random_state asks for scikit-learn's own draws; leave it None "
                 "and seed the run instead"
             )
-    return Engine("exact" if is_exact else "equivalent", routes[0][0].method), routes
+    method = routes[0][0].method
+    if any(recipe.steps is not None for _, recipe in routes):
+        method += ", in the last step only; the steps before it are refitted"
+    return Engine("exact" if is_exact else "equivalent", method), routes
 
 
 def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
@@ -147,16 +161,20 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
     firsts = [members[0] for _, members in paths.families]
     checked = [i for i in firsts if not model.routes[i][0].is_random(model.routes[i][1])]
     if not checked:
+        _check_earlier_steps(paths)
         return
     offered = offered_outputs(model.candidates[0], task.truth.is_classification)
     output: Output = "values" if "values" in offered else "probabilities"
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
     for block, query in _trials(task.n_rows, paths.families[0][0].doubts_single_rows):
-        fast = paths.predict(block, query, request)
+        with collect_warnings():
+            fast = paths.predict(block, query, request)
         if not all(fast[candidate].failed[0] for candidate in checked):
             break
+        if query is not block.test:
+            _check_earlier_steps(paths)
     else:
-        raise NoFastPath(type(paths.families[0][0]).doubt)
+        raise NoFastPath(paths.families[0][0].doubt)
     is_exact = model.engine.kind == "exact"
     if output == "values":
         spread = task.truth.values.std(axis=0)
@@ -178,6 +196,15 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
                 f"on all rows it differs from the fast path by {gaps.max():.2g}; "
                 "scaling X may remove that"
             )
+
+
+def _check_earlier_steps(paths: PreparedPaths) -> None:
+    """Raise if what a pipeline's earlier steps make of all rows is of no use to its path."""
+    rows = np.arange(paths.task.n_rows)
+    for path, _ in paths.families:
+        if isinstance(path, AfterSteps):
+            with collect_warnings():
+                path.transformed(rows, rows[:0], -1)
 
 
 def _trials(n_rows: int, doubts_single_rows: bool) -> Iterator[tuple[Block, RowSets]]:

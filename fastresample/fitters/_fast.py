@@ -1,6 +1,8 @@
 """The fitter that runs fast paths, and hands their doubtful splits to the real estimator."""
 
+import pickle
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,20 @@ from fastresample._rng import derive_seed
 from fastresample._rows import RowSets, interleave
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
-from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample._types import Bools
+from fastresample.fitters._after_steps import AfterSteps
+from fastresample.fitters._fast_path import Doubts, FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
+
+
+@dataclass
+class _PartlyFitted(Fitted):
+    is_needed: Bools | None = None
+    """By entry of the single query: whether the estimator must predict it."""
 
 
 class PreparedPaths:
@@ -25,29 +35,48 @@ class PreparedPaths:
         families: dict[Any, list[int]] = {}
         for candidate, (path, recipe) in enumerate(routes):
             fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
-            family = (recipe.estimator_type, recipe.centres, recipe.scales, *fixed)
+            family = (
+                recipe.estimator_type,
+                recipe.centres,
+                recipe.scales,
+                _state(recipe.steps),
+                *fixed,
+            )
             families.setdefault(family, []).append(candidate)
         self.task, self.n_candidates = task, len(routes)
-        self.families: list[tuple[FastPath, list[int]]] = []
+        self.families: list[tuple[FastPath | AfterSteps, list[int]]] = []
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             for members in families.values():
                 recipes = [routes[member][1] for member in members]
                 path = routes[members[0]][0]
-                self.families.append((path(recipes, task, derive_seed(seed, "fast")), members))
+                if recipes[0].steps is None:
+                    self.families.append((path(recipes, task, derive_seed(seed, "fast")), members))
+                else:
+                    self.families.append((AfterSteps(path, recipes, task, seed), members))
 
     def predict(self, block: Block, query: RowSets, request: Request) -> list[Fitted]:
         """Here ``failed`` marks the splits that a path does not vouch for."""
         results: list[Any] = [None] * self.n_candidates
-        # Overflow and division by zero are caught by the paths' guards.
-        with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-            for path, members in self.families:
-                into = [
-                    allocate(request.outputs, query.rows.size, self.task.truth) for _ in members
-                ]
+        for path, members in self.families:
+            into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
+            if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
                 verdicts = path.predict(block, query, into)
-                for member, predictions, is_trusted in zip(members, into, verdicts, strict=True):
-                    results[member] = Fitted([predictions], ~is_trusted)
+            else:
+                # Overflow and division by zero are caught by the paths' guards.
+                with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+                    verdicts = path.predict(block, query, into)
+            for member, predictions, verdict in zip(members, into, verdicts, strict=True):
+                is_trusted, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
+                results[member] = _PartlyFitted([predictions], ~is_trusted, is_needed=is_needed)
         return results
+
+
+def _state(steps: Any) -> bytes | int:
+    """Equal only for steps that transform alike, which their abridged reprs do not tell."""
+    try:
+        return pickle.dumps(steps)
+    except Exception:
+        return id(steps)
 
 
 class FastFitter:
@@ -77,6 +106,19 @@ class FastFitter:
         doubtful = np.flatnonzero(fitted.failed).tolist()
         fitted.failed[:] = False
         fitted.n_fallbacks = len(doubtful)
+        refitter = self._refitters[candidate]
+        is_needed = fitted.is_needed if isinstance(fitted, _PartlyFitted) else None
         with ONE_BLAS_THREAD:
             for split in doubtful:
-                self._refitters[candidate].run(block, split, queries, fitted)
+                if is_needed is None or len(queries) > 1:
+                    refitter.run(block, split, queries, fitted)
+                    continue
+                span = queries[0].span(split)
+                entries = span.start + np.flatnonzero(is_needed[span])
+                asked = [RowSets.single(queries[0].rows[entries])]
+                own = Fitted.blank(asked, self._request, self._paths.task.truth)
+                refitter.run(block.part(split, split + 1), 0, asked, own)
+                for output, array in own.predictions[0].items():
+                    fitted.predictions[0][output][entries] = array
+                fitted.failed[split] = own.failed[0]
+                fitted.faults += own.faults

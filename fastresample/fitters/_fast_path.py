@@ -6,7 +6,7 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import Bools
 from fastresample.splitters._block import Block
+
+
+class NoFastPath(Exception):
+    """Its text says why, and what would unlock a path."""
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,8 @@ class Recipe:
     params: Mapping[str, Any]
     centres: bool = False
     scales: bool = False
+    steps: Any = None
+    """A pipeline of the steps that come before both, if any. A path never sees them."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +73,19 @@ Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
 
+class Doubts(NamedTuple):
+    """A verdict that also tells which predictions of an untrusted split need the estimator."""
+
+    is_trusted: Bools
+    """By split."""
+    is_needed: Bools
+    """By query entry."""
+
+
+Verdicts: TypeAlias = Sequence[Bools | Doubts]
+"""By recipe."""
+
+
 class FastPath(ABC):
     """Compiled fits of one family of estimators, sharing work between splits."""
 
@@ -98,12 +117,17 @@ class FastPath(ABC):
         and unless ``engine="fast"`` a fixed random_state asks for scikit-learn's own draws."""
         return False
 
+    @classmethod
+    def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
+        """The shortest run that repays the check, which costs a real fit and a fast one."""
+        return 4
+
     @abstractmethod
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         """Prepare for one task. Split `i` draws from ``random_bits(seed, i)``."""
 
     @abstractmethod
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         """Fill each recipe's arrays, which hold zeros, for the outputs that they name.
 
         Give, by recipe and split, whether the result can be trusted. The real estimator

@@ -10,7 +10,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastresample._jit import helper, inlined, kernel, vectorised
+from fastresample._jit import borrowing, helper, inlined, kernel, vectorised
 from fastresample._rng import random_below
 from fastresample._types import (
     ArraySpec,
@@ -24,6 +24,7 @@ from fastresample._types import (
     OutInts,
     OutInts2,
 )
+from fastresample.fitters._rank_sort import lowest_bit
 
 _Singles2: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 2)]
 _OutSingles2: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 2, True)]
@@ -32,14 +33,15 @@ NO_ROW = -1
 LEAF = 32
 """Rows in a leaf of the tree."""
 
-_TILE_QUERIES, _TILE_ROWS = 128, 768
-"""Their float32 products stay in the second-level cache."""
-_ROWS_PER_PASS = 64 * _TILE_ROWS
+_TILE_QUERIES, _TILE_ROWS = 128, 2048
+"""Their float32 products stay in the cache."""
+_ROWS_PER_PASS = 32 * _TILE_ROWS
+_BITS = np.uint32(1) << np.arange(32, dtype=np.uint32)
 _SINGLE_EPSILON = float(np.finfo(np.float32).eps)
 
 
-@inlined
-def clear(rows: OutInts2, distances: OutFloats2, line: int, length: int) -> None:
+@borrowing
+def _clear(rows: OutInts2, distances: OutFloats2, line: int, length: int) -> None:
     for i in range(length):
         rows[line, i], distances[line, i] = NO_ROW, np.inf
 
@@ -49,7 +51,7 @@ def _is_nearer(distance: float, row: int, other_distance: float, other_row: int)
     return (distance < other_distance) | ((distance == other_distance) & (row < other_row))
 
 
-@inlined
+@borrowing
 def _replace_farthest(
     rows: OutInts2, distances: OutFloats2, line: int, length: int, row: int, distance: float
 ) -> None:
@@ -69,7 +71,7 @@ def _replace_farthest(
     rows[line, hole], distances[line, hole] = row, distance
 
 
-@inlined
+@borrowing
 def _sort_heap(rows: OutInts2, distances: OutFloats2, line: int, length: int) -> None:
     for end in range(length - 1, 0, -1):
         row, distance = rows[line, end], distances[line, end]
@@ -146,7 +148,7 @@ def _select(X: Floats2, column: int, order: OutInts, low: int, high: int, middle
             high = j
 
 
-@helper
+@borrowing
 def search_tree(
     X: Floats2,
     query: int,
@@ -164,7 +166,7 @@ def search_tree(
 ) -> None:
     """List the `length` nearest rows that have copies. `scratch` is 3 × 64."""
     n_columns, n_inner = X.shape[1], members.shape[0] - 1
-    clear(rows, distances, line, length)
+    _clear(rows, distances, line, length)
     scratch[0, 0], scratch[1, 0], n_waiting = 0, 0.0, 1
     while n_waiting:
         n_waiting -= 1
@@ -285,24 +287,52 @@ def _sift(
     distances: OutFloats2,
 ) -> None:
     length, size = rows.shape[1], candidates.size
+    minima = np.empty(64, np.int32)
     for line in range(queries.size):
-        farthest = np.float32(distances[line, 0])
-        for start in range(0, size, 32):
-            if start + 32 <= size:
-                n_far = np.int32(0)
-                for i in range(32):
-                    n_far = np.int32(n_far + (bounds[line, np.uint64(start + i)] > farthest))
-                if n_far == 32:
-                    continue
-            for i in range(start, min(start + 32, size)):
-                if not bounds[line, np.uint64(i)] > farthest:
-                    row = candidates[i]
+        # An empty list first takes the likeliest rows, since each improvement on it is dear.
+        is_empty = rows[line, 0] == NO_ROW and size >= 4 * minima.size >= 5 * length
+        likely = _guess_bound(bounds, line, length, minima) if is_empty else np.float32(-np.inf)
+        for is_rest in range(1 - is_empty, 2):
+            limit = np.float32(distances[line, 0]) if is_rest else likely
+            for start in range(0, size, 32):
+                near = np.uint32(0)
+                if start + 32 <= size:
+                    for i in range(32):
+                        is_far = bounds[line, np.uint64(start + i)] > limit
+                        near = np.uint32(near | (np.uint32(0) if is_far else _BITS[i]))
+                else:
+                    near = np.uint32((1 << (size - start)) - 1)
+                while near:
+                    i = start + np.int64(lowest_bit(np.uint64(near)))
+                    near = np.uint32(near & (near - np.uint32(1)))
+                    bound, row = bounds[line, i], candidates[i]
+                    if bound > limit or (is_empty and is_rest and not bound > likely):
+                        continue
                     distance = _squared_distance(X, queries[line], row, weights)
                     if _is_nearer(distance, row, distances[line, 0], rows[line, 0]):
                         _replace_farthest(rows, distances, line, length, row, distance)
-                        farthest = np.float32(distances[line, 0])
+                        limit = np.float32(distances[line, 0]) if is_rest else likely
         if is_last:
             _sort_heap(rows, distances, line, length)
+
+
+@helper
+def _guess_bound(bounds: _Singles2, line: int, length: int, minima: Any) -> Any:
+    """A value that a little over `length` of a line's bounds lie below. Any value is safe."""
+    bits, size = bounds[line].view(np.int32), minima.size  # Their minima vectorise.
+    for i in range(size):
+        minima[i] = bits[i]
+    for start in range(size, bits.size - size + 1, size):
+        for i in range(size):
+            minima[i] = min(minima[i], bits[np.uint64(start + i)])
+    guess = np.int32(0x7F800000)  # Infinity
+    for own in minima:
+        n_below = np.int32(0)
+        for i in range(size):
+            n_below = np.int32(n_below + (minima[i] <= own))
+        guess = min(guess, max(own, np.int32(0))) if n_below >= length else guess
+    minima[0] = guess
+    return minima.view(np.float32)[0]
 
 
 @vectorised

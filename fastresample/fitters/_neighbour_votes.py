@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import helper, inlined, kernel
+from fastresample._jit import borrowing, helper, inlined, kernel, vectorised
 from fastresample._types import (
     Floats,
     Floats2,
@@ -101,6 +101,7 @@ def vote(
     scratch, sums, tied = np.empty((3, 64)), np.empty(width), np.empty(width)
     near_rows = np.empty(longest, np.int64)
     near_distances = np.empty(longest)
+    norms, normed_for = np.empty(n_rows), np.full(n_rows, -1)
     greatest_k = 0
     for k in ks:
         greatest_k = max(greatest_k, k)
@@ -114,26 +115,27 @@ def vote(
         if is_clear and has_scaler:
             is_clear = _fit_metric(X, copies, centres, scales, is_squared, shift, weights)
         for entry in range(query_offsets[split], query_offsets[split + 1]):
-            row, norm = query[entry], 0.0
-            for j in range(n_columns):
-                x = abs(X[row, j] - shift[j])
-                norm += weights[j] * (x * x if is_squared else x)
+            row = query[entry]
+            if normed_for[row] != split * has_scaler:
+                norms[row] = _norm(X, row, shift, weights, is_squared)
+                normed_for[row] = split * has_scaler
             for i in range(ks.size):
                 verdicts[i, entry] = RAN_OUT if is_clear and ks[i] <= n_train else IN_DOUBT
-            for attempt in range(0 if lines.size else 1, 3 if members.size else 1):
-                if attempt == 0:
+            # The list and then the tree; each first for as few rows as mostly do.
+            for attempt in range(0 if lines.size else 2, 4 if members.size else 2):
+                enough = longest if attempt % 2 else min(greatest_k + 1, longest)
+                if attempt < 2:
                     n_near, reach = _present(
-                        listed_rows, listed_distances, lines[entry], listed_rows.shape[1], copies,
-                        near_rows, near_distances,
+                        listed_rows, listed_distances, lines[entry], enough, copies, near_rows,
+                        near_distances,
                     )  # fmt: skip
                 else:
-                    length = min(greatest_k + 1, longest) if attempt == 1 else longest
                     search_tree(
                         X, row, boxes, members, leaves, copies, weights, is_squared, scratch,
-                        own_rows, own_distances, 0, length,
+                        own_rows, own_distances, 0, enough,
                     )  # fmt: skip
                     n_near, reach = _present(
-                        own_rows, own_distances, 0, length, copies, near_rows, near_distances
+                        own_rows, own_distances, 0, enough, copies, near_rows, near_distances
                     )
                 is_settled = True
                 for i in range(ks.size):
@@ -141,9 +143,10 @@ def vote(
                         continue
                     # Brute force expands |a - b|², and so rounds in proportion to |a|².
                     expands = is_squared and n_train <= most_rows_for_brute[i]
+                    norm = norms[row] if expands or has_scaler else 0.0
                     verdict, label, total = _poll(
                         near_rows, near_distances, n_near, reach, copies, codes, targets, ks[i],
-                        by_distance, is_squared, expands, norm if expands or has_scaler else 0.0,
+                        by_distance, is_squared, expands, norm,
                         2 * EPSILON * (n_columns + 8), labels.size > 0, means.size > 0, sums, tied,
                     )  # fmt: skip
                     verdicts[i, entry] = verdict
@@ -159,25 +162,36 @@ def vote(
             copies[changed[i]] = in_universe[changed[i]]
 
 
-@inlined
+@borrowing
 def _present(
     rows: Ints2,
     distances: Floats2,
     line: int,
-    length: int,
+    enough: int,
     copies: Ints,
     near_rows: OutInts,
     near_distances: OutFloats,
 ) -> tuple[int, float]:
-    """Keep a list's training rows. Give their number, and the distance of the list's end."""
-    n_near = 0
-    for i in range(length):
-        row = rows[line, i]
+    """Keep a list's first training rows. Give their number, and the last distance read."""
+    n_near, distance = 0, np.inf
+    for i in range(rows.shape[1]):
+        row, distance = rows[line, i], distances[line, i]
         if row == NO_ROW:
             break
-        near_rows[np.uint64(n_near)], near_distances[np.uint64(n_near)] = row, distances[line, i]
+        near_rows[np.uint64(n_near)], near_distances[np.uint64(n_near)] = row, distance
         n_near += copies[np.uint64(row)] > 0
-    return n_near, distances[line, length - 1]
+        if n_near == enough:
+            break
+    return n_near, distance
+
+
+@vectorised
+def _norm(X: Floats2, row: int, shift: Floats, weights: Floats, is_squared: bool) -> float:
+    norm = 0.0
+    for j in range(X.shape[1]):
+        x = abs(X[row, j] - shift[j])
+        norm += weights[j] * (x * x if is_squared else x)
+    return norm
 
 
 @inlined
@@ -188,7 +202,7 @@ def _noise(distance: float, norm: float, rounding: float, is_squared: bool, expa
     return rounding * (np.sqrt(norm * distance) + distance) + 1e-12 * distance
 
 
-@inlined
+@borrowing
 def _poll(
     rows: Ints,
     distances: Floats,
@@ -232,9 +246,10 @@ def _poll(
                 sums[j] += weight * targets[row, j]
     edge = distances[last] if n_taken == k else np.inf
     slack = 2 * _noise(edge, norm, rounding, is_squared, expands)
-    verdict, label = SURE, 0
+    verdict, label, most = SURE, 0, 0.0
     for j in range(width):
-        label = j if sums[j] > sums[label] else label
+        if sums[j] > most:
+            label, most = j, sums[j]
     if not edge + slack < reach:
         verdict = RAN_OUT
     elif by_distance:
@@ -260,14 +275,14 @@ def _poll(
                 for j in range(width):
                     do_differ |= targets[rows[i], j] != targets[rows[low], j]
         if n_spare > 0 and do_differ:
-            if wants_means or by_distance:
-                verdict = IN_DOUBT
-            elif _could_lose(rows, low, high, n_spare, copies, codes, label, sums, tied):
-                verdict = IN_DOUBT
+            is_harmless = not (wants_means or by_distance) and not _could_lose(
+                rows, low, high, n_spare, copies, codes, label, sums, tied
+            )
+            verdict = SURE if is_harmless else IN_DOUBT
     return verdict, label, total
 
 
-@helper
+@borrowing
 def _could_lose(
     rows: Ints,
     low: int,

@@ -3,16 +3,27 @@
 import numbers
 import threading
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+import sklearn
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import NO_INTS, Bools, Floats2, Floats3, Ints, Ints2
-from fastresample.fitters._fast_path import IGNORED, FastPath, Recipe, Rules, at_least, one_of
+from fastresample.fitters._fast_path import (
+    IGNORED,
+    Doubts,
+    FastPath,
+    Recipe,
+    Rules,
+    Verdicts,
+    at_least,
+    one_of,
+)
 from fastresample.fitters._neighbour_search import build_tree, list_by_products, list_by_tree
 from fastresample.fitters._neighbour_votes import RAN_OUT, SURE, fit_metric, vote
 from fastresample.splitters._block import Block
@@ -23,6 +34,8 @@ _LISTED_PER_CALL = 1 << 18
 _MOST_COLUMNS_FOR_TREE = 15
 """Also where scikit-learn's ``algorithm="auto"`` turns to brute force."""
 _FEWEST_CELLS_FOR_PRODUCTS = 1 << 13
+_MOST_COLUMNS_FOR_FEW_FITS = 200
+_MOST_ROWS_FOR_EARLY_LISTS = 4096
 
 _RULES: Rules = {
     "n_neighbors": at_least(1, numbers.Integral),
@@ -79,6 +92,13 @@ class Neighbours(FastPath):
             return "y is float32, whose rounding the fast path lacks; pass float64"
         return None
 
+    @classmethod
+    def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
+        # In very many columns one search costs more than scikit-learn's; only sharing it pays.
+        is_plain = recipe.steps is None and not recipe.scales
+        is_very_wide = is_plain and task.matrix.values.shape[1] > _MOST_COLUMNS_FOR_FEW_FITS
+        return 20 if is_very_wide else super().fewest_fits(recipe, task)
+
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._recipe, self._truth = recipes[0], task.truth
         self._X = X = task.matrix.values
@@ -102,7 +122,7 @@ class Neighbours(FastPath):
         self._n_asked = 0
         self._shared = _NO_LISTS
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         lists = self._shared_lists(query.rows)
         if self._has_tree or lists.lines.size:
             is_complement = block.is_complement.all()
@@ -124,16 +144,38 @@ class Neighbours(FastPath):
         for recipe, predictions in enumerate(into):
             for output, array in predictions.items():
                 array[:] = (votes.labels if output == "labels" else votes.means)[recipe]
-        return list(is_trusted)
+        return [
+            own if own.all() else Doubts(own, self._needed(block, query, verdicts != SURE))
+            for own, verdicts in zip(is_trusted, votes.verdicts, strict=True)
+        ]
+
+    def _needed(self, block: Block, query: RowSets, is_doubtful: Bools) -> Bools:
+        """The doubtful entries, or all of a split where the estimator's answer for a row
+        could depend on the rows asked with it: through rounding, or through its threads,
+        which share out the training rows only while the query is small."""
+        if not self._has_exact_distances:
+            return np.ones_like(is_doubtful)
+        written = block.written_train
+        n_train = block.universe.size - block.test.sizes if written is None else written.sizes
+        most = np.minimum(n_train, 4 * sklearn.get_config()["pairwise_dist_chunk_size"])
+        return is_doubtful | np.repeat(query.sizes > most, query.sizes)
+
+    @cached_property
+    def _has_exact_distances(self) -> bool:
+        X, has_scaler = self._X, self._recipe.centres or self._recipe.scales
+        is_small = 4 * X.shape[1] * max(X.max(), -X.min()) ** 2 < 2**53
+        return bool(is_small and not has_scaler and (X.round() == X).all())
 
     def _shared_lists(self, query: Ints) -> _Lists:
-        """Made once rows are asked for again. They change the time taken, but no result."""
+        """Made once enough rows have been asked for. They change no result."""
         X, length = self._X, self._length
         if self._recipe.scales or 16 * len(X) * length > LIST_BYTES:
             return _NO_LISTS
         with self._lock:
             self._n_asked += query.size
-            if self._n_asked <= 2 * len(X):
+            # Lists pay from the second repeat on, or at once in place of many small products.
+            is_early = not self._has_tree and len(X) <= _MOST_ROWS_FOR_EARLY_LISTS
+            if self._n_asked <= (len(X) // 2 if is_early else 2 * len(X)):
                 return _NO_LISTS
             if self._shared is _NO_LISTS:
                 everyone, ones = np.arange(len(X)), np.ones(X.shape[1])

@@ -5,7 +5,7 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastresample._jit import inlined, kernel
+from fastresample._jit import borrowing, inlined, kernel
 from fastresample._types import ArraySpec, Floats2, Ints2
 
 # Unsigned indices spare the check for negative ones, and half-width ones the cache.
@@ -60,7 +60,7 @@ def new_bitmap(n_rows: int) -> Words:
     return np.zeros(n_words + (n_words + 63) // 64, np.uint64)
 
 
-@inlined
+@borrowing
 def sort_ranks(
     rank_of_row: Ranks,
     column: Any,
@@ -100,11 +100,11 @@ def sort_ranks(
                 if not marked:
                     word += np.uint64(64)
                     continue
-                word += _lowest_bit(marked)
+                word += lowest_bit(marked)
                 bitmap[summary] = marked & (marked - _ONE)
             bits, bitmap[word] = bitmap[word], 0
             while bits:
-                ranks[n_written] = (word << _SIX) + _lowest_bit(bits)
+                ranks[n_written] = (word << _SIX) + lowest_bit(bits)
                 n_written += _ONE
                 bits &= bits - _ONE
             if not is_sparse:
@@ -112,5 +112,5 @@ def sort_ranks(
 
 
 @inlined
-def _lowest_bit(bits: Any) -> Any:
+def lowest_bit(bits: Any) -> Any:
     return np.uint64(_SHIFT_OF_WINDOW[((bits & (~bits + _ONE)) * _DE_BRUIJN) >> np.uint64(58)])

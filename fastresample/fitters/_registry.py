@@ -1,14 +1,25 @@
 """Find the fast path of an estimator, or the reason why it has none."""
 
 import importlib
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastresample._task import Task
-from fastresample.fitters._estimators import is_routing
-from fastresample.fitters._fast_path import FLAG, IGNORED, FastPath, Recipe, Rules, one_of
+from fastresample.fitters._after_steps import StandIn
+from fastresample.fitters._estimators import fresh_copy, is_pairwise, is_routing, last_step
+from fastresample.fitters._fast_path import (
+    FLAG,
+    IGNORED,
+    FastPath,
+    NoFastPath,
+    Recipe,
+    Rules,
+    one_of,
+)
 from fastresample.fitters._paths import PATHS
 
 _PIPELINE: Rules = {
@@ -18,10 +29,6 @@ _PIPELINE: Rules = {
     "transform_input": one_of(None),
 }
 _SCALER: Rules = {"copy": FLAG, "with_mean": FLAG, "with_std": FLAG}
-
-
-class NoFastPath(Exception):
-    """Its text says why, and what would unlock a path."""
 
 
 def path_named(class_name: str) -> type[FastPath]:
@@ -35,28 +42,55 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     path = _path_of(final)
     params = _checked_params(final, path.rules[type(final)])
     recipe = Recipe(type(final), params)
-    if before:
-        if len(before) > 1 or type(before[0]) is not StandardScaler:
-            names = ", ".join(type(step).__name__ for step in before)
-            raise NoFastPath(f"only a StandardScaler may precede {_name(final)}, not {names}")
-        scaler = _checked_params(before[0], _SCALER)
-        recipe = Recipe(type(final), params, bool(scaler["with_mean"]), bool(scaler["with_std"]))
     if task.params:
-        raise NoFastPath("params holds fit arguments, which only the estimator itself can use")
+        raise NoFastPath(
+            "params holds fit arguments, which only the estimator itself can use; "
+            "pass weights as sample_weight"
+        )
     if task.fit_weights.size and steps != [estimator] and is_routing():
         raise NoFastPath("metadata routing decides which steps are weighted; turn it off")
+    scaler = before.pop() if before and type(before[-1]) is StandardScaler else None
+    if scaler is not None:
+        flags = _checked_params(scaler, _SCALER)
+        recipe = replace(recipe, centres=bool(flags["with_mean"]), scales=bool(flags["with_std"]))
+    if before:
+        if is_pairwise(estimator):
+            raise NoFastPath(f"{_name(before[0])} takes a precomputed kernel; pass it features")
+        return path, replace(recipe, steps=_earlier_steps(estimator, scaler is not None))
     if obstacle := task.matrix.obstacle or path.obstacle(recipe, task):
         raise NoFastPath(obstacle)
     return path, recipe
 
 
+def _earlier_steps(pipeline: Any, ends_in_scaler: bool) -> Any:
+    """A copy without the steps that the path does itself."""
+    copy = fresh_copy(pipeline)
+    *before, (owner, position) = _places(copy)
+    name, final = owner.steps[position]
+    is_unseeded = getattr(final, "random_state", 0) is None
+    owner.steps[position] = name, StandIn(None if is_unseeded else 0)
+    if ends_in_scaler:
+        owner, position = before[-1]
+        owner.steps[position] = owner.steps[position][0], "passthrough"
+    return copy
+
+
+def _places(pipeline: Any) -> Iterator[tuple[Any, int]]:
+    """Each active step's pipeline and position, with nested pipelines opened."""
+    _checked_params(pipeline, _PIPELINE)
+    for position, (_, step) in enumerate(pipeline.steps):
+        if type(step) is Pipeline and step.steps:
+            yield from _places(step)
+        elif step is not None and step != "passthrough":
+            yield pipeline, position
+
+
 def _steps(estimator: Any) -> list[Any]:
     if type(estimator) is not Pipeline or not estimator.steps:
         return [estimator]
-    _checked_params(estimator, _PIPELINE)
-    *before, final = (step for _, step in estimator.steps)
-    active = [step for step in before if step is not None and step != "passthrough"]
-    return [inner for step in (*active, final) for inner in _steps(step)]
+    steps = [owner.steps[position][1] for owner, position in _places(estimator)]
+    final = last_step(estimator)[1]
+    return steps if steps and steps[-1] is final else [final]
 
 
 def _path_of(final: Any) -> type[FastPath]:
@@ -65,7 +99,8 @@ def _path_of(final: Any) -> type[FastPath]:
             if kind is type(final):
                 return path
             raise NoFastPath(
-                f"{_name(final)} is a subclass, and only {kind.__name__} itself has a fast path"
+                f"{_name(final)} is a subclass, and only {kind.__name__} itself has a fast path; "
+                "use that if it fits alike"
             )
     raise NoFastPath(f"{_name(final)} has no fast path")
 

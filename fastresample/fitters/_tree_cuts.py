@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import helper, inlined
+from fastresample._jit import borrowing, inlined
 from fastresample._types import Floats, Floats2, Ints, OutFloats
 from fastresample.fitters._rank_sort import Indices, Ranks, Singles2
 
@@ -20,7 +20,7 @@ _LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
 
 
-@inlined
+@borrowing
 def are_apart(value_of_rank: Singles2, column: Any, lower: Any, upper: Any) -> Any:
     return value_of_rank[column, upper] > value_of_rank[column, lower] + _LEAST_GAP
 
@@ -30,7 +30,7 @@ def x_log_x(x: float) -> Any:
     return x * np.log2(x) if x > 0 else 0.0
 
 
-@inlined
+@borrowing
 def scan_one_target(
     row_of_rank: Ranks,
     value_of_rank: Singles2,
@@ -62,7 +62,7 @@ def scan_one_target(
     return best, gain
 
 
-@helper
+@borrowing
 def scan_many_targets(
     row_of_rank: Ranks,
     value_of_rank: Singles2,

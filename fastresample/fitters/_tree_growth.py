@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import helper, inlined, kernel
+from fastresample._jit import borrowing, helper, inlined, kernel
 from fastresample._rng import random_below, random_bits
 from fastresample._types import Floats, Floats2, Ints, OutBools, OutFloats, OutFloats2, OutInts
 from fastresample.fitters._rank_sort import FEW, Indices, Ranks, Singles2, new_bitmap, sort_ranks
@@ -328,7 +328,7 @@ def _grow(
             depth, key = waiting[n_waiting, 4], keys[n_waiting]
 
 
-@inlined
+@borrowing
 def _describe(
     rows: Indices,
     start: int,

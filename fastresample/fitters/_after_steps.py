@@ -1,0 +1,102 @@
+"""A fast path as the last step of a pipeline whose other steps are fitted as they are."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+
+from fastresample._features import as_matrix, take_rows
+from fastresample._predictions import Predictions, take
+from fastresample._rng import derive_seed
+from fastresample._rows import RowSets
+from fastresample._task import Task
+from fastresample._threads import ONE_BLAS_THREAD
+from fastresample._types import Ints
+from fastresample.fitters._estimators import last_step
+from fastresample.fitters._fast_path import Doubts, FastPath, NoFastPath, Recipe, Verdicts
+from fastresample.fitters._generic import Refitter
+from fastresample.fitters._protocol import Request
+from fastresample.splitters._block import Block
+
+
+class StandIn(BaseEstimator):  # type: ignore[misc]
+    """Takes the last step's place, and hands back what reaches it.
+
+    `random_state` is None where that step's is, so that the other steps keep their seeds.
+    """
+
+    def __init__(self, random_state: int | None) -> None:
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> StandIn:
+        self.X_ = X
+        return self
+
+    def predict(self, X: Any) -> Any:
+        return X
+
+
+class AfterSteps:
+    """Gives each split a task of its own, made of the transformed rows, and runs `path` on it."""
+
+    def __init__(
+        self, path: type[FastPath], recipes: Sequence[Recipe], task: Task, seed: int
+    ) -> None:
+        self._path, self._task, self._seed = path, task, derive_seed(seed, "fast")
+        self._recipes = [replace(recipe, steps=None) for recipe in recipes]
+        self._steps = Refitter(recipes[0].steps, task, Request(frozenset(), seed))
+        self.doubt, self.doubts_single_rows = path.doubt, path.doubts_single_rows
+
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
+        is_trusted = np.zeros((len(into), len(block)), bool)
+        for split in range(len(block)):
+            train, number = block.part(split, split + 1).train.rows, block.first + split
+            try:
+                task = self.transformed(train, query[split], number)
+            except NoFastPath:
+                continue
+            own = Block.whole(np.arange(train.size), number)
+            asked = RowSets.single(np.arange(train.size, task.n_rows))
+            parts = [take(predictions, query.span(split)) for predictions in into]
+            with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+                verdicts = self._path(self._recipes, task, self._seed).predict(own, asked, parts)
+            for recipe, verdict in enumerate(verdicts):
+                is_trusted[recipe, split] = not isinstance(verdict, Doubts) and verdict[0]
+        return list(is_trusted)
+
+    def transformed(self, train: Ints, query: Ints, number: int) -> Task:
+        """The training rows and then the query rows, whose targets it does not reveal."""
+        task, truth = self._task, self._task.truth
+        try:
+            model = self._steps.fit(train, number)
+            parts = [last_step(model)[1].X_]
+            if query.size:
+                parts.append(model.predict(take_rows(task.X, query)))
+        except Exception as error:  # The refit will meet it again, and report it.
+            raise NoFastPath(f"its earlier steps raised {type(error).__name__}") from error
+        matrices = [as_matrix(part) for part in parts]
+        for matrix, size in zip(matrices, (train.size, query.size), strict=False):
+            if matrix.obstacle:
+                raise NoFastPath(
+                    "its earlier steps give sparse, missing or non-numeric values; "
+                    "make them dense numbers, as with sparse_output=False or an imputer"
+                )
+            if matrix.values.shape != (size, matrices[0].values.shape[1]):
+                raise NoFastPath("its earlier steps do not keep the shape of their output")
+            if matrix.is_low_precision and not self._path.casts_to_float32:
+                raise NoFastPath("its earlier steps give float32; make them give float64")
+        rows = np.concatenate([train, np.resize(train, query.size)])
+        values, codes, weights = (
+            array[rows] if array.size else array
+            for array in (truth.values, truth.codes, task.fit_weights)
+        )
+        X = np.concatenate([matrix.values for matrix in matrices])
+        own = Task(X, task.y[rows], replace(truth, values=values, codes=codes), fit_weights=weights)
+        for recipe in self._recipes:
+            if obstacle := self._path.obstacle(recipe, own):
+                raise NoFastPath(obstacle)
+        return own
