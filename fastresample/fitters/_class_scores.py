@@ -1,0 +1,59 @@
+"""From a linear classifier's decision values to the outputs that were asked for."""
+
+import numpy as np
+
+from fastresample._jit import kernel
+from fastresample._predictions import Predictions
+from fastresample._types import Floats2, Ints, OutBools, OutFloats2
+from fastresample.fitters._gram import MAX_AMPLIFICATION
+
+_DECISIVE_MARGIN = 40.0
+"""A lead in log-odds that rounds the winner's probability to 1."""
+
+
+def write_outputs(decisions: Floats2, into: Predictions) -> None:
+    """`decisions` has a column for each class, or for two classes that of the second."""
+    if "decisions" in into:
+        into["decisions"][:] = decisions
+    if "labels" in into:
+        into["labels"][:] = decisions[:, 0] > 0 if decisions.shape[1] == 1 else decisions.argmax(1)
+    if "probabilities" in into:
+        _softmax(decisions, into["probabilities"])
+
+
+@kernel
+def _softmax(decisions: Floats2, probabilities: OutFloats2) -> None:
+    """In scikit-learn's order of operations, so that the same values round to 0 and 1."""
+    n_columns = decisions.shape[1]
+    for entry in range(decisions.shape[0]):
+        if n_columns == 1:
+            second = 1 / (1 + np.exp(-decisions[entry, 0]))
+            probabilities[entry, 0], probabilities[entry, 1] = 1 - second, second
+            continue
+        highest, total = -np.inf, 0.0
+        for k in range(n_columns):
+            highest = max(highest, decisions[entry, k])
+        for k in range(n_columns):
+            probabilities[entry, k] = np.exp(decisions[entry, k] - highest)
+            total += probabilities[entry, k]
+        for k in range(n_columns):
+            probabilities[entry, k] /= total
+
+
+@kernel
+def doubt_close_calls(scores: Floats2, offsets: Ints, is_trusted: OutBools) -> None:
+    """Distrust a split in which rounding could choose a label, or move a probability by 1e-8.
+
+    A single column is compared with zero.
+    """
+    n_columns = scores.shape[1]
+    for split in range(is_trusted.size):
+        for entry in range(offsets[split], offsets[split + 1]):
+            best, second = 0.0 if n_columns == 1 else -np.inf, -np.inf
+            for k in range(n_columns):
+                score = scores[entry, k]
+                is_trusted[split] &= score < np.inf
+                best, second = max(best, score), max(second, min(best, score))
+            is_clear = best - second > 1e-9 * (1 + abs(best))
+            is_swamped = abs(best) > MAX_AMPLIFICATION and best - second < _DECISIVE_MARGIN
+            is_trusted[split] &= is_clear and not is_swamped
