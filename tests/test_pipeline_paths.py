@@ -25,7 +25,7 @@ X = RNG.normal(size=(80, 5))
 Y = X @ [1, -1, 0.5, 0, 0] + RNG.normal(size=80)
 
 
-def compare(model, X=X, y=Y, cv=4, **options):
+def compare(model, X=X, y=Y, cv=20, **options):
     """The engine of a run whose scores are those of the pipeline itself."""
     ours, real = (
         fr.evaluate(model, X, y, cv=cv, random_state=0, engine=engine, **options)
@@ -50,7 +50,7 @@ def compare(model, X=X, y=Y, cv=4, **options):
 def test_scores_are_the_pipelines_own(steps):
     model = make_pipeline(*steps)
     before = repr(model)
-    engine = compare(model, cv=fr.Bootstrap(4), train_scores=True)
+    engine = compare(model, cv=fr.Bootstrap(20), train_scores=True)
     assert "last step only" in engine.reason
     assert engine.n_fallbacks == 0
     assert repr(model) == before
@@ -64,7 +64,7 @@ def test_weights_reach_the_last_step_alone():
 def test_a_class_missing_from_training():
     y = np.where(np.arange(80) == 7, "b", np.where(Y > 0, "a", "c"))
     model = make_pipeline(PCA(3), KNeighborsClassifier())
-    assert compare(model, y=y, cv=fr.KFold(4), scoring="brier").kind == "exact"
+    assert compare(model, y=y, cv=fr.KFold(20), scoring="brier").kind == "exact"
 
 
 def test_text_and_missing_values_may_come_before_the_path():
@@ -80,6 +80,18 @@ def test_text_and_missing_values_may_come_before_the_path():
     assert "sparse_output=False" in engine.reason
 
 
+def test_the_path_is_used_only_where_it_pays():
+    assert "too few fits" in compare(make_pipeline(PCA(3), Ridge()), cv=5).reason
+    wide, model = np.tile(X, 30), make_pipeline(FunctionTransformer(), Ridge())
+    assert "does not pay" in compare(model, wide).reason
+    assert fr.evaluate(model, wide, Y, cv=2, engine="fast").engines["Pipeline"].kind == "exact"
+
+
+def test_the_last_step_is_checked_on_the_transformed_rows(monkeypatch):
+    monkeypatch.setattr(Ridge, "predict", lambda self, X: X @ self.coef_)
+    assert "differs from the fast path" in compare(make_pipeline(PCA(3), Ridge())).reason
+
+
 def test_float32_output_runs_generic():
     assert "float64" in compare(make_pipeline(PCA(3), Ridge()), X.astype(np.float32)).reason
 
@@ -88,14 +100,14 @@ def test_a_step_that_fails_on_one_split_is_recorded():
     categories = np.where(np.arange(80) == 7, 9, np.arange(80) % 3)[:, None]
     model = make_pipeline(OneHotEncoder(sparse_output=False), Ridge())
     with pytest.warns(FitFailedWarning, match="unknown categories"):
-        result = fr.evaluate(model, categories, Y, cv=4, random_state=0)
+        result = fr.evaluate(model, categories, Y, cv=20, random_state=0)
     assert np.isnan(result.scores()).sum() == result.engines["Pipeline"].n_fallbacks == 1
 
 
 def test_candidates_share_only_equal_steps_and_need_processes():
     def choose(*candidates):
         task, request = make_task(X, Y, is_classification=False), Request(frozenset(["values"]), 0)
-        return choose_engine("model", candidates, task, request, frozenset(), "auto", 10)
+        return choose_engine("model", candidates, task, request, frozenset(), "auto", 20)
 
     model = choose(*(make_pipeline(PCA(n), Ridge(alpha)) for n in (2, 3) for alpha in (1, 2)))
     assert [members for _, members in model.prepared.families] == [[0, 1], [2, 3]]

@@ -22,6 +22,18 @@ from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.splitters._block import Block
 
+# Measured limits. These paths gain by what splits share, and here they share nothing: on more
+# transformed data than this, setting one up for a single fit costs more than the estimator.
+_MOST_COLUMNS = 100
+_MOST_CELLS = {
+    "Ridge": 50_000,
+    "Lasso": 50_000,
+    "ElasticNet": 50_000,
+    "LogisticRegression": 200_000,
+    "DummyClassifier": 5_000,
+    "DummyRegressor": 5_000,
+}
+
 
 class StandIn(BaseEstimator):  # type: ignore[misc]
     """Takes the last step's place, and hands back what reaches it.
@@ -49,14 +61,14 @@ class AfterSteps:
         self._path, self._task, self._seed = path, task, derive_seed(seed, "fast")
         self._recipes = [replace(recipe, steps=None) for recipe in recipes]
         self._steps = Refitter(recipes[0].steps, task, Request(frozenset(), seed))
-        self.doubt, self.doubts_single_rows = path.doubt, path.doubts_single_rows
+        self.swept = path.swept
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         is_trusted = np.zeros((len(into), len(block)), bool)
         for split in range(len(block)):
             train, number = block.part(split, split + 1).train.rows, block.first + split
             try:
-                task = self.transformed(train, query[split], number)
+                task = self._transform(train, query[split], number)
             except NoFastPath:
                 continue
             own = Block.whole(np.arange(train.size), number)
@@ -68,7 +80,22 @@ class AfterSteps:
                 is_trusted[recipe, split] = not isinstance(verdict, Doubts) and verdict[0]
         return list(is_trusted)
 
-    def transformed(self, train: Ints, query: Ints, number: int) -> Task:
+    def transform_all(self) -> Task:
+        """All rows after the steps, if the path would repay its set-up on each such task."""
+        rows = np.arange(self._task.n_rows)
+        task = self._transform(rows, rows[:0], -1)
+        name, X = self._recipes[0].estimator_type.__name__, task.matrix.values
+        is_large = name in _MOST_CELLS and (
+            X.size > _MOST_CELLS[name] or X.shape[1] > _MOST_COLUMNS
+        )
+        if is_large and len(self._recipes) == 1:
+            raise NoFastPath(
+                f"after other steps than a StandardScaler, {name}'s fast path does not pay on "
+                "data of this size; apply steps that learn nothing from the data beforehand"
+            )
+        return task
+
+    def _transform(self, train: Ints, query: Ints, number: int) -> Task:
         """The training rows and then the query rows, whose targets it does not reveal."""
         task, truth = self._task, self._task.truth
         try:

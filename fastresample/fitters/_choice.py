@@ -8,6 +8,8 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from fastresample._predictions import Output
 from fastresample._rows import RowSets
@@ -27,6 +29,8 @@ ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
 _CHECKED_ROWS = 200
 _RETRIALS = 8
+_FEWEST_FITS_AFTER_STEPS = 20
+"""The check fits a pipeline's earlier steps once more, and they may be most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -104,8 +108,7 @@ def choose_engine(
         engine, routes = _fast_routes(candidates, task, request, mode)
         model = Model(candidates, request, derived, engine, routes)
         if mode != "fast":
-            is_checked = not (model.is_compiled and all(p.is_random(r) for p, r in routes))
-            fewest = routes[0][0].fewest_fits(routes[0][1], task) if is_checked else 0
+            fewest = max(_fewest_fits(route, task) for route in routes)
             if n_splits is not None and n_splits * len(candidates) < fewest:
                 raise NoFastPath(
                     "too few fits to repay the fast path's check; engine='fast' skips it"
@@ -155,26 +158,35 @@ def _fast_routes(
     return Engine("exact" if is_exact else "equivalent", method), routes
 
 
+def _fewest_fits(route: Route, task: Task) -> int:
+    path, recipe = route
+    if recipe.steps is not None:
+        return _FEWEST_FITS_AFTER_STEPS
+    return 0 if path.is_random(recipe) else path.fewest_fits(recipe, task)
+
+
 def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
     """Fit both on all rows, for one candidate of each family, and compare."""
     task = paths.task
-    firsts = [members[0] for _, members in paths.families]
+    firsts = []
+    for path, members in paths.families:
+        if isinstance(path, AfterSteps):
+            _check_last_step(model, path, members[0])
+        else:
+            firsts.append(members[0])
     checked = [i for i in firsts if not model.routes[i][0].is_random(model.routes[i][1])]
     if not checked:
-        _check_earlier_steps(paths)
         return
     offered = offered_outputs(model.candidates[0], task.truth.is_classification)
     output: Output = "values" if "values" in offered else "probabilities"
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
-    for block, query in _trials(task.n_rows, paths.families[0][0].doubts_single_rows):
-        with collect_warnings():
-            fast = paths.predict(block, query, request)
+    first_path = model.routes[checked[0]][0]
+    for block, query in _trials(task.n_rows, first_path.doubts_single_rows):
+        fast = paths.predict(block, query, request)
         if not all(fast[candidate].failed[0] for candidate in checked):
             break
-        if query is not block.test:
-            _check_earlier_steps(paths)
     else:
-        raise NoFastPath(paths.families[0][0].doubt)
+        raise NoFastPath(first_path.doubt)
     is_exact = model.engine.kind == "exact"
     if output == "values":
         spread = task.truth.values.std(axis=0)
@@ -198,13 +210,17 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
             )
 
 
-def _check_earlier_steps(paths: PreparedPaths) -> None:
-    """Raise if what a pipeline's earlier steps make of all rows is of no use to its path."""
-    rows = np.arange(paths.task.n_rows)
-    for path, _ in paths.families:
-        if isinstance(path, AfterSteps):
-            with collect_warnings():
-                path.transformed(rows, rows[:0], -1)
+def _check_last_step(model: Model, steps: AfterSteps, candidate: int) -> None:
+    """Transform all rows once, and check the path on them as if they were the data."""
+    with collect_warnings():
+        task = steps.transform_all()
+    path, recipe = model.routes[candidate]
+    if not path.is_random(recipe):
+        scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)
+        last = make_pipeline(scaler, recipe.estimator_type(**recipe.params))
+        alone = last if recipe.centres or recipe.scales else last[-1]
+        inner = replace(model, candidates=[alone], routes=[(path, replace(recipe, steps=None))])
+        _check_against_estimator(inner, PreparedPaths(inner.routes, task, model.request.seed))
 
 
 def _trials(n_rows: int, doubts_single_rows: bool) -> Iterator[tuple[Block, RowSets]]:

@@ -9,7 +9,6 @@ from fastresample._types import (
     Bools,
     Floats,
     Floats2,
-    Floats3,
     Ints,
     OutBools,
     OutFloats,

@@ -33,7 +33,7 @@ NO_ROW = -1
 LEAF = 32
 """Rows in a leaf of the tree."""
 
-_TILE_QUERIES, _TILE_ROWS = 128, 2048
+_TILE_QUERIES, _TILE_ROWS = 256, 2048
 """Their float32 products stay in the cache."""
 _ROWS_PER_PASS = 32 * _TILE_ROWS
 _BITS = np.uint32(1) << np.arange(32, dtype=np.uint32)
@@ -297,6 +297,11 @@ def _sift(
             for start in range(0, size, 32):
                 near = np.uint32(0)
                 if start + 32 <= size:
+                    n_far = np.int32(0)
+                    for i in range(32):
+                        n_far = np.int32(n_far + (bounds[line, np.uint64(start + i)] > limit))
+                    if n_far == 32:
+                        continue
                     for i in range(32):
                         is_far = bounds[line, np.uint64(start + i)] > limit
                         near = np.uint32(near | (np.uint32(0) if is_far else _BITS[i]))

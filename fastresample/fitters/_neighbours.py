@@ -34,7 +34,7 @@ _LISTED_PER_CALL = 1 << 18
 _MOST_COLUMNS_FOR_TREE = 15
 """Also where scikit-learn's ``algorithm="auto"`` turns to brute force."""
 _FEWEST_CELLS_FOR_PRODUCTS = 1 << 13
-_MOST_COLUMNS_FOR_FEW_FITS = 200
+_MOST_COLUMNS_FOR_FEW_FITS = 128
 _MOST_ROWS_FOR_EARLY_LISTS = 4096
 
 _RULES: Rules = {
@@ -95,8 +95,9 @@ class Neighbours(FastPath):
     @classmethod
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
         # In very many columns one search costs more than scikit-learn's; only sharing it pays.
-        is_plain = recipe.steps is None and not recipe.scales
-        is_very_wide = is_plain and task.matrix.values.shape[1] > _MOST_COLUMNS_FOR_FEW_FITS
+        is_very_wide = (
+            not recipe.scales and task.matrix.values.shape[1] > _MOST_COLUMNS_FOR_FEW_FITS
+        )
         return 20 if is_very_wide else super().fewest_fits(recipe, task)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:

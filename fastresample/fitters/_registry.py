@@ -15,11 +15,11 @@ from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
     FastPath,
-    NoFastPath,
     Recipe,
     Rules,
     one_of,
 )
+from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._paths import PATHS
 
 _PIPELINE: Rules = {

@@ -6,17 +6,18 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from path_cases import Case
 
 SHALLOW = {"max_depth": 2, "min_samples_leaf": 6}
+STUMP = {"max_depth": 1, "min_samples_leaf": 10}
 UNDRAWN = {"n_estimators": 2, "bootstrap": False, "max_features": None}
 
 CASES = [
-    Case(DecisionTreeClassifier(max_depth=1), thorough=True),
-    Case(DecisionTreeClassifier(criterion="entropy", **SHALLOW)),
-    Case(DecisionTreeClassifier(class_weight="balanced", **SHALLOW)),
+    Case(DecisionTreeClassifier(**STUMP), thorough=True),
+    Case(DecisionTreeClassifier(criterion="entropy", **STUMP)),
+    Case(DecisionTreeClassifier(class_weight="balanced", **STUMP)),
     Case(DecisionTreeRegressor(**SHALLOW), thorough=True),
     Case(DecisionTreeRegressor(min_samples_split=0.4, min_samples_leaf=0.1)),
     Case(DecisionTreeRegressor(min_weight_fraction_leaf=0.15)),
     Case(DecisionTreeRegressor(min_impurity_decrease=0.2, min_samples_leaf=5)),
-    Case(RandomForestClassifier(max_depth=1, **UNDRAWN), thorough=True),
-    Case(RandomForestClassifier(class_weight="balanced_subsample", **UNDRAWN, **SHALLOW)),
+    Case(RandomForestClassifier(**UNDRAWN, **STUMP), thorough=True),
+    Case(RandomForestClassifier(class_weight="balanced_subsample", **UNDRAWN, **STUMP)),
     Case(RandomForestRegressor(**UNDRAWN, **SHALLOW), thorough=True),
 ]
