@@ -7,7 +7,10 @@ from fastresample.procedures._bootstrap_validate import bootstrap_validate
 from fastresample.procedures._error_interval import error_interval
 from fastresample.procedures._evaluate import evaluate
 from fastresample.procedures._evaluate_predictions import evaluate_predictions
+from fastresample.procedures._grid_search import GridSearch
+from fastresample.procedures._score_curves import learning_curve, validation_curve
 from fastresample.procedures._simulate import simulate
+from fastresample.procedures._stepwise_search import StepwiseSearch
 from fastresample.results._benchmark import Benchmark
 from fastresample.results._bias_variance import BiasVariance
 from fastresample.results._evaluation import Evaluation
@@ -32,6 +35,7 @@ __all__ = [
     "Comparison",
     "CurveBand",
     "Evaluation",
+    "GridSearch",
     "Holdout",
     "Interval",
     "KFold",
@@ -40,6 +44,7 @@ __all__ = [
     "PredictionEvaluation",
     "RollingOrigin",
     "Simulation",
+    "StepwiseSearch",
     "benchmark",
     "bias_variance",
     "bootstrap_validate",
@@ -47,8 +52,10 @@ __all__ = [
     "errors",
     "evaluate",
     "evaluate_predictions",
+    "learning_curve",
     "metrics",
     "simulate",
     "sources",
     "stats",
+    "validation_curve",
 ]

@@ -28,7 +28,6 @@ from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
 from fastresample.splitters._resolve import make_plan
 
-
 _OF_A_SEARCH = Engine("generic", "the estimator is a search itself")
 
 

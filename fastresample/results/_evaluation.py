@@ -27,6 +27,7 @@ from fastresample.metrics._curves import (
 )
 from fastresample.metrics._custom import flat_if_single
 from fastresample.results import _report
+from fastresample.results._choices import choices_by_split
 from fastresample.results._frames import Backend, make_frame
 from fastresample.results._inference import Run
 from fastresample.results._pairwise import PairwiseComparisons, compare_all_pairs
@@ -218,6 +219,10 @@ class Evaluation(Tabular):
         if not fitted:
             raise _not_kept("The fitted models", "models")
         return list(fitted)
+
+    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
+        """What a search chose in each split, or None where it failed."""
+        return choices_by_split(self._tally, self._model(model))
 
     def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
         """A new evaluation of the kept predictions, without refitting or train scores."""

@@ -8,6 +8,7 @@ from fastresample._warnings import warn
 from fastresample.engine._tally import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Engine
+from fastresample.results._choices import choice_notes
 from fastresample.results._inference import Run
 from fastresample.results._records import Interval
 from fastresample.results._table import Table, limits, number
@@ -66,7 +67,7 @@ def table(run: Run, engines: Mapping[str, Engine]) -> Table:
     notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
     if "MC error" in columns:
         notes.append("MC error: noise from the finite number of repeats; not an interval.")
-    notes += engine_notes(engines)
+    notes += [*choice_notes(tally), *engine_notes(engines)]
     if failures := tally.failures.summary():
         notes.append(failures)
     splits = f"{tally.n_splits:,} split{'s' * (tally.n_splits != 1)}"
