@@ -102,8 +102,9 @@ def _draw_counts(
         stream = random_bits(key, first + sample)
         for stratum in range(stratum_offsets.size - 1):
             start, stop = stratum_offsets[stratum], stratum_offsets[stratum + 1]
-            for i in range(start, stop):
-                counts[sample, by_stratum[start + random_below(stream, i, stop - start)]] += 1
+            own, units = counts[sample], by_stratum[start:stop]
+            for i in range(start, stop):  # Unsigned indices skip the check for a negative one.
+                own[np.uint64(units[np.uint64(random_below(stream, i, units.size))])] += 1
 
 
 @kernel
