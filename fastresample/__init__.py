@@ -17,6 +17,7 @@ from fastresample.results._evaluation import Evaluation
 from fastresample.results._pairwise import PairwiseComparisons
 from fastresample.results._prediction_evaluation import PredictionEvaluation
 from fastresample.results._records import Comparison, CurveBand, Interval
+from fastresample.results._saving import load
 from fastresample.results._simulation import Simulation
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
@@ -53,6 +54,7 @@ __all__ = [
     "evaluate",
     "evaluate_predictions",
     "learning_curve",
+    "load",
     "metrics",
     "simulate",
     "sources",

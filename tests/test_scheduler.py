@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import fastresample as fr
-from fastresample.engine import _pipeline, _progress, _scheduler
+from fastresample.engine import _pacing, _pipeline, _progress, _scheduler
 from fastresample.engine._job import Job
 from tests.plain_models import Moody, Noise, Recorder
 
@@ -26,7 +26,7 @@ X, Y = make_regression(40, 3, noise=20, random_state=0)
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Use workers even for runs that are too short to repay them."""
-    monkeypatch.setattr(_scheduler._Run, "is_nearly_done", lambda self: False)
+    monkeypatch.setattr(_pacing.Pacer, "is_nearly_done", lambda self: False)
 
 
 @pytest.mark.parametrize("pooled", [False, True])

@@ -1,8 +1,4 @@
-"""A checkpoint: the results of finished pieces, which a later run consumes again.
-
-Keeping results, not the reducers' state, means that each is written once, and that
-the same file serves a run with more repeats, fewer, or another tolerance.
-"""
+"""A checkpoint file: whose run it is, and when it is committed."""
 
 from __future__ import annotations
 
@@ -16,6 +12,7 @@ from fastresample._warnings import warn
 from fastresample.engine._codec import decode, encode
 from fastresample.engine._fingerprint import digest
 from fastresample.engine._job import Piece, first_of
+from fastresample.engine._journal import Refusal, Shelf
 from fastresample.engine._store import PathLike, Record, Store
 from fastresample.engine._worker import Report
 from fastresample.errors import ResamplingWarning
@@ -25,13 +22,13 @@ _SECONDS_BETWEEN_COMMITS = 2.0
 _LIBRARIES = ("numpy", "scipy", "scikit-learn")
 
 
-class Checkpoint:
+class Checkpoint(Shelf):
     def __init__(self, path: PathLike) -> None:
         self.store = Store(path, is_writable=True)
         self._committed_at = time.monotonic()
         self._unwritten: dict[str, Record] = {}
         try:
-            if self.store.count("result"):
+            if self.store.starts("result"):
                 raise ValueError(
                     f"checkpoint={self.store.name} is a saved result; read it with "
                     "fastresample.load, and give the checkpoint a file of its own."
@@ -63,15 +60,20 @@ class Checkpoint:
         digests = {name: digest(value) for name, value in parts.items()}
         stored = self.store.get(stream)
         if stored is None:
+            if self.store.starts(f"pieces/{subject}/0"):
+                raise self.store.damaged("its fingerprint is missing")
             self._unwritten[stream] = Record(digests)
         elif differing := [n for n in digests | stored.document if digests.get(n) != stored.document.get(n)]:
             raise self.refusal(f"it differs in {listing(differing)}")
 
-    def refusal(self, reason: str) -> ValueError:
-        return ValueError(
+    def refusal(self, reason: str) -> Refusal:
+        return Refusal(
             f"checkpoint={self.store.name} belongs to another run: {reason}. "
             "Restore that, or use another file."
         )
+
+    def records(self, stream: str) -> Iterator[Record]:
+        return (record for start in self.store.starts(stream) if (record := self.store.get(stream, start)))
 
     def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
         while self._unwritten:
@@ -87,51 +89,3 @@ class Checkpoint:
             self.store.commit()
         finally:
             self.store.close()
-
-
-class Entry(NamedTuple):
-    stop: int
-    splits: str | None
-    report: Report
-
-
-class Journal:
-    """One job's results in a checkpoint."""
-
-    def __init__(self, checkpoint: Checkpoint, name: str, metrics: Mapping[str, Metric]) -> None:
-        self._checkpoint, self._stream, self._metrics = checkpoint, f"pieces/{name}", metrics
-        self._n_unread = checkpoint.store.count(self._stream)
-        self._end = 0
-
-    def entries(self) -> Iterator[Entry]:
-        store = self._checkpoint.store
-        while self._n_unread:
-            record = store.get(self._stream, self._end)
-            if record is None:
-                raise store.damaged("a result is missing")
-            stop, splits, result, warnings = decode(record, self._metrics)
-            self._n_unread, self._end = self._n_unread - 1, stop
-            yield Entry(stop, splits, Report(result, 0.0, warnings))
-
-    def check(self, entry: Entry, piece: Piece) -> None:
-        """Foreign splits are compared as they are drawn, since a generator has no other identity."""
-        if _digest_of_splits(piece) != entry.splits:
-            raise self._checkpoint.refusal(f"cv gives other splits, from about {first_of(piece)} on")
-
-    def encode(self, piece: Piece, report: Report) -> tuple[Piece, Record] | None:
-        """None if the file covers the piece already."""
-        if self._n_unread or first_of(piece) != self._end:
-            return None
-        stop = self._end + len(piece)
-        return piece, encode((stop, _digest_of_splits(piece), report.result, report.warnings))
-
-    def append(self, encoded: tuple[Piece, Record], seconds: float) -> None:
-        piece, record = encoded
-        self._checkpoint.put(self._stream, self._end, record, seconds)
-        self._end += len(piece)
-
-
-def _digest_of_splits(piece: Piece) -> str | None:
-    if isinstance(piece, range):
-        return None
-    return digest([(sets.rows, sets.offsets) for sets in (piece.train, piece.test)])

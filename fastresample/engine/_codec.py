@@ -2,7 +2,6 @@
 
 import importlib
 import math
-from collections.abc import Mapping
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -32,9 +31,9 @@ def encode(value: Any) -> Record:
     return Record(encoder.encode(value), b"".join(encoder.buffers))
 
 
-def decode(record: Record, metrics: Mapping[str, Metric] | None = None) -> Any:
-    """A user's metric comes back as its traits alone, unless `metrics` has it by that key."""
-    return _Decoder(record.arrays, metrics or {}).decode(record.document)
+def decode(record: Record) -> Any:
+    """A user's metric comes back as its traits alone."""
+    return _Decoder(record.arrays).decode(record.document)
 
 
 class _Encoder:
@@ -80,10 +79,10 @@ class _Encoder:
 
 
 class _Decoder:
-    def __init__(self, arrays: bytes, metrics: Mapping[str, Metric]) -> None:
-        self._arrays, self._metrics = arrays, metrics
+    def __init__(self, arrays: bytes) -> None:
+        self._arrays = arrays
 
-    def decode(self, node: Any, key: Any = None) -> Any:
+    def decode(self, node: Any) -> Any:
         if not isinstance(node, list):
             return node
         tag, *content = node
@@ -91,7 +90,7 @@ class _Decoder:
             items = [self.decode(item) for item in content]
             return items if tag == "list" else tuple(items)
         if tag == "dict":
-            return {(own := self.decode(name)): self.decode(item, own) for name, item in content}
+            return {self.decode(key): self.decode(item) for key, item in content}
         if tag == "array":
             dtype, shape, offset = np.dtype(content[0]), *content[1:]
             flat = np.frombuffer(self._arrays, dtype, math.prod(shape), offset)
@@ -105,8 +104,7 @@ class _Decoder:
             if content[1]:
                 return replace(get(members["name"]), **members)
             kernel = "_row_kernel" if members["is_row_mean"] else "_kernel"
-            traits_only = Metric(**members, **{kernel: _not_stored}, _is_compiled=False)
-            return self._metrics.get(key, traits_only)
+            return Metric(**members, **{kernel: _not_stored}, _is_compiled=False)
         module, name = STORED_TYPES[tag].rsplit(".", 1)
         kind = getattr(importlib.import_module(f"fastresample.{module}"), name)
         return kind(**members)

@@ -2,12 +2,21 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
-from fastresample.splitters._block import Block
 
-Piece: TypeAlias = range | Block
-"""Unit numbers, or splits that only the calling process could draw."""
+class Supplied(Protocol):
+    """Units that come with what only the calling process has, such as foreign splits."""
+
+    @property
+    def first(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def part(self, start: int, stop: int) -> Self: ...
+
+
+Piece: TypeAlias = range | Supplied
 
 
 class Job(ABC):
@@ -44,7 +53,7 @@ class Job(ABC):
         """Whether a result from a checkpoint holds all that this run needs."""
         return True
 
-    def lost(self, piece: Piece, error: Exception) -> Any:
+    def lost(self, piece: Any, error: Exception) -> Any:
         """The result that records as failed a single unit that kills every worker."""
         raise error
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fastresample._predictions import output_shape
 from fastresample._task import Task
+from fastresample.engine._scoring import Scoring
 from fastresample.fitters._choice import Model
 from fastresample.splitters._plan import Plan
 
@@ -21,11 +22,13 @@ def check_n_units(n_units: int | None, unit: str) -> None:
 
 
 def check_kept(
-    keep: str, task: Task, plan: Plan, models: Sequence[Model], scores_per_split: float
+    keep: str, task: Task, plan: Plan, models: Sequence[Model], scoring: Scoring, train_scores: bool
 ) -> None:
     """Refuse a `keep` level whose results would not fit, and name the highest that would."""
     n_splits = plan.design.n_splits or 0
-    check_n_units(n_splits, "split")
+    scores_per_split = float(len(models) * len(scoring.metrics) * (1 + train_scores))
+    if scoring.is_pooled:
+        scores_per_split /= scoring.splits_per_repeat or 1
     shapes = (output_shape(output, task.truth) for model in models for output in model.outputs)
     per_split = {"summary": 0.0, "scores": 8 * scores_per_split}
     per_row = 8 * (1 + sum(map(math.prod, shapes)))

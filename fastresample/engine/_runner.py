@@ -13,42 +13,43 @@ from typing import Any
 
 from fastresample._checks import check_flag
 from fastresample._rng import resolve_seed
-from fastresample.engine._checkpoint import Checkpoint, Journal
+from fastresample.engine._checkpoint import Checkpoint
+from fastresample.engine._journal import Journal, Shelf
 from fastresample.engine._job import Job
 from fastresample.engine._limits import check_n_units
 from fastresample.engine._pools import count_workers
 from fastresample.engine._scheduler import StopReason, run_job
-from fastresample.metrics._metric import Metric
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runner:
     seed: int
-    n_workers: int
-    progress: bool | None
-    checkpoint: Checkpoint | None
-    deadline: float
-    fit_timeout: float | None
+    n_workers: int = 1
+    progress: bool | None = False
+    checkpoint: Shelf | None = None
+    deadline: float = math.inf
+    fit_timeout: float | None = None
+    n_jobs_run: int = 0
 
     def planned(self, n_fits: int | None) -> int | None:
         """The length to choose an engine by: open-ended if a checkpoint may extend the run."""
         return n_fits if self.checkpoint is None else None
 
-    def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "") -> None:
+    def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "call") -> None:
         """Refuse a checkpoint in which these parts of the call were different."""
-        if self.checkpoint is not None:
-            self.checkpoint.match(subject, parts())
+        if isinstance(self.checkpoint, Checkpoint):
+            # The timeout decides which fits count as failed.
+            self.checkpoint.match(subject, {**parts(), "fit_timeout": self.fit_timeout})
 
-    def journal(self, name: str = "", metrics: Mapping[str, Metric] | None = None) -> Journal | None:
-        return None if self.checkpoint is None else Journal(self.checkpoint, name, metrics or {})
-
-    def run(self, job: Job, journal: Journal | None = None) -> StopReason:
+    def run(self, job: Job) -> StopReason:
+        """A call's jobs must come in the same order every time, since that names their journals."""
         check_n_units(job.n_units, job.unit)
+        stream, self.n_jobs_run = f"pieces/call/{self.n_jobs_run}", self.n_jobs_run + 1
         return run_job(
             job,
             self.n_workers,
             self.progress,
-            journal=journal or self.journal(),
+            journal=self.checkpoint and Journal(self.checkpoint, stream),
             deadline=self.deadline,
             fit_timeout=self.fit_timeout,
         )

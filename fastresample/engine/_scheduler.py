@@ -13,7 +13,7 @@ from typing import Literal, TypeAlias
 
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._warnings import WarningLog, collect_warnings
-from fastresample.engine._checkpoint import Journal
+from fastresample.engine._journal import Journal
 from fastresample.engine._job import Job, Piece, aligned_stop, first_of, part_of
 from fastresample.engine._pacing import PIECE_SECONDS, Pacer
 from fastresample.engine._pools import Pool, choose_pool
@@ -50,7 +50,7 @@ def run_job(
         run.complete(run.replay(), pool)
         while not (run.pacer.is_drawn or run.stop_reason):
             # Threads start at once, so it pays to find out first whether they are needed.
-            if type(pool) is Pool or (job.is_compiled and pool.is_threads and run.is_nearly_done()):
+            if type(pool) is Pool or (job.is_compiled and pool.is_threads and run.pacer.is_nearly_done()):
                 run.complete(run.pacer.draw(1), here)
             else:
                 run.complete(run.pacer.draw(_PIECES_PER_WORKER * pool.n_workers), pool)
@@ -65,9 +65,6 @@ class _Run:
         self._journal, self._deadline = journal, deadline
         self.pacer = Pacer(job)
         self.stop_reason: StopReason | None = None
-
-    def is_nearly_done(self) -> bool:
-        return self.pacer.is_nearly_done()
 
     def replay(self) -> list[Piece]:
         """Consume what the checkpoint holds. Gives any piece that must be done again."""
@@ -145,7 +142,7 @@ class _Run:
             job.consume(report.result)
             self._bar.advance(len(piece), is_replay)
         if self._journal and record:
-            self._journal.append(record, report.seconds)
+            self._journal.append(piece, record, report.seconds)
         if not is_replay:
             self.pacer.observe(len(piece), report.seconds)
 

@@ -38,6 +38,8 @@ class Store:
 
     def __init__(self, path: PathLike, is_writable: bool, shown_as: PathLike | None = None) -> None:
         self.name = repr(os.fspath(shown_as or path))
+        if Path(path).is_file() and Path(path).stat().st_size == 1:
+            raise self._foreign()  # SQLite would take it for an empty file, and overwrite it.
         os.stat(Path(path).absolute().parent if is_writable else path)  # SQLite's error says less.
         with self._explained():
             self._connection = sqlite3.connect(Path(path).absolute(), 0, isolation_level=None)
@@ -61,10 +63,11 @@ class Store:
             return None
         return Record(json.loads(parts[0][0]), b"".join(content for content, _ in parts[1:]))
 
-    def count(self, stream: str) -> int:
-        query = "SELECT count(*) FROM records WHERE stream = ? AND part = 0"
+    def starts(self, stream: str) -> list[int]:
+        """The keys of the stream's records, ascending."""
+        query = "SELECT start FROM records WHERE stream = ? AND part = 0 ORDER BY start"
         with self._explained():
-            return 0 if self._is_blank else self._connection.execute(query, (stream,)).fetchone()[0]
+            return [] if self._is_blank else [row[0] for row in self._connection.execute(query, (stream,))]
 
     def put(self, stream: str, start: int, record: Record) -> None:
         """Add a record, whole or not at all. It is on disk after the next `commit`."""

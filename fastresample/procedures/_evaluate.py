@@ -7,11 +7,14 @@ from fastresample._checks import check_choice, check_flag
 from fastresample._rng import RandomState, resolve_seed
 from fastresample._task import make_task
 from fastresample.engine._resampling import ResamplingJob
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._limits import check_kept, check_n_units
+from fastresample.engine._precision import Precision
+from fastresample.engine._runner import Runner, start_run
+from fastresample.engine._store import PathLike
 from fastresample.engine._scoring import make_scoring
 from fastresample.engine._tally import KEEP_LEVELS, Tally
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._report import warn_of_gaps
 from fastresample.splitters._resolve import make_plan
@@ -37,6 +40,10 @@ def evaluate(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    mc_tolerance: float | Mapping[str, float] | None = None,
+    max_time: float | None = None,
+    fit_timeout: float | None = None,
 ) -> Evaluation:
     """Estimate how well models do on unseen data, by resampling.
 
@@ -83,6 +90,16 @@ def evaluate(
         As in joblib. It changes no split and no seed.
     progress : bool, optional
         By default a bar appears on a terminal or in a notebook after two seconds.
+    checkpoint : path, optional
+        The same call resumes from this file, more repeats extend it, and a different
+        run is refused.
+    mc_tolerance : float or dict by metric, optional
+        Stop at the first repeat, from the tenth on, at which every Monte Carlo error
+        is below this. The splitter's `n_repeats` is then a ceiling.
+    max_time : float, optional
+        Stop at the first whole repeat after so many seconds.
+    fit_timeout : float, optional
+        Seconds after which a generic fit is ended, and recorded as failed.
 
     Returns
     -------
@@ -99,38 +116,75 @@ def evaluate(
     >>> round(interval.low), round(interval.estimate), round(interval.high)
     (51, 55, 58)
     """
-    check_choice("keep", keep, KEEP_LEVELS)
-    _setup.check_run_options(engine, on_error, progress)
-    train_scores = check_flag("train_scores", train_scores)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    with start_run(
+        "evaluate", random_state, n_jobs, progress, checkpoint, fit_timeout, max_time
+    ) as runner:
+        return run_evaluation(
+            runner, estimator, X, y, cv=cv, scoring=scoring, groups=groups,
+            sample_weight=sample_weight, score_weight=score_weight, params=params,
+            pos_label=pos_label, pooled=pooled, train_scores=train_scores, keep=keep,
+            engine=engine, on_error=on_error, mc_tolerance=mc_tolerance,
+        )  # fmt: skip
+
+
+def run_evaluation(
+    runner: Runner,
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any,
+    scoring: Any,
+    pooled: bool | None,
+    train_scores: bool,
+    keep: str,
+    engine: str,
+    on_error: str,
+    mc_tolerance: Any = None,
+    **data: Any,
+) -> Evaluation:
+    """`data` holds the keywords of `make_task`."""
+    check_keep(keep, runner)
+    _setup.check_run_options(engine, on_error)
+    train_scores, seed = check_flag("train_scores", train_scores), runner.seed
     estimators = _setup.named_estimators(estimator)
     is_classification = _setup.is_classification(estimators, y, scoring)
     metrics = resolve_scoring(scoring, is_classification)
-    task = make_task(
-        X,
-        y,
-        is_classification=is_classification,
-        groups=groups,
-        sample_weight=sample_weight,
-        score_weight=score_weight,
-        params=params,
-        pos_label=pos_label,
-    )
+    precision = None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
+    task = make_task(X, y, is_classification=is_classification, **data)
     plan = make_plan(cv, task, seed)
     design = plan.design
+    check_n_units(design.n_splits, "split")
     scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")
+    runner.match(
+        lambda: _identity.of_call(estimators, metrics, engine, on_error)
+        | _identity.of_data(task, cv)
+        | _identity.of_scoring(scorer, train_scores, keep)
+    )
+    n_splits = runner.planned(design.n_splits)
     models = [
         _setup.prepare_model(
             name, [each], task, metrics,
-            seed=seed, engine=engine, n_splits=design.n_splits, on_error=on_error, keep=keep,
+            seed=seed, engine=engine, n_splits=n_splits, on_error=on_error, keep=keep,
         )
         for name, each in estimators.items()
     ]  # fmt: skip
+    check_kept(keep, task, plan, models, scorer, train_scores)
 
     if design.is_single_holdout or design.scheme == "leave_one_out":
         keep = max(keep, "predictions", key=KEEP_LEVELS.index)
     tally = Tally.empty(list(estimators), scorer, keep, train_scores)
-    run_job(ResamplingJob(task, plan, models, tally), n_workers, progress)
+    stop_reason = runner.run(ResamplingJob(task, plan, models, tally, precision))
     tally.finish()
     warn_of_gaps(tally)
-    return Evaluation(tally, design, [model.engine for model in models], seed, task.groups)
+    engines = [model.engine for model in models]
+    return Evaluation(tally, design, engines, seed, task.groups, stop_reason)
+
+
+def check_keep(keep: str, runner: Runner) -> None:
+    check_choice("keep", keep, KEEP_LEVELS)
+    if keep == "models" and runner.checkpoint is not None:
+        raise ValueError(
+            "keep='models' cannot be resumed, since a checkpoint holds no fitted models; "
+            "use keep='predictions', or leave checkpoint out."
+        )

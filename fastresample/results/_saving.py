@@ -24,7 +24,7 @@ class Savable:
         if target.exists():
             # A foreign or damaged file is the caller's to overwrite.
             with suppress(ValueError), closing(Store(target, is_writable=False)) as old:
-                if old.count("run"):
+                if old.starts("run"):
                     raise FileExistsError(
                         f"{old.name} is a checkpoint, which saving would destroy; use another path."
                     )
@@ -46,7 +46,7 @@ def load(path: PathLike) -> Any:
     with closing(Store(path, is_writable=False)) as store:
         if (record := store.get("result")) is not None:
             return decode(record)
-        if store.count("run"):
+        if store.starts("run"):
             raise ValueError(
                 f"{store.name} is a checkpoint; run the same call with checkpoint= to get its result."
             )

@@ -9,6 +9,8 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from fastresample.results._saving import Savable
+
 WIDTH = 80
 _GAP = "  "
 
@@ -68,8 +70,8 @@ class Table:
         return lines
 
 
-class Tabular:
-    """A result that prints as its `_table`."""
+class Tabular(Savable):
+    """A result: it prints as its `_table`, and can be saved."""
 
     def _table(self) -> Table:
         raise NotImplementedError

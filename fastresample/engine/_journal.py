@@ -1,0 +1,91 @@
+"""The results of a job's finished pieces, which a later run consumes again.
+
+Keeping results, not the reducers' state, means that each is written once, and that
+the same journal serves a run with more repeats, fewer, or another tolerance.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from fastresample.engine._codec import decode, encode
+from fastresample.engine._fingerprint import digest
+from fastresample.engine._job import Piece, first_of
+from fastresample.engine._store import Record
+from fastresample.engine._worker import Report
+from fastresample.splitters._block import Block
+
+
+class Refusal(ValueError):
+    """The checkpoint cannot serve this call."""
+
+
+class Shelf(ABC):
+    """Where journals are kept."""
+
+    @abstractmethod
+    def records(self, stream: str) -> Iterator[Record]: ...
+
+    @abstractmethod
+    def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None: ...
+
+    def refusal(self, reason: str) -> Refusal:
+        return Refusal(f"The checkpoint belongs to another run: {reason}.")
+
+
+@dataclass
+class Excerpt(Shelf):
+    """One journal in memory, for a job that runs inside a worker of another."""
+
+    old: list[Record]
+    new: list[tuple[int, Record]] = field(default_factory=list)
+
+    def records(self, stream: str) -> Iterator[Record]:
+        return iter(self.old)
+
+    def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
+        self.new.append((start, record))
+
+
+class Entry(NamedTuple):
+    stop: int
+    splits: str | None
+    report: Report
+
+
+class Journal:
+    def __init__(self, shelf: Shelf, stream: str) -> None:
+        self._shelf, self._stream = shelf, stream
+        self._end, self._is_read = 0, False
+
+    def entries(self) -> Iterator[Entry]:
+        for record in self._shelf.records(self._stream):
+            start, stop, splits, result, warnings = decode(record)
+            if start != self._end:
+                raise Refusal("The checkpoint is damaged (a result is missing); use another file.")
+            self._end = stop
+            yield Entry(stop, splits, Report(result, 0.0, warnings))
+        self._is_read = True
+
+    def check(self, entry: Entry, piece: Piece) -> None:
+        """Foreign splits are compared as they are drawn; a generator has no other identity."""
+        if _digest_of_splits(piece) != entry.splits:
+            raise self._shelf.refusal(f"cv gives other splits, from about {first_of(piece)} on")
+
+    def encode(self, piece: Piece, report: Report) -> Record | None:
+        """None if the journal covers the piece already."""
+        if not self._is_read or first_of(piece) != self._end:
+            return None
+        span = self._end, self._end + len(piece)
+        return encode((*span, _digest_of_splits(piece), report.result, report.warnings))
+
+    def append(self, piece: Piece, record: Record, seconds: float) -> None:
+        self._shelf.put(self._stream, self._end, record, seconds)
+        self._end += len(piece)
+
+
+def _digest_of_splits(piece: Piece) -> str | None:
+    if not isinstance(piece, Block):
+        return None
+    return digest([(sets.rows, sets.offsets) for sets in (piece.train, piece.test)])
