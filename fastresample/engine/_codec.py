@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from fastresample._warnings import warn
+from fastresample.errors import ResamplingWarning
+from fastresample.stats._record import NoValidMethod
 from fastresample.engine._store import Record
 from fastresample.engine._stored_types import STORED_TYPES
 from fastresample.metrics._lookup import get, is_built_in
@@ -67,6 +70,9 @@ class _Encoder:
         tag = _TAG_OF.get(f"{kind.__module__}.{kind.__name__}")
         if tag is None:
             raise TypeError(f"A {kind.__name__} cannot be stored.")
+        if tag == "Tally" and any(value.models):
+            warn("The fitted models are not saved; store those with joblib.dump.", ResamplingWarning)
+            value = replace(value, models=[[] for _ in value.models])
         names = [item.name for item in fields(value)] if is_dataclass(value) else value._fields
         return [tag, {name: self.encode(getattr(value, name)) for name in names}]
 
@@ -118,4 +124,4 @@ def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:
 
 
 def _not_stored(*arguments: Any) -> Any:
-    raise ValueError("A saved result does not hold your metric's code; pass the metric to rescore.")
+    raise NoValidMethod("A saved result lacks your metric's code; pass the metric to rescore.")

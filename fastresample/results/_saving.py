@@ -20,7 +20,7 @@ class Savable:
         Fitted models and the code of your own metrics are not saved.
         """
         target = Path(path)
-        record = encode(self._stored())
+        record = encode(self)
         if target.exists():
             # A foreign or damaged file is the caller's to overwrite.
             with suppress(ValueError), closing(Store(target, is_writable=False)) as old:
@@ -36,9 +36,6 @@ class Savable:
             os.replace(draft, target)
         finally:
             draft.unlink(missing_ok=True)
-
-    def _stored(self) -> Any:
-        return self
 
 
 def load(path: PathLike) -> Any:
