@@ -131,7 +131,10 @@ def refit(case, scaler, data, train, rows):
     if SCALERS[scaler] is not None:
         X = clone(SCALERS[scaler]).fit(X[train]).transform(X)
     with warnings.catch_warnings(action="ignore"):
-        model.fit(X[train], y[train], **weighted)
+        return predictions_of(model.fit(X[train], y[train], **weighted), X, y, rows)
+
+
+def predictions_of(model, X, y, rows):
     if not is_classifier(model):
         values = model.predict(X[rows]).reshape(len(rows), -1)
         return {"values": values, "std": np.zeros(len(rows))}

@@ -38,17 +38,17 @@ class Sample(NamedTuple):
     weights: OutFloats
     shares: OutFloats2
     """Room for one pass's probabilities, classes × rows."""
-    scaled: OutFloats2
-    """Room for one pass's weighted rows."""
+    picked: OutFloats3
+    """Room for some of one pass's rows, plain and weighted."""
 
 
 @helper
 def _probabilities(rows: OutFloats2, start: int, n: int, theta: Floats, out: OutFloats2) -> None:
     """Of `n` rows from `start`, for each class but the reference."""
     n_classes, width = out.shape[0], rows.shape[1]
-    for k in range(1, n_classes):
-        for i in range(0, n, LANES):
-            at = (start + i) * width
+    for i in range(0, n, LANES):
+        at = (start + i) * width
+        for k in range(1, n_classes):
             a = b = c = d = splat(0.0)
             for j in range(0, width, LANES):
                 lanes = load(theta, (k - 1) * width + j)
@@ -100,7 +100,8 @@ def find_gradient(sample: Sample, penalty: Floats, theta: Floats, gradient: OutF
             residuals, own_codes, own_weights = shares[k], codes[start:], weights[start:]
             for i in range(n):
                 residuals[i] = (residuals[i] - (own_codes[i] == k)) * own_weights[i]
-            for i in range(0, n, LANES):
+        for i in range(0, n, LANES):
+            for k in range(1, n_classes):
                 at, own = (start + i) * width, k * ROWS_PER_PASS + i
                 a, b = splat_at(shares, own), splat_at(shares, own + 1)
                 c, d = splat_at(shares, own + 2), splat_at(shares, own + 3)
@@ -114,22 +115,34 @@ def find_gradient(sample: Sample, penalty: Floats, theta: Floats, gradient: OutF
 
 
 @helper
-def add_curvature(sample: Sample, theta: Floats, sign: float, curvature: OutFloats3) -> None:
-    """The loss's Hessian, as one lower triangle for each pair of classes."""
-    rows, _, weights, shares, scaled = sample
-    n_classes, width = shares.shape[0], rows.shape[1]
+def add_curvature(
+    sample: Sample, theta: Floats, sign: float, negligible: float, curvature: OutFloats3
+) -> None:
+    """The loss's Hessian, as one lower triangle for each pair of classes.
+
+    It only steers the search, so a row is left out where its factor is `negligible`, as most
+    are in a model that fits well.
+    """
+    rows, _, weights, shares, picked = sample
+    n_classes, width, plain, weighted = shares.shape[0], rows.shape[1], picked[0], picked[1]
     for start in range(0, rows.shape[0], ROWS_PER_PASS):
         n = min(ROWS_PER_PASS, rows.shape[0] - start)
         _probabilities(rows, start, n, theta, shares)
         pair = 0
         for k in range(1, n_classes):
             for other in range(1, k + 1):
+                n_picked = 0
                 for i in range(n):
-                    bend = shares[k, i] * ((k == other) - shares[other, i])
-                    weight = splat(sign * weights[start + i] * bend)
-                    for at in range(i * width, (i + 1) * width, LANES):
-                        store(scaled, at, multiply(weight, load(rows, start * width + at)))
-                add_outer_products(rows[start:], scaled, n, curvature, pair * width * width)
+                    bend = weights[start + i] * shares[k, i] * ((k == other) - shares[other, i])
+                    if abs(bend) <= negligible:
+                        continue
+                    for j in range(0, width, LANES):
+                        lanes = load(rows, (start + i) * width + j)
+                        store(plain, n_picked * width + j, lanes)
+                        store(weighted, n_picked * width + j, multiply(splat(sign * bend), lanes))
+                    n_picked += 1
+                if n_picked:
+                    add_outer_products(plain, weighted, n_picked, curvature, pair * width * width)
                 pair += 1
 
 

@@ -60,9 +60,9 @@ def hessian_cost(n_summed: int, n_rows: int, size: int) -> float:
 
 
 @helper
-def renew_curvature(sample: Sample, solver: Solver) -> None:
+def renew_curvature(sample: Sample, negligible: float, solver: Solver) -> None:
     solver.curvature.fill(0.0)
-    add_curvature(sample, solver.theta, 1.0, solver.curvature)
+    add_curvature(sample, solver.theta, 1.0, negligible, solver.curvature)
     copy(solver.theta, 0, solver.anchor, 0, solver.theta.size)
 
 
@@ -111,7 +111,13 @@ def _take_step(sample: Sample, penalty: Floats, solver: Solver, length: float, s
 
 @helper
 def minimise(
-    sample: Sample, penalty: Floats, n_used: int, least_pivot: float, solver: Solver, doubt: float
+    sample: Sample,
+    penalty: Floats,
+    n_used: int,
+    least_pivot: float,
+    negligible: float,
+    solver: Solver,
+    doubt: float,
 ) -> bool:
     """Move `solver.theta` to the optimum; False if there is none or it is out of reach.
 
@@ -123,7 +129,7 @@ def minimise(
     find_gradient(sample, penalty, theta, solver.gradient)
     for _ in range(_MOST_HESSIANS):
         if doubt == np.inf:
-            renew_curvature(sample, solver)
+            renew_curvature(sample, negligible, solver)
             if not factorise_hessian(solver.curvature, penalty, n_used, least_pivot, solver.factor):
                 return False
             doubt = 1.0

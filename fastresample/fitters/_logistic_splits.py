@@ -9,7 +9,6 @@ from fastresample._types import (
     Bools,
     Floats,
     Floats2,
-    Floats3,
     Ints,
     OutBools,
     OutFloats,
@@ -59,7 +58,7 @@ def _new_sample(n_rows: int, n_classes: int, width: int) -> Sample:
     return Sample(
         np.empty((n_rows + LANES, width)), np.empty(n_rows + LANES, np.int64),
         np.empty(n_rows + LANES), np.zeros((n_classes, ROWS_PER_PASS)),
-        np.empty((ROWS_PER_PASS, width)),
+        np.empty((2, ROWS_PER_PASS, width)),
     )  # fmt: skip
 
 
@@ -67,12 +66,12 @@ def _new_sample(n_rows: int, n_classes: int, width: int) -> Sample:
 def _gather(table: Floats2, codes: Ints, rows: Ints, counts: Floats, room: Sample) -> Sample:
     """The given rows, weighted by their counts alone."""
     width, n_rows = table.shape[1], -(-rows.size // LANES) * LANES
-    own_rows, own_codes, own_weights, shares, scaled = room
+    own_rows, own_codes, own_weights, shares, picked = room
     for i in range(n_rows):
         row = rows[min(i, rows.size - 1)]
         copy(table, row * width, own_rows, i * width, width)
         own_codes[i], own_weights[i] = codes[row], counts[row] if i < rows.size else 0.0
-    return Sample(own_rows[:n_rows], own_codes[:n_rows], own_weights[:n_rows], shares, scaled)
+    return Sample(own_rows[:n_rows], own_codes[:n_rows], own_weights[:n_rows], shares, picked)
 
 
 @helper
@@ -208,6 +207,8 @@ def fit_splits(
             for j in range(width):
                 penalty[j] = strengths[level] * unit_penalty[j]
                 weakest = min(weakest, penalty[j] if j < p else 1.0)
+            # All such rows together curve the loss less than the penalty does.
+            negligible = 0.3 * min(weakest, mass / 100) / n_rows
             doubt, has_curvature = np.inf, is_universe and level > 0
             if not is_universe:
                 copy(optima, level * size, theta, 0, size)
@@ -220,16 +221,16 @@ def fit_splits(
                     doubt = 1 / weakest
                 elif downdates:
                     copy(curvatures, level * curvature.size, curvature, 0, curvature.size)
-                    add_curvature(test, theta, -1.0, curvature)
+                    add_curvature(test, theta, -1.0, negligible, curvature)
                     has_curvature = True
             if has_curvature and factorise_hessian(curvature, penalty, n_used, least_pivot, factor):
                 doubt = 1.0
-            if not minimise(train, penalty, n_used, least_pivot, solver, doubt):
+            if not minimise(train, penalty, n_used, least_pivot, negligible, solver, doubt):
                 if is_universe:
                     return
                 continue
             if is_universe:
-                renew_curvature(train, solver)
+                renew_curvature(train, negligible, solver)
                 if not factorise_hessian(curvature, penalty, n_used, least_pivot, factor):
                     return
                 copy(theta, 0, optima, level * size, size)
