@@ -86,6 +86,9 @@ def test_many_rows(race, name):
     ("name", "n_rows", "n_columns"),
     [
         ("Scaler + logistic", 1000, 200),
+        ("Scaler + logistic", 100, 250),
+        ("Scaler + logistic", 2000, 600),
+        ("Lasso(0.1)", 100, 90),
         ("Lasso(0.1)", 1000, 200),
         ("LDA", 1000, 200),
         ("GaussianNB", 200, 20_000),
@@ -97,6 +100,8 @@ def test_many_columns(race, name, n_rows, n_columns):
     race(case, *sides(FAMILIES[name], X, y, 5), rounds=2)
 
 
-def test_many_classes(race):
+@pytest.mark.parametrize(("n_repeats", "n_folds"), [(1, 5), (3, 10)])
+def test_many_classes(race, n_repeats, n_folds):
     X, y = load_digits(return_X_y=True)
-    race("Scaler + logistic, digits, one 5-fold run", *sides(LOGISTIC, X, y, 5), rounds=2)
+    case = f"Scaler + logistic, digits, {n_repeats} × {n_folds}-fold"
+    race(case, *sides(LOGISTIC, X, y, n_folds, n_repeats), rounds=2)

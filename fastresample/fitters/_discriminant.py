@@ -40,6 +40,7 @@ from fastresample.splitters._block import Block
 _LSQR_CUTOFF = 1e-4
 """That solver is not invariant to scale, and loses digits below this ratio of spreads."""
 _MOST_CLASSES = 100
+_MOST_COLUMNS = 1000
 
 
 class Discriminant(FastPath):
@@ -74,7 +75,7 @@ class Discriminant(FastPath):
         is_dropped = is_svd & (constants % 1 == 0) & (np.abs(constants) < 2**20)
         if not is_dropped.all() or constants.size == X.shape[1]:
             return "X has constant columns; drop them"
-        return priors_obstacle(recipe, task) or width_obstacle(*X.shape)
+        return priors_obstacle(recipe, task) or width_obstacle(len(X), X.shape[1], _MOST_COLUMNS)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         recipe, truth = recipes[0], task.truth

@@ -26,6 +26,9 @@ from fastresample.fitters._fast_path import (
 from fastresample.fitters._gram import Grams, GramSource, width_obstacle
 from fastresample.splitters._block import Block
 
+_MOST_COLUMNS = 200
+"""Beyond it, the cross-products cost more than scikit-learn's passes over X."""
+
 _LASSO: Rules = {
     "alpha": Rule(lambda alpha: at_least(0).accepts(alpha) and alpha > 0, "a positive number"),
     "fit_intercept": FLAG,
@@ -52,7 +55,7 @@ class ElasticNetPath(FastPath):
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        return width_obstacle(task.n_rows, task.matrix.values.shape[1])
+        return width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:

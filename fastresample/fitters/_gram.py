@@ -44,7 +44,6 @@ WIDEST_FOR_KERNELS = 96
 EPSILON = 2.0**-52
 CHUNK_BYTES = 1 << 20
 _ROWS_PER_PASS = 64
-_WIDEST_MATRIX = 1000
 
 
 @dataclass(slots=True)
@@ -60,9 +59,9 @@ class Grams:
     """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
 
 
-def width_obstacle(n_rows: int, n_columns: int) -> str | None:
+def width_obstacle(n_rows: int, n_columns: int, most: int) -> str | None:
     """For paths that have no form but columns × columns."""
-    widest = min(_WIDEST_MATRIX, max(n_rows // 2, WIDEST_FOR_KERNELS))
+    widest = min(most, max(n_rows // 2, WIDEST_FOR_KERNELS))
     if n_columns > widest:
         return f"with {n_rows:,} rows the fast path takes {widest:,} columns, not {n_columns:,}"
     return None

@@ -29,8 +29,14 @@ from fastresample.fitters._gram import defining_rows, linear_values, without_con
 from fastresample.fitters._logistic_splits import fit_splits, standardise
 from fastresample.splitters._block import Block
 
+
+_FEW_COEFFICIENTS = 256
+"""Beyond it, the Hessians on all rows cost as much as several of scikit-learn's fits."""
 _MOST_COEFFICIENTS = 640
-"""Beyond it, a Hessian costs more than scikit-learn's whole fit."""
+
+
+def _count_coefficients(task: Task) -> int:
+    return int((task.truth.classes.size - 1) * (task.matrix.values.shape[1] + 1))
 
 
 def _is_class_weight(given: Any) -> bool:
@@ -75,17 +81,22 @@ class Logistic(FastPath):
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        n_coefficients = (task.truth.classes.size - 1) * (task.matrix.values.shape[1] + 1)
-        if n_coefficients > _MOST_COEFFICIENTS:
+        n_coefficients = _count_coefficients(task)
+        most = min(max(task.n_rows // 3, _FEW_COEFFICIENTS), _MOST_COEFFICIENTS)
+        if n_coefficients > most:
             return (
-                f"it has {n_coefficients:,} free coefficients, "
-                f"and the fast path takes {_MOST_COEFFICIENTS}"
+                f"with {task.n_rows:,} rows the fast path takes {most} coefficients, "
+                f"not {n_coefficients:,}"
             )
         try:
             _class_weights(recipe, task)
         except ValueError:
             return "class_weight names a label that y lacks"
         return None
+
+    @classmethod
+    def extra_fits_to_repay(cls, recipe: Recipe, task: Task) -> int:
+        return 6 if _count_coefficients(task) > _FEW_COEFFICIENTS else 0
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:

@@ -39,24 +39,27 @@ class Solver(NamedTuple):
     moves: OutFloats2
     changes: OutFloats2
     """Of the gradient, over each of `moves`."""
+    solved: OutFloats
+    """The gradient times the inverse Hessian."""
+    solved_changes: OutFloats2
     scalars: OutFloats2
 
 
 @helper
 def new_solver(n_classes: int, width: int) -> Solver:
     size = (n_classes - 1) * width
-    vectors, history = np.zeros((6, size)), np.zeros((2, _MEMORY, size))
+    vectors, history = np.zeros((7, size)), np.zeros((3, _MEMORY, size))
     return Solver(
         vectors[0], vectors[1], np.zeros((n_classes * (n_classes - 1) // 2, width, width)),
         np.zeros((size + 1, size)), vectors[2], vectors[3], vectors[4], vectors[5],
-        history[0], history[1], np.zeros((2, _MEMORY)),
+        history[0], history[1], vectors[6], history[2], np.zeros((2, _MEMORY)),
     )  # fmt: skip
 
 
 @helper
 def hessian_cost(n_summed: int, n_rows: int, size: int) -> float:
     """Of summing `n_summed` rows' curvature and factorising, in steps over `n_rows` rows."""
-    return size * (n_summed / 8 + size / 10) / (n_rows + size)
+    return size * (n_summed / 14 + size / 16) / (n_rows + size)
 
 
 @helper
@@ -68,15 +71,29 @@ def renew_curvature(sample: Sample, negligible: float, solver: Solver) -> None:
 
 @helper
 def _find_step(solver: Solver, n_moves: int) -> None:
-    """The two-loop recursion (Nocedal, 1980). The step is to be subtracted."""
+    """The two-loop recursion (Nocedal, 1980). The step is to be subtracted.
+
+    The loss flattens as the fit improves, so the Hessian is scaled down to the latest move's.
+    """
     step, moves, changes, scalars = solver.step, solver.moves, solver.changes, solver.scalars
-    size, oldest = step.size, max(0, n_moves - _MEMORY)
-    copy(solver.gradient, 0, step, 0, size)
+    solved, solved_changes, rest = solver.solved, solver.solved_changes, solver.trial
+    size, oldest, stretch = step.size, max(0, n_moves - _MEMORY), 1.0
+    copy(solver.gradient, 0, rest, 0, size)
+    copy(rest, 0, step, 0, size)
+    solve(solver.factor, size, step)
+    if n_moves:
+        slot = (n_moves - 1) % _MEMORY
+        copy(step, 0, solved_changes, slot * size, size)
+        add_multiple(-1.0, solved, 0, solved_changes, slot * size, size)
+        expected = dot(changes, slot * size, solved_changes, slot * size, size)
+        stretch = max(1.0, 1 / (scalars[0, slot] * expected))
+    copy(step, 0, solved, 0, size)
     for number in range(n_moves - 1, oldest - 1, -1):
         slot = number % _MEMORY
-        scalars[1, slot] = scalars[0, slot] * dot(moves, slot * size, step, 0, size)
-        add_multiple(-scalars[1, slot], changes, slot * size, step, 0, size)
-    solve(solver.factor, size, step)
+        scalars[1, slot] = scalars[0, slot] * dot(moves, slot * size, rest, 0, size)
+        add_multiple(-scalars[1, slot], changes, slot * size, rest, 0, size)
+        add_multiple(-scalars[1, slot], solved_changes, slot * size, step, 0, size)
+    add_multiple(stretch - 1, step, 0, step, 0, size)
     for number in range(oldest, n_moves):
         slot = number % _MEMORY
         excess = scalars[0, slot] * dot(changes, slot * size, step, 0, size)

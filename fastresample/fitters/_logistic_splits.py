@@ -223,6 +223,10 @@ def fit_splits(
                     copy(curvatures, level * curvature.size, curvature, 0, curvature.size)
                     add_curvature(test, theta, -1.0, negligible, curvature)
                     has_curvature = True
+            elif level == 0 and cost > _STEPS_SAVED_BY_OWN_HESSIAN:
+                for j in range(size):  # The Hessian at zero is not worth its price.
+                    factor[size, j] = 1 / np.sqrt(mass / 4 + penalty[j % width])
+                doubt = (1 + mass) / weakest
             if has_curvature and factorise_hessian(curvature, penalty, n_used, least_pivot, factor):
                 doubt = 1.0
             if not minimise(train, penalty, n_used, least_pivot, negligible, solver, doubt):
