@@ -95,8 +95,9 @@ class Logistic(FastPath):
         return None
 
     @classmethod
-    def extra_fits_to_repay(cls, recipe: Recipe, task: Task) -> int:
-        return 6 if _count_coefficients(task) > _FEW_COEFFICIENTS else 0
+    def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
+        is_large = _count_coefficients(task) > _FEW_COEFFICIENTS
+        return 10 if is_large else super().fewest_fits(recipe, task)
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
