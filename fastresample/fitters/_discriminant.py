@@ -145,7 +145,7 @@ class Discriminant(FastPath):
         cutoff = _LSQR_CUTOFF if self._solver == "lsqr" else 0.0
         if self._solver == "svd":  # It drops singular values of the correlations below tol.
             units[:], cutoff = diagonal, self._tol / np.sqrt(p)
-        return solve_ridge(self._source, grams, 0.0, cutoff)
+        return next(solve_ridge(self._source, grams, [0.0], cutoff))
 
     def _keeps_rank(self, distances: Array, priors: Array) -> Array:
         """Whether the SVD keeps every direction in which the class means differ."""
