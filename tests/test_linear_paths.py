@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from path_cases import Case, elastic_net, logistic
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -15,14 +16,6 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-import fastresample as fr
-from fastresample._jit import kernel
-from fastresample._rows import RowSets
-from fastresample._simd import LANES, exponential, load, store
-from fastresample._types import Floats, OutFloats
-from fastresample.splitters._block import Block
-from path_cases import Case, elastic_net, logistic
 from test_fast_path_contract import (
     SCALERS,
     Data,
@@ -36,6 +29,13 @@ from test_fast_path_contract import (
     task_of,
     with_scaler,
 )
+
+import fastresample as fr
+from fastresample._jit import kernel
+from fastresample._rows import RowSets
+from fastresample._simd import LANES, exponential, load, store
+from fastresample._types import Floats, OutFloats
+from fastresample.splitters._block import Block
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
@@ -131,8 +131,9 @@ def test_candidates_in_any_order_share_one_path(cases, splitter):
 
 def test_many_coefficients_steer_by_the_hessian_of_all_rows():
     X, y = load_digits(return_X_y=True)
-    data = Data(X[y < 4][:200], y[y < 4][:200])
-    assert not check_block([logistic.case()], "scaled", data, without(range(40), 200)).any()
+    data = Data(X[y < 5], y[y < 5])  # With half held out, a Hessian costs about 17 steps.
+    block = without(range(0, len(data.y), 2), len(data.y))
+    assert not check_block([logistic.case()], "scaled", data, block).any()
 
 
 @given(

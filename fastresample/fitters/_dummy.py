@@ -111,7 +111,7 @@ class Dummy(FastPath):
     def _classify(self, block: Block, query: RowSets) -> tuple[Predictions, Array]:
         mass = self._sums.of(block).mass
         if self._strategy == "uniform":
-            mass = (mass > 0) * 1.0
+            mass = np.sign(mass)
         elif self._strategy == "constant":
             mass = mass * [label == self._params["constant"] for label in self._truth.classes]
         total = mass.sum(axis=1, keepdims=True)

@@ -29,7 +29,6 @@ from fastresample.fitters._gram import defining_rows, linear_values, without_con
 from fastresample.fitters._logistic_splits import fit_splits, standardise
 from fastresample.splitters._block import Block
 
-
 _FEW_COEFFICIENTS = 256
 """Beyond it, the Hessians on all rows cost as much as several of scikit-learn's fits."""
 _MOST_COEFFICIENTS = 640
