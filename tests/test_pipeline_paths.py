@@ -9,7 +9,7 @@ from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeRegressor
@@ -78,6 +78,13 @@ def test_text_and_missing_values_may_come_before_the_path():
     engine = compare(model(sparse_threshold=1), frame)
     assert engine.kind == "generic"
     assert "sparse_output=False" in engine.reason
+    with pytest.raises(ValueError, match="sparse_output=False"):
+        fr.evaluate(model(sparse_threshold=1), frame, Y, engine="fast")
+
+
+def test_a_nested_subclass_of_pipeline_runs_generic():
+    inner = type("Custom", (Pipeline,), {})([("ridge", Ridge())])
+    assert compare(make_pipeline(PCA(2), inner)).kind == "generic"
 
 
 def test_the_path_is_used_only_where_it_pays():

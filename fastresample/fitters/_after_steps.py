@@ -15,7 +15,8 @@ from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
-from fastresample._types import Ints
+from fastresample._types import Array, Ints
+from fastresample._warnings import collect_warnings
 from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast_path import Doubts, FastPath, NoFastPath, Recipe, Verdicts
 from fastresample.fitters._generic import Refitter
@@ -81,19 +82,20 @@ class AfterSteps:
         return list(is_trusted)
 
     def transform_all(self) -> Task:
-        """All rows after the steps, if the path would repay its set-up on each such task."""
         rows = np.arange(self._task.n_rows)
-        task = self._transform(rows, rows[:0], -1)
-        name, X = self._recipes[0].estimator_type.__name__, task.matrix.values
-        is_large = name in _MOST_CELLS and (
-            X.size > _MOST_CELLS[name] or X.shape[1] > _MOST_COLUMNS
-        )
-        if is_large and len(self._recipes) == 1:
+        with collect_warnings():  # The splits will give them again.
+            return self._transform(rows, rows[:0], -1)
+
+    def check_gain(self, transformed: Task) -> None:
+        """Raise unless the path repays its set-up on each task of this size."""
+        name, X = self._recipes[0].estimator_type.__name__, transformed.matrix.values
+        if name not in _MOST_CELLS or len(self._recipes) > 1:
+            return
+        if X.size > _MOST_CELLS[name] or X.shape[1] > _MOST_COLUMNS:
             raise NoFastPath(
                 f"after other steps than a StandardScaler, {name}'s fast path does not pay on "
                 "data of this size; apply steps that learn nothing from the data beforehand"
             )
-        return task
 
     def _transform(self, train: Ints, query: Ints, number: int) -> Task:
         """The training rows and then the query rows, whose targets it does not reveal."""
@@ -117,13 +119,16 @@ class AfterSteps:
             if matrix.is_low_precision and not self._path.casts_to_float32:
                 raise NoFastPath("its earlier steps give float32; make them give float64")
         rows = np.concatenate([train, np.resize(train, query.size)])
-        values, codes, weights = (
-            array[rows] if array.size else array
-            for array in (truth.values, truth.codes, task.fit_weights)
-        )
         X = np.concatenate([matrix.values for matrix in matrices])
-        own = Task(X, task.y[rows], replace(truth, values=values, codes=codes), fit_weights=weights)
+        truth = replace(
+            truth, values=_of_rows(truth.values, rows), codes=_of_rows(truth.codes, rows)
+        )
+        own = Task(X, task.y[rows], truth, fit_weights=_of_rows(task.fit_weights, rows))
         for recipe in self._recipes:
             if obstacle := self._path.obstacle(recipe, own):
                 raise NoFastPath(obstacle)
         return own
+
+
+def _of_rows(array: Array, rows: Ints) -> Array:
+    return array[rows] if array.size else array

@@ -115,6 +115,8 @@ def choose_engine(
                 )
             model.prepared = PreparedPaths(routes, task, request.seed)
             _check_against_estimator(model, model.prepared)
+        elif (first := routes[0])[1].steps is not None:
+            AfterSteps(first[0], [first[1]], task, request.seed).transform_all()
     except NoFastPath as obstacle:
         if mode == "fast":
             raise ValueError(
@@ -212,8 +214,8 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
 
 def _check_last_step(model: Model, steps: AfterSteps, candidate: int) -> None:
     """Transform all rows once, and check the path on them as if they were the data."""
-    with collect_warnings():
-        task = steps.transform_all()
+    task = steps.transform_all()
+    steps.check_gain(task)
     path, recipe = model.routes[candidate]
     if not path.is_random(recipe):
         scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)

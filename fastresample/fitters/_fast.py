@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sklearn
 
 from fastresample._predictions import allocate, take
 from fastresample._rng import derive_seed
@@ -110,14 +111,16 @@ class FastFitter:
         is_needed = fitted.is_needed if isinstance(fitted, _PartlyFitted) else None
         with ONE_BLAS_THREAD:
             for split in doubtful:
-                if is_needed is None or len(queries) > 1:
+                if is_needed is None or len(queries) > 1 or is_needed[queries[0].span(split)].all():
                     refitter.run(block, split, queries, fitted)
                     continue
                 span = queries[0].span(split)
                 entries = span.start + np.flatnonzero(is_needed[span])
                 asked = [RowSets.single(queries[0].rows[entries])]
                 own = Fitted.blank(asked, self._request, self._paths.task.truth)
-                refitter.run(block.part(split, split + 1), 0, asked, own)
+                # The choice of the path has already checked X and the parameters.
+                with sklearn.config_context(assume_finite=True, skip_parameter_validation=True):
+                    refitter.run(block.part(split, split + 1), 0, asked, own)
                 for output, array in own.predictions[0].items():
                     fitted.predictions[0][output][entries] = array
                 fitted.failed[split] = own.failed[0]

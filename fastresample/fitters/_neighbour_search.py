@@ -308,9 +308,9 @@ def _sift(
                 else:
                     near = np.uint32((1 << (size - start)) - 1)
                 while near:
-                    i = start + np.int64(lowest_bit(np.uint64(near)))
+                    at = start + np.int64(lowest_bit(np.uint64(near)))
                     near = np.uint32(near & (near - np.uint32(1)))
-                    bound, row = bounds[line, i], candidates[i]
+                    bound, row = bounds[line, at], candidates[at]
                     if bound > limit or (is_empty and is_rest and not bound > likely):
                         continue
                     distance = _squared_distance(X, queries[line], row, weights)

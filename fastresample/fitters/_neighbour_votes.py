@@ -248,8 +248,8 @@ def _poll(
     slack = 2 * _noise(edge, norm, rounding, is_squared, expands)
     verdict, label, most = SURE, 0, 0.0
     for j in range(width):
-        if sums[j] > most:
-            label, most = j, sums[j]
+        label += (j - label) * (sums[j] > most)
+        most = max(most, sums[j])
     if not edge + slack < reach:
         verdict = RAN_OUT
     elif by_distance:

@@ -159,7 +159,8 @@ class Neighbours(FastPath):
         written = block.written_train
         n_train = block.universe.size - block.test.sizes if written is None else written.sizes
         most = np.minimum(n_train, 4 * sklearn.get_config()["pairwise_dist_chunk_size"])
-        return is_doubtful | np.repeat(query.sizes > most, query.sizes)
+        is_needed: Bools = is_doubtful | np.repeat(query.sizes > most, query.sizes)
+        return is_needed
 
     @cached_property
     def _has_exact_distances(self) -> bool:

@@ -89,8 +89,8 @@ def _steps(estimator: Any) -> list[Any]:
     if type(estimator) is not Pipeline or not estimator.steps:
         return [estimator]
     steps = [owner.steps[position][1] for owner, position in _places(estimator)]
-    final = last_step(estimator)[1]
-    return steps if steps and steps[-1] is final else [final]
+    # The last place may be left empty, or hold a subclass of Pipeline.
+    return steps if steps and steps[-1] is last_step(estimator)[1] else [estimator]
 
 
 def _path_of(final: Any) -> type[FastPath]:

@@ -110,18 +110,20 @@ class Trees(FastPath):
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
         params, X, truth = recipe.params, task.matrix.values, task.truth
+        try:
+            weights = _row_weights(params, task)
+        except ValueError:
+            return "class_weight names labels that y lacks; use those of y"
         if not params.get("bootstrap", True) and (params["max_samples"] or params["oob_score"]):
             return "max_samples and oob_score need bootstrap=True"
+        if isinstance(params.get("max_samples"), float) and weights.sum() > 2**31:
+            return "max_samples is a fraction of a huge total weight; pass an integer"
         if not (recipe.centres or recipe.scales) and max(X.max(), -X.min()) > 3.4e38:
             return "X exceeds the range of float32; scale it"
         if not truth.is_classification:
             size, spread = np.abs(truth.values).max(axis=0), np.ptp(truth.values, axis=0)
             if size.max() > 1e50 or ((spread > 0) & (spread < 1e-5 * size)).any():
                 return "y is so far from 0 that rounding picks the tree's splits; standardise it"
-        try:
-            _row_weights(params, task)
-        except ValueError:
-            return "class_weight names labels that y lacks; use those of y"
         return None
 
     @classmethod
@@ -203,7 +205,8 @@ class Trees(FastPath):
         totals: Any = train.sizes
         if self._weights.size:
             totals = np.array([self._weights[train.rows[span]].sum() for span in train.spans()])
-        return np.maximum(given * totals, 1).astype(np.int64)
+        counts: Ints = np.maximum(given * totals, 1).astype(np.int64)
+        return counts
 
 
 def _row_weights(params: Mapping[str, Any], task: Task) -> Floats:
