@@ -29,6 +29,15 @@ def has_row_losses(metric: Metric, truth: Truth) -> bool:
     return metric._row_kernel is not None and (metric._kernel is None or truth.values.shape[1] == 1)
 
 
+def is_form_of(metric: Metric, known: Metric) -> bool:
+    """Whether it has that built-in metric's kernel, although renamed, negated or unpickled."""
+    first, second = (
+        (own.func, own.args) if isinstance(own, partial) else own
+        for own in (metric._kernel, known._kernel)
+    )
+    return first == second
+
+
 def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -> Counted | None:
     """None for a function that must see the drawn rows themselves. `units` are by row."""
     if has_row_losses(metric, truth):
@@ -40,7 +49,6 @@ def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -
     if metric.needs == "labels":
         return _by_confusion_cell(metric, truth, predicted["labels"], units)
     general = partial(_as_weights, metric, truth, predicted, units)
-    # By kernel, which a metric keeps when it is renamed or negated.
     for known, make in (
         (_ranking.roc_auc, partial(_counted_ranking.binary_area, True)),
         (_ranking.average_precision, partial(_counted_ranking.binary_area, False)),
@@ -49,7 +57,7 @@ def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -
         (_calibration.calibration_slope, partial(counted_calibration, True, general)),
         (_calibration.calibration_intercept, partial(counted_calibration, False, general)),
     ):
-        if metric._kernel is known._kernel:
+        if is_form_of(metric, known):
             score = make(truth, predicted, units)
             return lambda counts: metric._sign * score(counts)
     return general

@@ -11,7 +11,7 @@ from fastresample import metrics, stats
 from fastresample._predictions import Predictions
 from fastresample._types import NO_INTS, Bools
 from fastresample.engine._fixed import FixedSample, Replicates
-from fastresample.metrics._counted import has_row_losses
+from fastresample.metrics._counted import has_row_losses, is_form_of
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._ranking import positive_scores
 from fastresample.results._labelling import as_comparison, as_interval
@@ -101,7 +101,7 @@ class FixedInference:
 
     @property
     def _is_auc(self) -> bool:
-        return self.metric._kernel is metrics.roc_auc._kernel
+        return is_form_of(self.metric, metrics.roc_auc)
 
     @property
     def _is_weighted(self) -> bool:
@@ -166,7 +166,7 @@ class FixedInference:
             losses = metric._row_losses(truth, self.sample.whole, predicted)
             return losses == 1 if ((losses == 0) | (losses == 1)).all() else None
         for known, is_true_class, is_positive, is_right in _SHARES:
-            if metric._kernel is known._kernel and (is_true_class or not must_be_shared):
+            if is_form_of(metric, known) and (is_true_class or not must_be_shared):
                 classes = truth.codes if is_true_class else predicted["labels"]
                 is_trial = (classes == truth.positive) == is_positive
                 return (truth.codes == predicted["labels"])[is_trial] == is_right
