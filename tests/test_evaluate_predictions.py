@@ -89,9 +89,10 @@ def test_replicates_equal_scikit_learn_s_for_many_classes_and_outputs():
     y = np.array(["a", "b", "c"])[GROUPS % 3]
     table = np.random.default_rng(0).dirichlet(np.ones(3), N)
     labels = np.array(["a", "b", "c"])[table.argmax(axis=1)]
-    result = run(y, y_score=table, scoring=["roc_auc_ovr", "f1_macro", "log_loss"], n_resamples=3)
+    names = ["roc_auc_ovr", "f1_macro", "log_loss"]
+    result = run(y, y_score=table, scoring=names, n_resamples=3)
     for number, rows in enumerate(drawn_rows(y, 3)):
-        assert [result.scores(m)[number] for m in ("roc_auc_ovr", "f1_macro", "log_loss")] == pytest.approx([
+        assert [result.scores(m)[number] for m in names] == pytest.approx([
             sk.roc_auc_score(y[rows], table[rows], multi_class="ovr"),
             sk.f1_score(y[rows], labels[rows], average="macro"),
             sk.log_loss(y[rows], table[rows]),

@@ -76,7 +76,7 @@ def test_wald_by_group_is_the_sandwich_of_a_weighted_mean():
     weights = 1 + np.arange(60) % 3
     errors = Y - cross_val_predict(Ridge(1), X, Y, cv=LeaveOneGroupOut(), groups=GROUPS)
     mean = np.average(errors**2, weights=weights)
-    sums = [np.sum((weights * (errors**2 - mean))[GROUPS == group]) for group in range(12)]
+    sums = [np.sum((weights * (errors**2 - mean))[group == GROUPS]) for group in range(12)]
     expected = scipy.stats.norm(mean, np.linalg.norm(sums) / weights.sum()).interval(0.95)
     result = run(fr.LeaveOneOut(), groups=GROUPS, score_weight=weights)
     assert ends(result.interval(model="a")) == pytest.approx(expected)

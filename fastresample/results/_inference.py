@@ -145,8 +145,8 @@ class Run:
         if scheme == "bootstrap":
             return (
                 "The spread of out-of-bag scores gives no valid interval or test; run "
-                "error_interval or cv=KFold(10, n_repeats=10), or bootstrap_validate for an "
-                "estimate that corrects their bias."
+                "error_interval or cv=KFold(10, n_repeats=10) instead, or bootstrap_validate "
+                "for an estimate that corrects their bias."
             )
         if method in _FIVE_BY_TWO:
             return self._why_not_five_by_two(method)
