@@ -113,12 +113,14 @@ def resample_scores(
     return Replicates(estimates, bootstrap, jackknife, n_errors, failures)
 
 
-def resample_curves(sample: FixedSample, kind: CurveKind, model: str, n_workers: int) -> Array:
+def resample_curves(
+    sample: FixedSample, kind: CurveKind, model: str, n_workers: int, progress: bool | None
+) -> Array:
     """Resamples × `GRID`, on the same resamples as the scores."""
     step = max(1, _COUNTS_PER_CALL // sample.units.size)
     draws = _Draws(sample.plan(), sample.n_resamples, np.full(1, -1), step)
     job = _CountingJob(partial(_curve_scorer, sample, kind, model), draws, is_compiled=True)
-    run_job(job, n_workers, None)
+    run_job(job, n_workers, progress)
     return np.concatenate(job.gathered.values)
 
 

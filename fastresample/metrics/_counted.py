@@ -65,7 +65,8 @@ def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -
 
 def _mean_loss(metric: Metric, losses: Floats, truth: Truth, units: Ints) -> Counted:
     weights = truth.weights if truth.weights.size else np.ones(units.size)
-    totals, masses = np.bincount(units, weights * losses), np.bincount(units, weights)
+    totals: Array = np.bincount(units, weights * losses)
+    masses: Array = np.bincount(units, weights)
 
     def score(counts: Ints2) -> Array:
         means = np.empty(len(counts))

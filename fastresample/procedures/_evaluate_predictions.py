@@ -115,7 +115,7 @@ def evaluate_predictions(
     strata = _strata(stratify, y_true, truth, units)
     sample = FixedSample(truth, predictions, units, strata, n_resamples, seed)
     replicates = resample_scores(sample, metrics, on_error == "raise", n_workers, progress)
-    result = PredictionEvaluation(sample, metrics, replicates, n_workers)
+    result = PredictionEvaluation(sample, metrics, replicates, n_workers, progress)
     result._warn_of_gaps()
     return result
 

@@ -148,7 +148,7 @@ class FixedInference:
 
     def _outcomes(self, method: str, predicted: Predictions) -> Bools:
         """The trials of which the metric is the share of successes."""
-        outcomes = self._trials(predicted, must_be_shared=method == "mcnemar")
+        outcomes: Bools | None = self._trials(predicted, must_be_shared=method == "mcnemar")
         if outcomes is None:
             rows = "the same rows for both models" if method == "mcnemar" else "rows"
             raise NoValidMethod(

@@ -225,7 +225,7 @@ class Run:
     ) -> tuple[HeldOutLosses, list[Predictions]]:
         """On the splits where none of the models failed."""
         batch = self._batch
-        entries = np.flatnonzero(~batch.failed[:, models].any(axis=1)[batch.test.set_numbers()])
+        entries = np.flatnonzero(~batch.failed[:, models][batch.test.set_numbers()].any(axis=1))
         rows, truth = batch.test.rows[entries], self.tally.scoring.truth
         predictions = [take(batch.predictions[model], entries) for model in models]
         return HeldOutLosses(metric, truth, rows, self.groups), predictions
@@ -236,7 +236,7 @@ class Run:
     def _drawn(self, column: int) -> Replicates:
         if column not in self._replicates:
             metrics = dict([self._metric(column)])
-            self._replicates[column] = resample_scores(self._sample, metrics, progress=None)
+            self._replicates[column] = resample_scores(self._sample, metrics)
         return self._replicates[column]
 
     @cached_property

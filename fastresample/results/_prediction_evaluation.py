@@ -49,6 +49,7 @@ class PredictionEvaluation(Tabular):
     _metrics: Mapping[str, Metric]
     _replicates: Replicates
     _n_workers: int
+    _progress: bool | None
 
     @property
     def random_state(self) -> int:
@@ -272,7 +273,9 @@ class PredictionEvaluation(Tabular):
     def _band(self, kind: CurveKind, model: str | None, confidence_level: float) -> CurveBand:
         level = check_confidence_level(confidence_level)
         estimate = curves_on_grid(kind, *self._ranked(kind, model))[0]
-        curves = resample_curves(self._sample, kind, self._name(model), self._n_workers)
+        curves = resample_curves(
+            self._sample, kind, self._name(model), self._n_workers, self._progress
+        )
         curves = curves[~np.isnan(curves[:, 0])]
         if len(curves) < 2:
             raise NoValidMethod(
