@@ -72,4 +72,5 @@ def _placements(name: str, value: Any, is_positive: Bools) -> Floats:
     negatives = np.bincount(level[~is_positive], minlength=levels.size)
     negatives_below = negatives.cumsum() - negatives / 2
     positives_above = positives.sum() - positives.cumsum() + positives / 2
-    return np.where(is_positive, negatives_below[level], positives_above[level])
+    placements: Floats = np.where(is_positive, negatives_below[level], positives_above[level])
+    return placements
