@@ -32,7 +32,7 @@ class SubsetLeastSquares:
         recipe, X = route[1], task.matrix.values
         self._alpha, self._cutoff = penalty_and_cutoff(recipe)
         intercept = bool(recipe.params["fit_intercept"])
-        self._varies = (X != X[0]).any(axis=0)
+        self._varies = (X[0] != X).any(axis=0)
         self._place = np.cumsum(self._varies) - 1
         self._source = GramSource(
             X.compress(self._varies, axis=1), task.truth.values, task.fit_weights,

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.metrics import get_scorer_names
 from sklearn.model_selection import GridSearchCV, check_cv
 
 from fastresample._predictions import Output
@@ -121,9 +120,8 @@ def _criterion(search: Any, task: Task) -> Criterion:
         )
     if scoring is None:
         scoring = "accuracy" if of_classes else "r2"
-    if not isinstance(scoring, str) or scoring not in get_scorer_names():
-        if not hasattr(scoring, "_score_func"):
-            raise NoFastPath("GridSearchCV's scoring needs the fitted model; a name does not")
+    if not isinstance(scoring, str) and not hasattr(scoring, "_score_func"):
+        raise NoFastPath("GridSearchCV's scoring needs the fitted model; a name does not")
     ((name, metric),) = resolve_scoring(scoring, of_classes).items()
     is_weighted = bool(task.fit_weights.size) and metric._takes_weights
     is_weighted = is_weighted and _estimators.weight_argument(search) == "sample_weight"

@@ -131,12 +131,14 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
     ) -> Fit:
         self._check_options()
         seed, n_workers = resolve_seed(self.random_state), count_workers(self.n_jobs)
-        # scikit-learn's conventions fix the wording of these two errors.
+        # scikit-learn's conventions fix the wording of these three errors.
         if y is None:
             raise ValueError("A search requires y to be passed, but the target y is None.")
         X = np.asarray(X) if hasattr(X, "__array__") and not has_rows(X) else X
         if count_rows(sliceable("X", X)) < 2:
             raise ValueError(f"X has {count_rows(X)} sample(s); a search needs at least 2 rows.")
+        if np.asarray(y).dtype.kind == "c":
+            raise ValueError("Complex data not supported; y must hold real numbers or labels.")
         if np.asarray(y).shape[1:] == (1,) and not get_tags(self).target_tags.multi_output:
             y = column_or_1d(y, warn=True)
         if _estimators.is_classifier(self.estimator):

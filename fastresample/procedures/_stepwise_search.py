@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.feature_selection import SelectorMixin
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -27,7 +28,6 @@ from fastresample.procedures import _nesting, _setup
 from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
 from fastresample.splitters._resolve import make_plan
-
 
 _OF_A_SEARCH = Engine("generic", "the estimator is a search itself")
 
@@ -140,6 +140,8 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
+        # A pipeline does not tell whether its steps can take missing values.
+        tags.input_tags.allow_nan |= isinstance(self.estimator, Pipeline)
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -148,9 +150,11 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
         return self.support_
 
     def _checked(self, X: Any, reset: bool) -> Any:
-        """Whether NaN or text is allowed is for the estimator to say."""
-        options = {"accept_sparse": ("csr", "csc"), "dtype": None, "ensure_all_finite": False}
-        return validate_data(self, X, reset=reset, **options)
+        is_strict = not self.__sklearn_tags__().input_tags.allow_nan
+        return validate_data(
+            self, X, reset=reset, accept_sparse=("csr", "csc"),
+            dtype="numeric" if is_strict else None, ensure_all_finite=is_strict,
+        )  # fmt: skip
 
     def _winner_input(self, X: Any) -> Any:
         return self._checked(X, reset=False)[:, self.support_]
