@@ -94,8 +94,9 @@ class BoundModel(Model):
 
     def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
         # The engine was chosen on another data set, which may have had fewer classes.
-        is_open = not task.matrix.obstacle if model.routes else False
-        is_open = is_open and not any(path.obstacle(recipe, task) for path, recipe in model.routes)
+        is_open = not any(
+            task.matrix.obstacle or path.obstacle(recipe, task) for path, recipe in model.routes
+        )
         request = replace(model.request, seed=seed)
         routes = model.routes if is_open else ()
         super().__init__(model.candidates, request, model.derived, model.engine, routes)
@@ -107,9 +108,16 @@ class BoundModel(Model):
 
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         (fit,) = self._fitter.predict(block, queries)
-        self._counts.n_fallbacks += len(block) if self._is_barred else fit.n_fallbacks
-        self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
+        self._count(fit, 1)
         return [fit]
+
+    def forget(self, fit: Fitted) -> None:
+        """Take fits out of the counts, before they are run again."""
+        self._count(fit, -1)
+
+    def _count(self, fit: Fitted, sign: int) -> None:
+        self._counts.n_fallbacks += sign * (fit.failed.size if self._is_barred else fit.n_fallbacks)
+        self._counts.n_failed += sign * sum(fault.metric is None for fault in fit.faults)
 
 
 def fit_first_rows(
@@ -127,12 +135,6 @@ def fit_first_rows(
     return fit, rest
 
 
-def note_simulation(error: BaseException, number: int, n_samples: int, seed: int) -> None:
-    error.add_note(
-        f"Raised in simulation {number}, on source({n_samples}, numpy.random.default_rng({seed}))."
-    )
-
-
 def failure_summary(log: FailureLog) -> str | None:
     """For a log whose splits are simulations."""
     if not log.listed:
@@ -147,14 +149,14 @@ def failure_summary(log: FailureLog) -> str | None:
 
 
 class StudyJob(Job):
-    """Calls `simulate` with each number, in workers, and hands lists of its results to `add`."""
+    """Calls `simulate` on ranges of numbers, in workers, and hands its results to `add`."""
 
     unit = "simulation"
     is_compiled = False  # Drawing data and setting up fits hold the GIL.
 
     def __init__(
         self,
-        simulate: Callable[[int], Any],
+        simulate: Callable[[range], list[Any]],
         add: Callable[[list[Any]], None],
         models: Mapping[str, Model],
         n_simulations: int,
@@ -169,9 +171,9 @@ class StudyJob(Job):
         self._add(result)
 
 
-def _prepare(simulate: Callable[[int], Any], is_fast: bool) -> Callable[[range], list[Any]]:
+def _prepare(simulate: Callable[[range], list[Any]], is_fast: bool) -> Callable[[range], list[Any]]:
     def run(piece: range) -> list[Any]:
         with ONE_BLAS_THREAD if is_fast else nullcontext():
-            return [simulate(number) for number in piece]
+            return simulate(piece)
 
     return run

@@ -173,7 +173,10 @@ class _Study:
     seed: int
     raise_errors: bool
 
-    def __call__(self, number: int) -> list[Predicted]:
+    def __call__(self, numbers: range) -> list[list[Predicted]]:
+        return [self._run(number) for number in numbers]
+
+    def _run(self, number: int) -> list[Predicted]:
         seed = _studies.simulation_seed(self.seed, self.n_samples, number)
         rng, classes = np.random.default_rng(seed), self.points.classes
         if self.design is None:

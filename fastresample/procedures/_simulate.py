@@ -1,30 +1,28 @@
 """Monte Carlo studies of how well methods estimate a model's true score."""
 
+import math
 import numbers
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from fastresample._checks import check_choice, check_confidence_level, check_count
-from fastresample._rng import RandomState, derive_seed, resolve_seed
+from fastresample._rng import RandomState, resolve_seed
 from fastresample._task import Task, make_task
 from fastresample.engine import _studies
 from fastresample.engine._scheduler import count_workers, run_job
-from fastresample.engine._studies import BoundModel, FitCounts, Sample, Source
-from fastresample.fitters._choice import Model
-from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault
+from fastresample.engine._studies import Source
+from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _setup
-from fastresample.procedures._methods import Method, Trial, resolve_methods
-from fastresample.procedures._true_error import Population, TrueScores, check_has_true_value
+from fastresample.procedures._methods import resolve_methods
+from fastresample.procedures._study import Study
+from fastresample.procedures._true_error import TrueScores, check_has_true_value
 from fastresample.results._simulation import Simulation
-from fastresample.results._study_tally import ESTIMATE, RERUN, TRUTH, Grid, Simulated, StudyTally
+from fastresample.results._study_tally import Grid, StudyTally
 
-_ALWAYS_RERUN, _THEN_EVERY = 50, 10
-"""Which data sets get a second set of splits, to tell their variance from the data's."""
+_NUMBERS_AT_ONCE = 1 << 15
 
 
 def simulate(
@@ -124,9 +122,9 @@ def simulate(
     truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
     is_affine = [truth.has_closed_form(each) for each in estimators.values()]
     grid = Grid(sizes, list(models), list(resolved), list(metrics))
-    study = _Study(
+    study = Study(
         grid, list(models.values()), is_affine, list(resolved.values()), truth, level, seed,
-        on_error == "raise",
+        on_error == "raise", max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models))),
     )  # fmt: skip
     tally = StudyTally.empty(grid, keep == "scores")
     job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
@@ -161,74 +159,5 @@ def _pilot(
     raise errors[0]
 
 
-@dataclass(frozen=True)
-class _Study:
-    grid: Grid
-    models: Sequence[Model]
-    is_affine: Sequence[bool]
-    methods: Sequence[Method]
-    truth: TrueScores
-    confidence_level: float
-    seed: int
-    raise_errors: bool
-
-    def __call__(self, number: int) -> Simulated:
-        result = Simulated(number, self.grid.blank(), [], [FitCounts() for _ in self.models])
-        for size, n in enumerate(self.grid.sizes):
-            seed = _studies.simulation_seed(self.seed, n, number)
-            rng = np.random.default_rng(seed)
-            try:
-                self._run(result, size, _studies.draw(self.truth.source, n, rng), rng, seed)
-            except Exception as error:
-                _studies.note_simulation(error, number, n, seed)
-                raise
-        return result
-
-    def _run(
-        self, result: Simulated, size: int, data: Sample, rng: np.random.Generator, seed: int
-    ) -> None:
-        truth, task = self.truth, None
-        population = Population(truth, data, rng)
-        for position, model in enumerate(self.models):
-            values, counts = result.values[:, size, position], result.counts[position]
-            try:
-                task = task or self._task(data)
-                values[TRUTH] = population.scores(model, self.is_affine[position], seed, counts)
-                bound = BoundModel(model, task, seed, counts)
-            except Exception as error:
-                self._record(result, error, size, position, range(len(self.methods)))
-                continue
-            trial, rerun = Trial(task, bound, truth.metrics, seed, self.confidence_level), None
-            if result.number < _ALWAYS_RERUN or result.number % _THEN_EVERY == 0:
-                other = derive_seed(seed, "rerun")
-                rerun = Trial(
-                    task, BoundModel(model, task, other, counts), truth.metrics, other, None
-                )
-            for column, method in enumerate(self.methods):
-                try:
-                    values[ESTIMATE:RERUN, column] = np.transpose(method(trial))
-                except Exception as error:
-                    self._record(result, error, size, position, [column])
-                    continue
-                if rerun is not None:
-                    # The estimate stands if only its rerun fails, or those data sets would
-                    # be dropped more often than the others.
-                    with nullcontext() if self.raise_errors else suppress(Exception):
-                        values[RERUN, column] = [each[0] for each in method(rerun)]
-
-    def _task(self, data: Sample) -> Task:
-        truth = self.truth
-        task = make_task(
-            *data, is_classification=truth.is_classification, pos_label=truth.pos_label
-        )
-        for metric in truth.metrics.values():
-            metric._check(task.truth)
-        return task
-
-    def _record(
-        self, result: Simulated, error: Exception, size: int, model: int, methods: Iterable[int]
-    ) -> None:
-        if self.raise_errors:
-            raise error
-        fault = Fault.of(result.number, None, error)
-        result.faults.extend((self.grid.run_number(size, model, m), fault) for m in methods)
+def _width(task: Task) -> int:
+    return max(1, math.prod(getattr(task.X, "shape", (0, 100))[1:]))
