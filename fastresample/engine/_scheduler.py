@@ -104,7 +104,7 @@ class _Run:
                 elif is_alone:
                     n_losses_alone[first] = n_losses_alone.get(first, 0) + 1
                     if n_losses_alone[first] >= 2:
-                        text = f"{self._job.unit.capitalize()} {first} keeps killing its worker. {loss}"
+                        text = f"The {self._job.unit} keeps killing its worker. {loss}"
                         result = self._job.lost(piece, ChildProcessError(text))
                         self._advance(pending, Report(result, PIECE_SECONDS, WarningLog()))
 

@@ -45,6 +45,6 @@ def load(path: PathLike) -> Any:
             return decode(record)
         if store.starts("run"):
             raise ValueError(
-                f"{store.name} is a checkpoint; run the same call with checkpoint= to get its result."
+                f"{store.name} is a checkpoint; run the same call on it to get its result."
             )
         raise ValueError(f"{store.name} holds no result; give the path that was passed to save.")
