@@ -61,7 +61,7 @@ def as_matrix(X: Any) -> Matrix:
     if hasattr(X, "columns"):
         return _frame_matrix(X)
     if isinstance(X, list | tuple) and not all(has_rows(row) for row in X):
-        return _no_matrix("X is not a table of numbers")
+        return _no_matrix("X is not a table of numbers; encode it as one")
     try:
         return _array_matrix(np.asarray(X))
     except ValueError:
@@ -83,10 +83,10 @@ def _frame_matrix(X: Any) -> Matrix:
 
 def _array_matrix(array: Any) -> Matrix:
     if array.ndim != 2 or array.dtype.kind not in "fiub" or array.size == 0:
-        return _no_matrix("X is not a table of numbers")
+        return _no_matrix("X is not a table of numbers; encode it as one")
     values = np.ascontiguousarray(array, np.float64)
     if not np.isfinite(values).all():
-        return _no_matrix("X has missing or infinite values")
+        return _no_matrix("X has missing or infinite values; put an imputer in a pipeline")
     return Matrix(values, None, array.dtype.kind == "f" and array.dtype.itemsize < 8)
 
 

@@ -66,25 +66,28 @@ class _JoblibPool(Pool):
     def map(self, pieces: Iterable[Piece], is_suspect: bool) -> Reports:
         task = joblib.delayed(self._worker if self.is_threads else self._worker.parcel)
         reports: Any = ()
+        is_finished = False
         try:
             reports = self._started()(task(piece, is_suspect) for piece in pieces)
             for report in reports:  # noqa: UP028  (yield from would close it outside the filter)
                 yield report
+            is_finished = True
         except BrokenProcessPool as error:
             if type(error).__name__ != "TerminatedWorkerError":
                 raise  # A task could not be unpickled, which no retry would cure.
-            self.close(is_interrupted=False)
             raise WorkerLost(str(error).split("\n")[0]) from None
         finally:
             with collect_warnings():  # joblib warns of the tasks that it drops.
                 getattr(reports, "close", tuple)()
+            if not is_finished:  # It would start its next call with tasks left over from this one.
+                self._open.close()
+                self._parallel = None
 
     def close(self, is_interrupted: bool) -> None:
-        if is_interrupted and self._is_loky and self._parallel is not None:
+        if is_interrupted and self._is_loky:
             # joblib ends its workers only if the interrupt finds it waiting for them.
             get_reusable_executor(reuse=True).shutdown(kill_workers=True)
         self._open.close()
-        self._parallel = None
 
     def _started(self) -> Any:
         if self._parallel is None:

@@ -7,8 +7,10 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
+from fastresample.results._frames import Backend, make_frame
 from fastresample.results._saving import Savable
 
 WIDTH = 80
@@ -75,6 +77,12 @@ class Tabular(Savable):
 
     def _table(self) -> Table:
         raise NotImplementedError
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame of the result."""
+        record: Any = self
+        names = (item.name for item in fields(record) if not item.name.startswith("_"))
+        return make_frame({name: [getattr(self, name)] for name in names}, backend)
 
     def __repr__(self) -> str:
         return self._table().text()
