@@ -4,7 +4,9 @@
 and ignores the bodies of functions.
 """
 
+import copyreg
 import enum
+import re
 import hashlib
 import types
 from collections.abc import Mapping, Set
@@ -123,9 +125,10 @@ class _Hasher:
 
     def _object(self, value: Any) -> None:
         try:
-            recipe = value.__reduce_ex__(4)
-        except TypeError:  # A lock, a file or the like: no value that could change a score.
-            self._each("opaque", [type(value)])
+            reduce = copyreg.dispatch_table.get(type(value))  # As for NumPy's functions.
+            recipe = reduce(value) if reduce else value.__reduce_ex__(4)
+        except TypeError:  # It cannot be pickled, like a lock or a file.
+            self._text(re.sub("0x[0-9a-fA-F]+", "", repr(value)))
             return
         if isinstance(recipe, str):
             self._text(recipe)

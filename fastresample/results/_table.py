@@ -8,6 +8,7 @@ import textwrap
 import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from numbers import Real
 from typing import Any
 
 from fastresample.results._frames import Backend, make_frame
@@ -79,10 +80,18 @@ class Tabular(Savable):
         raise NotImplementedError
 
     def to_frame(self, backend: Backend = None) -> Any:
-        """A pandas or polars frame of the result."""
+        """A pandas or polars frame: the result's summary, or one row of its numbers."""
         record: Any = self
-        names = (item.name for item in fields(record) if not item.name.startswith("_"))
-        return make_frame({name: [getattr(self, name)] for name in names}, backend)
+        if hasattr(record, "summary"):
+            return record.summary(backend)
+        row = {}
+        for name in (item.name for item in fields(record) if not item.name.startswith("_")):
+            value = getattr(record, name)
+            if hasattr(value, "mc_error"):
+                row |= {name: [value.value], f"{name}_mc_error": [value.mc_error]}
+            elif isinstance(value, Real | str):
+                row[name] = [value]
+        return make_frame(row, backend)
 
     def __repr__(self) -> str:
         return self._table().text()
