@@ -153,6 +153,15 @@ def test_tied_splits_get_scikit_learns_answer(divisor):
     assert engine.n_fallbacks > 0
 
 
+@pytest.mark.parametrize(("k", "p"), [(1, 2), (4, 1), (5, 2)])
+def test_labels_from_shared_lists_with_copies_and_ties(k, p):
+    X, y = load_digits(return_X_y=True)
+    cv = list(fr.Bootstrap(12, random_state=0).split(X[:300]))
+    model = KNeighborsClassifier(k, p=p)
+    engine = checked_engine(model, X[:300] // 4, y[:300], cv, "accuracy", engine="fast")
+    assert engine.n_fallbacks < len(cv)
+
+
 def test_ties_everywhere_run_generic():
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(200, 2)), rng.normal(size=200)

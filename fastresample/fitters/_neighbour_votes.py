@@ -105,6 +105,8 @@ def vote(
     greatest_k = 0
     for k in ks:
         greatest_k = max(greatest_k, k)
+    rounding = 2 * EPSILON * (n_columns + 8)
+    is_plain_vote = ks.size == 1 and labels.size > 0 and not means.size and not by_distance
     for split in range(query_offsets.size - 1):
         n_train = universe.size
         for i in range(changed_offsets[split], changed_offsets[split + 1]):
@@ -121,6 +123,13 @@ def vote(
                 normed_for[row] = split * has_scaler
             for i in range(ks.size):
                 verdicts[i, entry] = RAN_OUT if is_clear and ks[i] <= n_train else IN_DOUBT
+            if is_plain_vote and lines.size and verdicts[0, entry] == RAN_OUT:
+                label, edge, beyond = _leading_majority(
+                    listed_rows, listed_distances, lines[entry], ks[0], copies, codes
+                )
+                if edge + 2 * _noise(edge, norms[row], rounding, is_squared, True) < beyond:
+                    verdicts[0, entry], labels[0, entry] = SURE, label
+                    continue
             # The list and then the tree; each first for as few rows as mostly do.
             for attempt in range(0 if lines.size else 2, 4 if members.size else 2):
                 enough = longest if attempt % 2 else min(greatest_k + 1, longest)
@@ -147,7 +156,7 @@ def vote(
                     verdict, label, total = _poll(
                         near_rows, near_distances, n_near, reach, copies, codes, targets, ks[i],
                         by_distance, is_squared, expands, norm,
-                        2 * EPSILON * (n_columns + 8), labels.size > 0, means.size > 0, sums, tied,
+                        rounding, labels.size > 0, means.size > 0, sums, tied,
                     )  # fmt: skip
                     verdicts[i, entry] = verdict
                     is_settled &= verdict != RAN_OUT
@@ -160,6 +169,29 @@ def vote(
                     break
         for i in range(changed_offsets[split], changed_offsets[split + 1]):
             copies[changed[i]] = in_universe[changed[i]]
+
+
+@borrowing
+def _leading_majority(
+    rows: Ints2, distances: Floats2, line: int, k: int, copies: Ints, codes: Ints
+) -> tuple[int, float, float]:
+    """Most votes are decided by the nearest half of the neighbours, who agree.
+
+    Give their label, their greatest distance and the next distance; or two zeros if they differ.
+    """
+    label, n_taken = -1, 0
+    for i in range(rows.shape[1] - 1):
+        row = rows[line, i]
+        if row == NO_ROW:
+            break
+        count, code = copies[np.uint64(row)], codes[np.uint64(row)]
+        label = label if n_taken else code
+        if count * (code != label):
+            break
+        n_taken += count
+        if 2 * n_taken > k:
+            return label, distances[line, i], distances[line, i + 1]
+    return label, 0.0, 0.0
 
 
 @borrowing
