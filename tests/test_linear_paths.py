@@ -165,6 +165,18 @@ def test_what_is_vouched_for_is_right(
         check_block([case], scaler, data, draw(cv, task_of(case.estimator, data)).part(0, 1))
 
 
+def test_the_start_does_not_break_ties_of_the_logistic_optimum():
+    X, y = np.zeros((40, 2)), np.arange(40) % 2
+    X[:, 0], X[1, 1] = np.arange(40) % 3, 1
+    X[:2, 0] = 2
+    block, task = without([0, 1], 40), task_of(LogisticRegression(), Data(X, y))
+    (fitted,) = run_path([LogisticRegression()], task, block, block.test)
+    assert not fitted.failed[0]
+    assert np.ptp(fitted.predictions[0]["decisions"]) == 0
+    # With no other column, both classes have probability ½.
+    assert check_block([logistic.case()], "alone", Data(X[:, 1:], y), block).all()
+
+
 def test_lasso_hands_back_columns_that_differ_only_in_test_rows():
     X, y, _ = make_data(Lasso(), "duplicated")
     X[5, 3] += 4

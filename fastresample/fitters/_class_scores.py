@@ -7,6 +7,8 @@ from fastresample._predictions import Predictions
 from fastresample._types import Floats2, Ints, OutBools, OutFloats2
 from fastresample.fitters._gram import MAX_AMPLIFICATION
 
+ROUNDING = 1e-9
+"""The relative error that an exact path's guards leave in its scores."""
 _DECISIVE_MARGIN = 40.0
 """A lead in log-odds that rounds the winner's probability to 1."""
 
@@ -41,9 +43,10 @@ def _softmax(decisions: Floats2, probabilities: OutFloats2) -> None:
 
 
 @kernel
-def doubt_close_calls(scores: Floats2, offsets: Ints, is_trusted: OutBools) -> None:
-    """Distrust a split in which rounding could choose a label, or move a probability by 1e-8.
+def doubt_close_calls(scores: Floats2, offsets: Ints, error: float, is_trusted: OutBools) -> None:
+    """Distrust a split in which a relative `error` could choose a label.
 
+    So too if the scores are so large that their rounding shows in the probabilities.
     A single column is compared with zero.
     """
     n_columns = scores.shape[1]
@@ -54,6 +57,6 @@ def doubt_close_calls(scores: Floats2, offsets: Ints, is_trusted: OutBools) -> N
                 score = scores[entry, k]
                 is_trusted[split] &= score < np.inf
                 best, second = max(best, score), max(second, min(best, score))
-            is_clear = best - second > 1e-9 * (1 + abs(best))
+            is_clear = best - second > error * (1 + abs(best))
             is_swamped = abs(best) > MAX_AMPLIFICATION and best - second < _DECISIVE_MARGIN
             is_trusted[split] &= is_clear and not is_swamped

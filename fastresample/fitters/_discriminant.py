@@ -16,7 +16,7 @@ from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import NO_FLOATS, Array, Bools, Floats3
-from fastresample.fitters._class_scores import doubt_close_calls, write_outputs
+from fastresample.fitters._class_scores import ROUNDING, doubt_close_calls, write_outputs
 from fastresample.fitters._fast_path import (
     FLAG,
     FastPath,
@@ -95,7 +95,7 @@ class Discriminant(FastPath):
             coefficients, is_trusted[start:stop] = self._fit(grams)
             entries = slice(*query.offsets[[start, stop]])
             source.predict(coefficients, query.part(start, stop), decisions[entries])
-        doubt_close_calls(decisions, query.offsets, is_trusted)
+        doubt_close_calls(decisions, query.offsets, ROUNDING, is_trusted)
         for predictions in into:
             write_outputs(decisions, predictions)
         return [is_trusted] * len(into)

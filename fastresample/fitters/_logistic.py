@@ -13,7 +13,7 @@ from fastresample._rows import RowSets
 from fastresample._simd import padded
 from fastresample._task import Task
 from fastresample._types import NO_FLOATS, Array, Bools, Floats, Floats2, Floats3, Ints
-from fastresample.fitters._class_scores import write_outputs
+from fastresample.fitters._class_scores import doubt_close_calls, write_outputs
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
@@ -26,6 +26,7 @@ from fastresample.fitters._fast_path import (
     one_of,
 )
 from fastresample.fitters._gram import defining_rows, linear_values, without_constant_columns
+from fastresample.fitters._logistic_solver import LAST_STEP
 from fastresample.fitters._logistic_splits import fit_splits, standardise
 from fastresample.splitters._block import Block
 
@@ -132,6 +133,8 @@ class Logistic(FastPath):
         for level, predictions in zip(self._levels, into, strict=True):
             linear_values(self._table, coefficients[level], query.rows, query.offsets, decisions)
             write_outputs(decisions, predictions)
+            # A tie would be broken by what is left of the start, which has seen the test rows.
+            doubt_close_calls(decisions, query.offsets, LAST_STEP, is_trusted[level])
         return [is_trusted[level] for level in self._levels]
 
     def _fit_universe(self, universe: Ints) -> _Start:

@@ -17,7 +17,7 @@ from fastresample.fitters._logistic_loss import (
     find_gradient,
 )
 
-_LAST_STEP = 5e-8
+LAST_STEP = 5e-8
 """A step this short is taken and ends the search; what is left is a fraction of it."""
 _MEMORY = 16
 _MOST_HESSIANS = 30
@@ -158,8 +158,12 @@ def minimise(
                 squares += (theta[j] - anchor[j]) ** 2
             # A row's curvature falls at most exponentially in its decision value.
             drift = np.exp(np.sqrt(squares / (size // penalty.size)))
-            if length * doubt * drift <= _LAST_STEP:
-                add_multiple(-1.0, solver.step, 0, theta, 0, size)
+            if length * doubt * drift <= LAST_STEP:
+                for j in range(size):
+                    theta[j] -= solver.step[j]
+                    # What is left of the start must not rank rows that the optimum ties.
+                    if abs(theta[j]) * max(1.0, penalty[j % penalty.size]) < LAST_STEP:
+                        theta[j] = 0.0
                 return True
             if n_moves >= patience and length * drift > 0.01:
                 break

@@ -92,7 +92,7 @@ def _find_scales(
                 squares = multiply_add(multiply(count, lanes), lanes, squares)
             store(means, j, total)
             store(penalty, j, squares)
-    n_rows = means[p]
+    n_rows = float(means[p])
     for j in range(p):
         means[j] /= n_rows
         squares, penalty[j] = penalty[j] / n_rows, 1 / units[1, j] ** 2

@@ -12,7 +12,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import NO_FLOATS, Array, Bools, Floats2, Floats3, Ints, OutFloats2
 from fastresample.fitters._class_moments import ClassMoments, Moments
-from fastresample.fitters._class_scores import doubt_close_calls
+from fastresample.fitters._class_scores import ROUNDING, doubt_close_calls
 from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
 from fastresample.fitters._gram import CHUNK_BYTES, EPSILON
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
@@ -58,7 +58,7 @@ class NaiveBayes(FastPath):
                 self._smoothings, into, is_trusted[:, start:stop], strict=True
             ):
                 scores, verdicts[:] = self._scores(moments, units, smoothing * widest, asked)
-                doubt_close_calls(scores, asked.offsets, verdicts)
+                doubt_close_calls(scores, asked.offsets, ROUNDING, verdicts)
                 if "labels" in predictions:
                     predictions["labels"][entries] = scores.argmax(axis=1)
                 if "probabilities" in predictions:
