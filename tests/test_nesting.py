@@ -7,14 +7,18 @@ import sklearn
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import BaggingRegressor
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 import fastresample as fr
+from fastresample._task import make_task
 from fastresample.errors import FitFailedWarning, ResamplingWarning
+from fastresample.procedures._setup import prepare_model
 from fastresample.reducers._choices import ChoiceLog
+from fastresample.splitters._resolve import make_plan
 
 ALPHAS = {"alpha": [0.1, 3, 10, 30]}
 NEIGHBOURS = {"n_neighbors": [1, 7, 15]}
@@ -252,4 +256,25 @@ def test_workers_change_no_choice(monkeypatch):
     np.testing.assert_array_equal(one.scores(), two.scores())
     generic = fr.evaluate(search, X, Y, cv=2, keep="models")
     assert [model.n_jobs for model in generic.models()] == [1, 1]
+    assert (search.n_jobs, generic.models()[0].cv) == (2, 5)
+
+
+def test_a_nested_model_survives_the_trip_to_a_worker():
+    for search in (fr.GridSearch(Ridge(), ALPHAS, cv=fr.KFold(3)), fr.StepwiseSearch(Ridge())):
+        task = make_task(X, Y, is_classification=False)
+        model = prepare_model(
+            "", [search], task, {"mse": fr.metrics.mse}, seed=0, engine="auto", n_splits=3
+        )
+        block = make_plan(8, task, 0).block(0, 8)
+        here, there = (
+            each.fitter(task).predict(block, [block.test])[0]
+            for each in (model, pickle.loads(pickle.dumps(model)))
+        )
+        assert here.choices == there.choices
+        np.testing.assert_equal(here.predictions, there.predictions)
+
+
+def test_a_frozen_search_is_left_alone():
+    search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2).fit(X, Y)
+    fr.evaluate(FrozenEstimator(search), X, Y, cv=2, groups=GROUPS)
     assert search.n_jobs == 2

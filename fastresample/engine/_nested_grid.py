@@ -19,6 +19,7 @@ from fastresample.engine._selection import Criterion, select
 from fastresample.fitters._inner_splits import Choice
 from fastresample.fitters._protocol import Fitter
 from fastresample.splitters._block import Block
+from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
 
 _PREPARED_WINNERS = 16
@@ -61,8 +62,9 @@ class _GridChooser:
         if board.first_faults or (is_undefined.any() if model.is_foreign else is_undefined.all()):
             return None
         board.warn_of_gaps((), "")
-        n_rows = inner.train.size
-        winner = select(board, task.groups, n_rows, model.simplest_first, inner.seed).winner
+        units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
+        units[inner.train] = Layout.of(inner.task).unit_of_row
+        winner = select(board, units, inner.train.size, model.simplest_first, inner.seed).winner
         if winner in model.unverified:
             return None
         return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)

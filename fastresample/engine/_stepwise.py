@@ -160,6 +160,8 @@ class NestedStepwise(NestedModel):
             path = self.stepwise.walk(trials, trials.of_moves)
         except ValueError:
             return None
+        if path.tried.first_fault is not None:
+            return None
         path.warn_of_gaps()
         fitter = self.final_fitter(self.inner.candidates[0], replace(task, X=X[:, path.support]))
         choice = {"features": np.flatnonzero(path.support).tolist()}

@@ -13,7 +13,7 @@ from fastresample._task import Task
 from fastresample._truth import encode
 from fastresample._types import Array, Ints
 from fastresample.fitters import _estimators
-from fastresample.fitters._inner_splits import bind_inner_splits, choice_of, splitting_parts
+from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
 from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.metrics._arguments import check_probabilities
 from fastresample.splitters._block import Block
@@ -83,11 +83,10 @@ class Refitter:
         if self._is_unseeded:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
                 _set_seed(part, fit_seed(self._request.seed, number, position))
-        if self._splitting_parts:
-            bind_inner_splits(model, self._splitting_parts, self._task, train)
         sliced = {name: take_rows(value, train) for name, value in self._row_params.items()}
         params = {**self._task.params, **sliced}
-        model.fit(self._features(train, train), self._task.y[train], **params)
+        with inner_splits(model, self._splitting_parts, self._task, train):
+            model.fit(self._features(train, train), self._task.y[train], **params)
         return model
 
     def _features(self, rows: Ints, train: Ints) -> Any:

@@ -6,10 +6,12 @@ through pipelines whether or not metadata routing is on.
 
 import numbers
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.frozen import FrozenEstimator
 
 from fastresample._task import Task
 from fastresample._types import Array, Floats, Ints
@@ -85,23 +87,37 @@ def warn_of_leak(culprit: str) -> None:
 def splitting_parts(estimator: Any) -> dict[str, bool]:
     """The parts with a `cv`, by parameter name, and whether each sees the rows as they came.
 
-    Those inside one of our searches are left to that search.
+    Those inside one of our searches are left to that search, and frozen ones are not fitted.
     """
     parts, found = _parts(estimator), {}
     for name, part in parts.items():
-        if not hasattr(part, "fit") or isinstance(part, type) or not hasattr(part, "cv"):
+        if not hasattr(part, "fit") or "cv" not in getattr(part, "__dict__", ()):
             continue
         steps = name.split("__") if name else []
         around = [parts.get("__".join(steps[:depth])) for depth in range(len(steps))]
         is_prefit = isinstance(part.cv, str)
-        if not is_prefit and not any(isinstance(each, OwnSearch) for each in around):
+        if not is_prefit and not any(
+            isinstance(each, OwnSearch | FrozenEstimator) for each in around
+        ):
             found[name] = all(_hands_on_all_rows(each) for each in around)
     return found
 
 
-def bind_inner_splits(model: Any, names: Mapping[str, bool], task: Task, train: Ints) -> None:
-    """Tell the `splitting_parts` of a fresh `model` about `train`, or warn that they leak."""
-    parts, groups, truth = _parts(model), inner_groups(task, train), task.truth
+@contextmanager
+def inner_splits(model: Any, names: Mapping[str, bool], task: Task, train: Ints) -> Iterator[None]:
+    """While a fresh `model` is fitted, its `splitting_parts` know of `train`, or a warning says
+    that they leak. Afterwards they forget, since the model may be refitted on other rows."""
+    parts = _parts(model) if names else {}
+    given = {name: parts[name].cv for name in names}
+    if names:
+        _bind(parts, names, task, train)
+    yield
+    for name, cv in given.items():
+        parts[name].cv = cv
+
+
+def _bind(parts: Mapping[str, Any], names: Mapping[str, bool], task: Task, train: Ints) -> None:
+    groups, truth = inner_groups(task, train), task.truth
     is_told = any(name.endswith("groups") for name in task.params)
     for name, sees_all_rows in names.items():
         part = parts[name]

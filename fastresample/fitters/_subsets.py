@@ -23,10 +23,11 @@ _MOST_BYTES = 1 << 27
 class SubsetLeastSquares:
     @classmethod
     def of(cls, route: Route, task: Task, block: Block) -> SubsetLeastSquares | None:
+        """None where fitting each set is better. Leave-one-out has its own short cut."""
         n_bytes = 8 * len(block) * task.matrix.values.shape[1] ** 2
-        return (
-            cls(route, task, block) if route[0] is LeastSquares and n_bytes <= _MOST_BYTES else None
-        )
+        if route[0] is not LeastSquares or block.leaves_one_out or n_bytes > _MOST_BYTES:
+            return None
+        return cls(route, task, block)
 
     def __init__(self, route: Route, task: Task, block: Block) -> None:
         recipe, X = route[1], task.matrix.values

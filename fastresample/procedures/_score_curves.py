@@ -1,7 +1,7 @@
 """Train and test scores against a parameter, and against the training size."""
 
 import numbers
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -24,7 +24,9 @@ from fastresample.results._score_curve import ScoreCurve
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan
-from fastresample.splitters._thinned import Thinned
+from fastresample.splitters._thinned import Replayed, Thinned
+
+_CONSEQUENCE = "which their means leave out"
 
 
 def validation_curve(
@@ -145,18 +147,16 @@ def learning_curve(
         X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
         score_weight=score_weight, params=params, pos_label=pos_label,
     )  # fmt: skip
-    cv, layout = list(cv) if isinstance(cv, Iterator) else cv, Layout.of(task)
-
-    def thinned(size: float) -> Plan:
-        return Thinned(make_plan(cv, task, run.seed), layout, size, run.seed)
-
-    # A first split at the largest count shows early whether there are so many rows.
-    plan = thinned(max(sizes))
-    plan.block(0, 1)
-    largest = max(sizes, key=lambda size: size if isinstance(size, int) else size * task.n_rows)
-    n_splits = plan.design.n_splits
-    model = run.model([estimator], task, n_splits and n_splits * len(sizes))
-    boards = [run.score(task, thinned(size), model, gives_up=size == largest) for size in sizes]
+    plan, layout = make_plan(cv, task, run.seed), Layout.of(task)
+    plan = plan if plan.is_random_access else Replayed(plan)
+    plans = [Thinned(plan, layout, size, run.seed) for size in sizes]
+    # The first split shows at once whether there are so many rows.
+    counts = [each.block(0, 1).n_train_entries for each in plans]
+    model = run.model([estimator], task, (plan.design.n_splits or 1) * len(sizes))
+    boards = [
+        run.score(task, each, model, gives_up=count == max(counts))
+        for each, count in zip(plans, counts, strict=True)
+    ]
     board = Scoreboard.side_by_side(boards)
     board.raise_if_all_failed()
     means = [each.n_train_rows / each.n_splits for each in boards]
@@ -165,9 +165,6 @@ def learning_curve(
     return run.curve(
         "train_size", values, board, model, f"Learning curve, {plan.design.description}"
     )
-
-
-_CONSEQUENCE = "which their means leave out"
 
 
 def _checked_sizes(train_sizes: Any) -> list[float]:

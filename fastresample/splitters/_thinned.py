@@ -1,6 +1,7 @@
 """Another plan's splits, with only part of each training set."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -10,6 +11,20 @@ from fastresample._types import Ints
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
+
+
+class Replayed(Plan):
+    """The splits of a plan that can be drawn only once, kept for several runs."""
+
+    is_random_access = False
+    """So that workers get their own splits, not all."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._all = plan.block(0, plan.design.n_splits or 1 << 62)
+        self.design, self.test_size = replace(plan.design, n_splits=len(self._all)), plan.test_size
+
+    def block(self, start: int, stop: int) -> Block:
+        return self._all.part(start, stop)
 
 
 class Thinned(Plan):
