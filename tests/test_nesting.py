@@ -7,11 +7,12 @@ import sklearn
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import BaggingRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
 import fastresample as fr
 from fastresample._task import make_task
@@ -231,9 +232,9 @@ def test_the_result_shows_the_choices():
         "piped": make_pipeline(fr.StepwiseSearch(Ridge(), n_features_to_select=1), Ridge()),
         "plain": Ridge(),
     }
-    result = pickle.loads(pickle.dumps(fr.evaluate(models, X, X[:, 2], cv=3)))
-    assert result.choices(model="tuned") == [{"alpha": 1}] * 3
-    assert result.choices(model="piped") == [{"stepwisesearch__features": [2]}] * 3
+    result = pickle.loads(pickle.dumps(fr.evaluate(models, X, X[:, 2], cv=20)))
+    assert result.choices(model="tuned") == [{"alpha": 1}] * 20
+    assert result.choices(model="piped") == [{"stepwisesearch__features": [2]}] * 20
     with pytest.raises(ValueError, match="plain is no search"):
         result.choices(model="plain")
     brief = fr.evaluate(models["tuned"], X, X[:, 2], cv=3, keep="summary")
@@ -272,6 +273,14 @@ def test_a_nested_model_survives_the_trip_to_a_worker():
         )
         assert here.choices == there.choices
         np.testing.assert_equal(here.predictions, there.predictions)
+
+
+def test_steps_before_the_last_are_refitted_in_every_inner_split():
+    model = make_pipeline(SelectKBest(f_regression), Ridge())
+    search = fr.GridSearch(model, {"selectkbest__k": [1, 4], "ridge__alpha": [1, 30]}, cv=2)
+    assert fast_and_generic(search, Y, cv=2).kind == "exact"
+    stepwise = fr.StepwiseSearch(make_pipeline(PolynomialFeatures(), Ridge()), cv=2)
+    assert fast_and_generic(stepwise.set_params(n_features_to_select=1), Y, cv=2).kind == "exact"
 
 
 def test_a_frozen_search_is_left_alone():

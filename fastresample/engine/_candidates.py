@@ -186,8 +186,7 @@ class CandidatesJob(Job):
 
 
 def is_compiled(model: Model, scoring: Scoring) -> bool:
-    metrics = scoring.metrics.values()
-    return model.engine.kind != "generic" and all(metric._is_compiled for metric in metrics)
+    return model.is_compiled and all(metric._is_compiled for metric in scoring.metrics.values())
 
 
 def defined_means(scores: Array) -> Array:

@@ -22,7 +22,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task, encode_groups
 from fastresample._truth import Truth
 from fastresample._types import Array, Ints
-from fastresample.fitters._choice import Engine, Model, choose_engine
+from fastresample.fitters._choice import Model
 from fastresample.fitters._estimators import unseeded_parts
 from fastresample.fitters._generic import fit_seed
 from fastresample.fitters._inner_splits import Choice, can_use_groups, inner_groups, warn_of_leak
@@ -65,36 +65,33 @@ class NestedModel(Model, ABC):
     """None if the search does not split."""
     is_foreign: bool = False
 
+    @property
+    def is_compiled(self) -> bool:
+        return self.inner.is_compiled
+
     def fitter(self, task: Task) -> Fitter:
-        generic = Model(self.candidates, self.request, self.derived, Engine("generic", ""))
-        return generic.fitter(task) if task.matrix.obstacle else _NestedFitter(self, generic, task)
+        return _NestedFitter(self, task)
 
     @abstractmethod
     def chooser(self, task: Task) -> Chooser:
         """Threads may share it."""
 
-    def final_fitter(self, candidate: Any, task: Task) -> Fitter:
-        return routed(candidate, task, self).fitter(task)
-
-
-def routed(candidate: Any, task: Task, like: Model) -> Model:
-    """A model for part of a run whose check has passed. It is fast if this part can be."""
-    try:
-        return choose_engine("", [candidate], task, like.request, like.derived, "fast", None)
-    except ValueError as obstacle:
-        return Model([candidate], like.request, like.derived, Engine("generic", str(obstacle)))
+    def final_fitter(self, winner: int, task: Task) -> Fitter:
+        """Of one inner candidate, for what the outer run asks."""
+        candidates, routes = [self.inner.candidates[winner]], [self.inner.routes[winner]]
+        return Model(candidates, self.request, self.derived, self.engine, routes).fitter(task)
 
 
 class _NestedFitter:
-    def __init__(self, model: NestedModel, generic: Model, task: Task) -> None:
-        self._model, self._generic, self._task = model, generic, task
+    def __init__(self, model: NestedModel, task: Task) -> None:
+        self._model, self._task = model, task
         self._choose = model.chooser(task)
         self._search = model.candidates[0]
         self._unseeded = [id(part) for part in unseeded_parts(self._search)]
 
     @cached_property
     def _search_itself(self) -> Fitter:
-        return self._generic.fitter(self._task)
+        return Model.fitter(self._model, self._task)  # With no routes of its own, that is generic.
 
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         fits = []

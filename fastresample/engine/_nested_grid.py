@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -17,7 +17,6 @@ from fastresample.engine._nested import Chooser, Chosen, Inner, NestedModel
 from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._selection import Criterion, select
 from fastresample.fitters._inner_splits import Choice
-from fastresample.fitters._protocol import Fitter
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -42,7 +41,7 @@ class _GridChooser:
         self._model, self._task = model, task
         self._fitter = model.inner.fitter(task)
         self._truth = model.criterion.truth_of(task)
-        self._final_fitter = functools.lru_cache(_PREPARED_WINNERS)(self._prepare_winner)
+        self._final_fitter = lru_cache(_PREPARED_WINNERS)(partial(model.final_fitter, task=task))
 
     def __call__(self, inner: Inner) -> Chosen | None:
         model, task = self._model, self._task
@@ -68,9 +67,6 @@ class _GridChooser:
         if winner in model.unverified:
             return None
         return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)
-
-    def _prepare_winner(self, winner: int) -> Fitter:
-        return self._model.final_fitter(self._model.inner.candidates[winner], self._task)
 
     def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
         """The inner splits as rows of the outer task; None if they cannot be drawn."""

@@ -149,6 +149,8 @@ class NestedStepwise(NestedModel):
         return partial(self._choose, task)
 
     def _choose(self, task: Task, inner: Inner) -> Chosen | None:
+        if task.matrix.obstacle:
+            return None
         X = task.matrix.values
         request = replace(self.inner.request, seed=inner.seed)
         try:
@@ -163,6 +165,6 @@ class NestedStepwise(NestedModel):
         if path.tried.first_fault is not None:
             return None
         path.warn_of_gaps()
-        fitter = self.final_fitter(self.inner.candidates[0], replace(task, X=X[:, path.support]))
+        fitter = self.final_fitter(0, replace(task, X=X[:, path.support]))
         choice = {"features": np.flatnonzero(path.support).tolist()}
         return Chosen(choice, fitter, path.tried.n_fallbacks)

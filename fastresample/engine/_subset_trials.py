@@ -15,7 +15,6 @@ from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Bools, Floats, Ints
 from fastresample.engine._candidates import Scoreboard, defined_means, is_compiled
 from fastresample.engine._job import Job
-from fastresample.engine._nested import routed
 from fastresample.engine._pipeline import BLOCK_BYTES, Pipeline
 from fastresample.engine._scoring import Scoring
 from fastresample.fitters._choice import Model
@@ -68,7 +67,6 @@ class SubsetTrials:
 
     def __init__(self, task: Task, block: Block, model: Model, scoring: Scoring) -> None:
         self.task, self.block, self.model, self.scoring = task, block, model, scoring
-        self._models_by_size: dict[int, Model] = {}
 
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_least_squares"}
@@ -87,14 +85,9 @@ class SubsetTrials:
         return tried
 
     def of_columns(self, support: Bools) -> Tried:
-        task, model = replace(self.task, X=self.task.X[:, support]), self.model
-        if model.routes:  # Whether a path applies may depend on the number of columns.
-            size = task.X.shape[1]
-            if size not in self._models_by_size:
-                self._models_by_size[size] = routed(model.candidates[0], task, model)
-            model = self._models_by_size[size]
+        task = replace(self.task, X=self.task.X[:, support])
         board = Scoreboard.empty(self.scoring, 1, keep_predictions=False)
-        board.add(Pipeline(task, [model], self.scoring, None, 1)().run(self.block))
+        board.add(Pipeline(task, [self.model], self.scoring, None, 1)().run(self.block))
         board.finish()
         if board.first_faults:
             return Tried([np.nan], board.first_faults[0], 1, 0, board.n_fallbacks)
@@ -104,7 +97,7 @@ class SubsetTrials:
 
     @cached_property
     def _least_squares(self) -> SubsetLeastSquares | None:
-        if not self.model.routes or self.model.derived:
+        if not self.model.is_compiled or self.model.derived:
             return None
         return SubsetLeastSquares.of(self.model.routes[0], self.task, self.block)
 

@@ -27,6 +27,8 @@ class GenericFitter:
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         results = [Fitted.blank(queries, self._request, self._task.truth) for _ in self._refitters]
         for refitter, fitted in zip(self._refitters, results, strict=True):
+            if refitter.splitting_parts:
+                fitted.choices = [None] * len(block)
             for split in range(len(block)):
                 refitter.run(block, split, queries, fitted)
         return results
@@ -40,7 +42,7 @@ class Refitter:
         self._task, self._request = task, request
         self._is_pairwise = _estimators.is_pairwise(estimator)
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
-        self._splitting_parts = splitting_parts(self._template)
+        self.splitting_parts = splitting_parts(self._template)
         self._row_params = {
             name: sliceable(name, value)
             for name, value in task.params.items()
@@ -71,9 +73,8 @@ class Refitter:
                 raise
             fitted.failed[split] = True
             fitted.faults.append(Fault.of(number, None, error))
-        if self._splitting_parts:
-            has_failed = fitted.failed[split]
-            fitted.choices.append(None if has_failed else choice_of(model, self._splitting_parts))
+        if fitted.choices and not fitted.failed[split]:
+            fitted.choices[split] = choice_of(model, self.splitting_parts)
         if self._request.keep_models:
             fitted.models.append(None if fitted.failed[split] else model)
 
@@ -85,7 +86,7 @@ class Refitter:
                 _set_seed(part, fit_seed(self._request.seed, number, position))
         sliced = {name: take_rows(value, train) for name, value in self._row_params.items()}
         params = {**self._task.params, **sliced}
-        with inner_splits(model, self._splitting_parts, self._task, train):
+        with inner_splits(model, self.splitting_parts, self._task, train):
             model.fit(self._features(train, train), self._task.y[train], **params)
         return model
 

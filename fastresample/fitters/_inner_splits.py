@@ -84,6 +84,10 @@ def warn_of_leak(culprit: str) -> None:
     )
 
 
+def holds_own_search(estimator: Any) -> bool:
+    return any(isinstance(part, OwnSearch) for part in _parts(estimator).values())
+
+
 def splitting_parts(estimator: Any) -> dict[str, bool]:
     """The parts with a `cv`, by parameter name, and whether each sees the rows as they came.
 

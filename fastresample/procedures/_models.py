@@ -75,7 +75,8 @@ def extreme_candidates(model: Model) -> list[int]:
         return []
     extremes = set()
     for path, members in model.prepared.families:
-        for name in path.swept:
+        kind, first = model.routes[members[0]]
+        for name in () if kind.is_random(first) else path.swept:
             values = {at: model.routes[at][1].params.get(name) or 0 for at in members}
             ends = (end(values, key=values.__getitem__) for end in (min, max))
             extremes.update(at for at in ends if at != members[0])

@@ -1,6 +1,6 @@
 """Recognise a search that is being resampled, and keep it on the fast path."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -14,17 +14,16 @@ from fastresample.engine._nested_grid import NestedGrid
 from fastresample.engine._selection import Criterion
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model, choose_engine
-from fastresample.fitters._inner_splits import plain_params
+from fastresample.fitters._fast_path import NoFastPath
+from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._protocol import Request
-from fastresample.fitters._registry import NoFastPath
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._grid import Grid, expand_grid
 from fastresample.procedures._models import extreme_candidates, failed_checks, make_request
 
 
 def is_search(estimator: Any) -> bool:
-    """By exact type, since a subclass may search in any way."""
-    return type(estimator) is GridSearchCV or "_nested" in vars(type(estimator))
+    return type(estimator) is GridSearchCV or holds_own_search(estimator)
 
 
 def nested_model(
@@ -37,7 +36,11 @@ def nested_model(
             raise NoFastPath("engine='generic' was asked for")
         if request.keep_models or request.scorers:
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
-        nest: Callable[..., Model] = getattr(type(search), "_nested", _nested_scikit_learn)
+        # By exact type, since a subclass may search in any way.
+        nest = _nested_scikit_learn if type(search) is GridSearchCV else None
+        nest = vars(type(search)).get("_nested", nest)
+        if nest is None:
+            raise NoFastPath("it holds a search, which takes its own fast path in each split")
         return nest(search, outer, task, own_mode if mode == "auto" else mode)
     except NoFastPath as obstacle:
         if mode == "fast":

@@ -23,6 +23,7 @@ from fastresample.engine._stepwise import NestedStepwise, Path, Stepwise
 from fastresample.engine._subset_trials import Moves, StepJob, Tried
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import Choice
 from fastresample.procedures import _nesting, _setup
 from fastresample.procedures._search import Search
@@ -209,5 +210,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
         self._check_options()
         stepwise = self._stepwise(task)
         inner = _nesting.inner_model(outer, [self.estimator], stepwise.criterion, task, mode)
+        if task.matrix.obstacle:
+            raise NoFastPath(task.matrix.obstacle)
         cv = None if stepwise.information else self.cv
         return NestedStepwise(**_nesting.nested_fields(outer, inner, cv), stepwise=stepwise)

@@ -2,15 +2,25 @@
 
 import copy
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Protocol
 
-from fastresample.engine._tally import Tally
 from fastresample.fitters._inner_splits import describe
+from fastresample.reducers._choices import ChoiceLog
 
 _MOST_SHOWN = 3
 
 
-def choices_by_split(tally: Tally, model: int) -> list[dict[str, Any] | None]:
+class Chose(Protocol):
+    """A run's record, by model."""
+
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def choices(self) -> list[ChoiceLog]: ...
+
+
+def choices_by_split(tally: Chose, model: int) -> list[dict[str, Any] | None]:
     log = tally.choices[model]
     if not log.n_chosen:
         raise ValueError(
@@ -22,7 +32,7 @@ def choices_by_split(tally: Tally, model: int) -> list[dict[str, Any] | None]:
     return [None if at < 0 else copy.deepcopy(log.distinct[at]) for at in log.by_split]
 
 
-def choice_notes(tally: Tally) -> Iterator[str]:
+def choice_notes(tally: Chose) -> Iterator[str]:
     """One line for each search, with its most frequent choices."""
     for name, log in zip(tally.names, tally.choices, strict=True):
         if log.n_chosen:
