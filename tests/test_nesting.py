@@ -206,7 +206,7 @@ def test_selection_among_a_thousand_noise_columns_gives_chance(design):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_winner_that_fails_the_check_is_left_to_the_search_itself():
+def test_a_win_that_depends_on_where_the_solver_stops_is_left_to_the_search_itself():
     search = fr.GridSearch(
         LogisticRegression(max_iter=3, fit_intercept=False), {"C": [1e-5, 1e3]}, scoring="log_loss"
     )

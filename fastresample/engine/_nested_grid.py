@@ -29,8 +29,8 @@ class NestedGrid(NestedModel):
     criterion: Criterion
     choices: Sequence[Choice]
     simplest_first: Ints | None = None
-    unverified: frozenset[int] = frozenset()
-    """Candidates that failed the check against a real fit. They may lose here, but not win."""
+    doubtful: frozenset[int] = frozenset()
+    """Candidates that may lose here, but whose win only real fits can confirm."""
 
     def chooser(self, task: Task) -> Chooser:
         return _GridChooser(self, task)
@@ -64,7 +64,7 @@ class _GridChooser:
         units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
         units[inner.train] = Layout.of(inner.task).unit_of_row
         winner = select(board, units, inner.train.size, model.simplest_first, inner.seed).winner
-        if winner in model.unverified:
+        if winner in model.doubtful:
             return None
         return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)
 

@@ -1,6 +1,6 @@
 """What a run asks of a model's candidates, and which of them its check covers."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -71,16 +71,33 @@ def extreme_candidates(model: Model) -> list[int]:
     an exact path, which guards every fit, but a weak penalty may not converge where a
     strong one does.
     """
-    if model.prepared is None or model.engine.kind != "equivalent":
-        return []
-    extremes = set()
-    for path, members in model.prepared.families:
-        kind, first = model.routes[members[0]]
-        for name in () if kind.is_random(first) else path.swept:
-            values = {at: model.routes[at][1].params.get(name) or 0 for at in members}
-            ends = (end(values, key=values.__getitem__) for end in (min, max))
-            extremes.update(at for at in ends if at != members[0])
-    return sorted(extremes)
+    return sorted({at for run in _sweeps(model) for at in (run[0], run[-1]) if at != min(run)})
+
+
+def doubtful_winners(model: Model, task: Task) -> frozenset[int]:
+    """The candidates that fail the check, and those next to them in a swept range.
+
+    A solver that stops short gives a fit between its own optimum and its neighbour's.
+    Where that neighbour has the best optimum, such a fit may be better still.
+    """
+    doubtful = set()
+    for run in _sweeps(model):
+        ends = {run[0], run[-1]} - {min(run)}
+        if failed := failed_checks(model, task, ends):
+            failed |= failed_checks(model, task, set(run) - ends - {min(run)})
+            for place in (run.index(at) for at in failed):
+                doubtful.update(run[max(0, place - 1) : place + 2])
+    return frozenset(doubtful)
+
+
+def _sweeps(model: Model) -> Iterator[list[int]]:
+    """Each family that an iterative path checks, in the order of its swept parameter."""
+    if model.prepared is not None and model.engine.kind == "equivalent":
+        for path, members in model.prepared.families:
+            kind, first = model.routes[members[0]]
+            for name in () if kind.is_random(first) else path.swept:
+                values = {at: model.routes[at][1].params.get(name) or 0 for at in members}
+                yield sorted(members, key=values.__getitem__)
 
 
 def failed_checks(model: Model, task: Task, positions: Iterable[int]) -> dict[int, str]:

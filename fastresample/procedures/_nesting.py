@@ -19,7 +19,7 @@ from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._grid import Grid, expand_grid
-from fastresample.procedures._models import extreme_candidates, failed_checks, make_request
+from fastresample.procedures._models import doubtful_winners, make_request
 
 
 def is_search(estimator: Any) -> bool:
@@ -83,17 +83,12 @@ def nested_grid(
     mode: str,
 ) -> NestedGrid:
     inner = inner_model(outer, grid.candidates, criterion, task, mode)
-    extremes = extreme_candidates(inner)
-    unverified = failed_checks(inner, task, extremes)
-    if unverified:
-        others = (at for at in range(1, len(grid.candidates)) if at not in extremes)
-        unverified |= failed_checks(inner, task, others)
     return NestedGrid(
         **nested_fields(outer, inner, cv),
         criterion=criterion,
         choices=[plain_params(setting) for setting in grid.settings],
         simplest_first=simplest_first,
-        unverified=frozenset(unverified),
+        doubtful=doubtful_winners(inner, task),
     )
 
 

@@ -74,7 +74,7 @@ def validation_curve(
     ...     Ridge(), X, y, param_name="alpha", param_range=[0.1, 10], random_state=0
     ... )
     >>> curve.estimate(on="train").round().tolist(), curve.estimate().round().tolist()
-    ([54.0, 70.0], [55.0, 70.0])
+    ([54.0, 70.0], [54.0, 70.0])
     """
     run = _Run(estimator, y, scoring, pooled, engine, on_error, random_state, n_jobs, progress)
     task = make_task(
