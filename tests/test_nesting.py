@@ -7,14 +7,19 @@ import sklearn
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.ensemble import BaggingRegressor
+from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, RidgeCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
 
 import fastresample as fr
+from fastresample._task import make_task
 from fastresample.errors import FitFailedWarning, ResamplingWarning
+from fastresample.procedures._setup import prepare_model
 from fastresample.reducers._choices import ChoiceLog
+from fastresample.splitters._resolve import make_plan
 
 ALPHAS = {"alpha": [0.1, 3, 10, 30]}
 NEIGHBOURS = {"n_neighbors": [1, 7, 15]}
@@ -201,7 +206,7 @@ def test_selection_among_a_thousand_noise_columns_gives_chance(design):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_winner_that_fails_the_check_is_left_to_the_search_itself():
+def test_a_win_that_depends_on_where_the_solver_stops_is_left_to_the_search_itself():
     search = fr.GridSearch(
         LogisticRegression(max_iter=3, fit_intercept=False), {"C": [1e-5, 1e3]}, scoring="log_loss"
     )
@@ -227,9 +232,9 @@ def test_the_result_shows_the_choices():
         "piped": make_pipeline(fr.StepwiseSearch(Ridge(), n_features_to_select=1), Ridge()),
         "plain": Ridge(),
     }
-    result = pickle.loads(pickle.dumps(fr.evaluate(models, X, X[:, 2], cv=3)))
-    assert result.choices(model="tuned") == [{"alpha": 1}] * 3
-    assert result.choices(model="piped") == [{"stepwisesearch__features": [2]}] * 3
+    result = pickle.loads(pickle.dumps(fr.evaluate(models, X, X[:, 2], cv=20)))
+    assert result.choices(model="tuned") == [{"alpha": 1}] * 20
+    assert result.choices(model="piped") == [{"stepwisesearch__features": [2]}] * 20
     with pytest.raises(ValueError, match="plain is no search"):
         result.choices(model="plain")
     brief = fr.evaluate(models["tuned"], X, X[:, 2], cv=3, keep="summary")
@@ -252,4 +257,33 @@ def test_workers_change_no_choice(monkeypatch):
     np.testing.assert_array_equal(one.scores(), two.scores())
     generic = fr.evaluate(search, X, Y, cv=2, keep="models")
     assert [model.n_jobs for model in generic.models()] == [1, 1]
+    assert (search.n_jobs, generic.models()[0].cv) == (2, 5)
+
+
+def test_a_nested_model_survives_the_trip_to_a_worker():
+    for search in (fr.GridSearch(Ridge(), ALPHAS, cv=fr.KFold(3)), fr.StepwiseSearch(Ridge())):
+        task = make_task(X, Y, is_classification=False)
+        model = prepare_model(
+            "", [search], task, {"mse": fr.metrics.mse}, seed=0, engine="auto", n_splits=3
+        )
+        block = make_plan(8, task, 0).block(0, 8)
+        here, there = (
+            each.fitter(task).predict(block, [block.test])[0]
+            for each in (model, pickle.loads(pickle.dumps(model)))
+        )
+        assert here.choices == there.choices
+        np.testing.assert_equal(here.predictions, there.predictions)
+
+
+def test_steps_before_the_last_are_refitted_in_every_inner_split():
+    model = make_pipeline(SelectKBest(f_regression), Ridge())
+    search = fr.GridSearch(model, {"selectkbest__k": [1, 4], "ridge__alpha": [1, 30]}, cv=2)
+    assert fast_and_generic(search, Y, cv=2).kind == "exact"
+    stepwise = fr.StepwiseSearch(make_pipeline(PolynomialFeatures(), Ridge()), cv=2)
+    assert fast_and_generic(stepwise.set_params(n_features_to_select=1), Y, cv=2).kind == "exact"
+
+
+def test_a_frozen_search_is_left_alone():
+    search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2).fit(X, Y)
+    fr.evaluate(FrozenEstimator(search), X, Y, cv=2, groups=GROUPS)
     assert search.n_jobs == 2
