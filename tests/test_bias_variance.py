@@ -162,14 +162,11 @@ def test_a_users_noise_may_depend_on_x():
 
 
 def test_the_error_counts_drawn_test_points():
-    runs = [
-        fr.bias_variance(
-            DummyRegressor(), Linear(1), n_samples=500, n_simulations=3, random_state=s
-        )
-        for s in range(40)
-    ]
-    values, errors = np.transpose([(t.value, t.mc_error) for t in (r.terms().bias2 for r in runs)])
-    assert errors.mean() == pytest.approx(values.std(), rel=0.3)
+    options = {"n_samples": 5000, "n_simulations": 10, "random_state": 0}
+    bias2 = fr.bias_variance(DummyRegressor(), Linear(1), **options).terms().bias2
+    # At each of 1,000 points it is the square of a standard normal, which has variance 2.
+    assert bias2.mc_error == pytest.approx((2 / 1000) ** 0.5, rel=0.2)
+    assert_within_error(bias2, 1)
 
 
 @pytest.mark.parametrize("kind", [pd.DataFrame, pl.DataFrame, scipy.sparse.csr_array, list])

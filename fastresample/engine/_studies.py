@@ -14,6 +14,7 @@ import scipy.sparse
 
 from fastresample._checks import as_array
 from fastresample._features import count_rows, sliceable
+from fastresample._predictions import Predictions
 from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
@@ -108,16 +109,20 @@ class BoundModel(Model):
 
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         (fit,) = self._fitter.predict(block, queries)
-        self._count(fit, 1)
+        self._count(fit)
         return [fit]
 
-    def forget(self, fit: Fitted) -> None:
-        """Take fits out of the counts, before they are run again."""
-        self._count(fit, -1)
+    def predict_all(self, block: Block, query: RowSets) -> Predictions | None:
+        """None if any fit fails. Nothing is counted then, since the caller starts again."""
+        (fit,) = self._fitter.predict(block, [query])
+        if fit.faults:
+            return None
+        self._count(fit)
+        return fit.predictions[0]
 
-    def _count(self, fit: Fitted, sign: int) -> None:
-        self._counts.n_fallbacks += sign * (fit.failed.size if self._is_barred else fit.n_fallbacks)
-        self._counts.n_failed += sign * sum(fault.metric is None for fault in fit.faults)
+    def _count(self, fit: Fitted) -> None:
+        self._counts.n_fallbacks += fit.failed.size if self._is_barred else fit.n_fallbacks
+        self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
 
 
 def fit_first_rows(

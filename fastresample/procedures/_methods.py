@@ -6,15 +6,12 @@ import math
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from fastresample._checks import check_choice, listing
 from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._types import NO_INTS
 from fastresample.engine._bootstrapping import METHODS as BOOTSTRAP_METHODS
 from fastresample.engine._bootstrapping import why_no_point632_plus
 from fastresample.engine._resampling import ResamplingJob
@@ -22,23 +19,15 @@ from fastresample.engine._scoring import make_scoring
 from fastresample.engine._studies import BoundModel
 from fastresample.engine._tally import Tally
 from fastresample.fitters._estimators import fresh_copy
-from fastresample.metrics._counted import has_row_losses
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _error_interval
 from fastresample.procedures._bootstrap_validate import bootstrap_estimates
 from fastresample.results._evaluation import Evaluation
-from fastresample.results._row_inference import HeldOutLosses
 from fastresample.splitters._block import Block
 from fastresample.splitters._bootstrap import Bootstrap
-from fastresample.splitters._holdout import Holdout
-from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
-from fastresample.splitters._leave_one_out import LeaveOneOut
 from fastresample.splitters._resolve import make_plan
-from fastresample.stats._corrected_t import corrected_t_of_moments
 from fastresample.stats._record import NoValidMethod
-
-_MOST_ENTRIES = 1 << 15
 
 Estimate = tuple[float, float, float]
 """With its limits, or NaN for them."""
@@ -57,6 +46,10 @@ class Trial:
     """None if no interval is wanted."""
     bootstrapped: dict[str, dict[str, float]] = field(default_factory=dict)
     """The bootstrap methods share one pass of fits."""
+    fitted: dict[int, tuple[Block, Predictions]] = field(default_factory=dict)
+    """Splits that were fitted ahead, by the ``id`` of their method."""
+    on_all_rows: Predictions | None = None
+    """Those of the fit on all rows, if it was made ahead."""
 
 
 class Method(ABC):
@@ -102,19 +95,18 @@ def resolve_methods(methods: Any) -> dict[str, Method]:
         if isinstance(each, str):
             check_choice(argument, each, (*BOOTSTRAP_METHODS, *_error_interval.METHODS))
             if each in BOOTSTRAP_METHODS:
-                resolved[name] = _Bootstrapped(each, Bootstrap(n_samples), "optimism" in texts)
+                resolved[name] = ByBootstrap(each, Bootstrap(n_samples), "optimism" in texts)
             else:
-                resolved[name] = _ErrorInterval(each)
+                resolved[name] = ByInterval(each)
         elif callable(each) and not hasattr(each, "split"):
-            resolved[name] = _Function(argument, each)
+            resolved[name] = ByFunction(argument, each)
         else:
-            cv = checked_cv(argument, each)
-            resolved[name] = _QUICK.get(type(cv), _Splitter)(cv)
+            resolved[name] = BySplitter(checked_cv(argument, each))
     return resolved
 
 
 @dataclass(frozen=True)
-class _Splitter(Method):
+class BySplitter(Method):
     """What `evaluate` gives, with the interval that it would show."""
 
     cv: Any
@@ -149,68 +141,8 @@ class _Splitter(Method):
         return estimate, math.nan, math.nan
 
 
-class _FewSplits(_Splitter):
-    """The same numbers from one block, without the streaming that dwarfs a small run."""
-
-    def __call__(self, trial: Trial) -> list[Estimate]:
-        cv, truth = self.cv, trial.task.truth
-        if isinstance(cv, int):
-            cv = KFold(cv, stratify=truth.is_classification)
-        plan = cv._bind(trial.layout, trial.seed)
-        n_splits, metrics = plan.design.n_splits, trial.metrics.values()
-        is_small = n_splits * plan.test_size <= _MOST_ENTRIES
-        if not (is_small and n_splits > 1 and all(metric._is_compiled for metric in metrics)):
-            return super().__call__(trial)
-        block = plan.block(0, n_splits)
-        (fit,) = trial.model.predict(block, [block.test])
-        if fit.faults:
-            trial.model.forget(fit)
-            return super().__call__(trial)
-        return [self._estimate(metric, trial, block, fit.predictions[0]) for metric in metrics]
-
-    def _estimate(
-        self, metric: Metric, trial: Trial, block: Block, predicted: Predictions
-    ) -> Estimate:
-        scores = metric._score(trial.task.truth, block.test, predicted).tolist()
-        scores = [score for score in scores if score == score]
-        mean = sum(scores) / len(scores) if scores else math.nan
-        if trial.confidence_level is None or len(scores) < 2 or not math.isfinite(mean):
-            return mean, math.nan, math.nan
-        variance = sum((score - mean) * (score - mean) for score in scores) / (len(scores) - 1)
-        ratio = block.test.rows.size / block.n_train_entries
-        t = corrected_t_of_moments(len(scores), mean, variance, ratio)
-        return mean, *_clipped(t.limits(trial.confidence_level), metric)
-
-
-class _EachRow(_FewSplits):
-    is_random = False
-
-    def _estimate(
-        self, metric: Metric, trial: Trial, block: Block, predicted: Predictions
-    ) -> Estimate:
-        truth, rows, level = trial.task.truth, block.test.rows, trial.confidence_level
-        if level is not None and has_row_losses(metric, truth):
-            with suppress(NoValidMethod):
-                found = HeldOutLosses(metric, truth, rows, NO_INTS).interval(predicted, level)
-                return found.estimate, *_clipped((found.low, found.high), metric)
-        return float(metric._score(truth, RowSets.single(rows), predicted)[0]), math.nan, math.nan
-
-
-_QUICK: dict[type, type[_Splitter]] = {
-    int: _FewSplits,
-    KFold: _FewSplits,
-    Holdout: _FewSplits,
-    LeaveOneOut: _EachRow,
-}
-
-
-def _clipped(limits: tuple[float, float], metric: Metric) -> tuple[float, float]:
-    least, most = metric.bounds
-    return min(max(limits[0], least), most), min(max(limits[1], least), most)
-
-
 @dataclass(frozen=True)
-class _Bootstrapped(Method):
+class ByBootstrap(Method):
     name: str
     cv: Bootstrap
     with_optimism: bool
@@ -229,7 +161,7 @@ class _Bootstrapped(Method):
 
 
 @dataclass(frozen=True)
-class _ErrorInterval(Method):
+class ByInterval(Method):
     name: str
 
     def check(self, task: Task, metrics: Mapping[str, Metric]) -> None:
@@ -249,7 +181,7 @@ class _ErrorInterval(Method):
         return estimates
 
 
-class _Function(Method):
+class ByFunction(Method):
     def __init__(self, argument: str, function: Callable[..., Any]) -> None:
         self._argument, self._function = argument, function
         signature = inspect.signature(function)

@@ -17,6 +17,7 @@ from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _setup
 from fastresample.procedures._methods import resolve_methods
+from fastresample.procedures._small_runs import with_shortcuts
 from fastresample.procedures._study import Study
 from fastresample.procedures._true_error import TrueScores, check_has_true_value
 from fastresample.results._simulation import Simulation
@@ -122,9 +123,10 @@ def simulate(
     truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
     is_affine = [truth.has_closed_form(each) for each in estimators.values()]
     grid = Grid(sizes, list(models), list(resolved), list(metrics))
+    n_at_once = max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models)))
     study = Study(
-        grid, list(models.values()), is_affine, list(resolved.values()), truth, level, seed,
-        on_error == "raise", max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models))),
+        grid, list(models.values()), is_affine, with_shortcuts([*resolved.values()], metrics),
+        truth, level, seed, on_error == "raise", n_at_once,
     )  # fmt: skip
     tally = StudyTally.empty(grid, keep == "scores")
     job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
@@ -160,4 +162,5 @@ def _pilot(
 
 
 def _width(task: Task) -> int:
+    """Numbers per row of X; a guess if it is a list."""
     return max(1, math.prod(getattr(task.X, "shape", (0, 100))[1:]))

@@ -1,19 +1,21 @@
 """The work of `simulate` on a range of simulations."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 from fastresample._rng import derive_seed
 from fastresample._task import Task, make_task
+from fastresample._types import Floats
 from fastresample.engine import _studies
 from fastresample.engine._studies import BoundModel, FitCounts, Sample
 from fastresample.fitters._choice import Model
-from fastresample.fitters._estimators import unseeded_parts
 from fastresample.fitters._protocol import Fault
 from fastresample.procedures._methods import Method, Trial
+from fastresample.procedures._small_runs import fit_ahead
 from fastresample.procedures._true_error import Population, TrueScores
 from fastresample.results._study_tally import ESTIMATE, RERUN, TRUTH, Grid, Simulated
 from fastresample.splitters._layout import Layout
@@ -61,31 +63,51 @@ class Study:
 
     def _prepare(self, result: Simulated, size: int) -> list[_Case]:
         """Draw a data set, and find each model's true score."""
-        n, metrics, level = self.grid.sizes[size], self.truth.metrics, self.confidence_level
+        n = self.grid.sizes[size]
         seed = _studies.simulation_seed(self.seed, n, result.number)
         rng = np.random.default_rng(seed)
         data = _studies.draw(self.truth.source, n, rng)
         population, cases, task = Population(self.truth, data, rng), [], None
-        for position, model in enumerate(self.models):
-            counts, rerun = result.counts[position], None
+        for position, counts in enumerate(result.counts):
             try:
                 task = task or self._task(data)
-                scores = population.scores(model, self.is_affine[position], seed, counts)
-                layout = Layout.of(task)
-                trial = Trial(
-                    task, layout, BoundModel(model, task, seed, counts), metrics, seed, level
-                )
+                trial, scores = self._start(position, task, population, seed, counts)
             except Exception as error:
                 self._record(error, result, size, position, range(len(self.methods)))
                 continue
-            result.values[TRUTH, size, position] = scores
+            result.values[TRUTH, size, position], rerun = scores, None
             if result.number < _ALWAYS_RERUN or result.number % _THEN_EVERY == 0:
                 other = derive_seed(seed, "rerun")
-                rerun = Trial(
-                    task, layout, BoundModel(model, task, other, counts), metrics, other, None
+                rerun = replace(
+                    trial, seed=other, confidence_level=None, bootstrapped={}, fitted={}
                 )
+                if self._is_random[position]:
+                    rerun.model = BoundModel(self.models[position], task, other, counts)
             cases.append(_Case(result, size, position, trial, rerun))
         return cases
+
+    def _start(
+        self, position: int, task: Task, population: Population, seed: int, counts: FitCounts
+    ) -> tuple[Trial, Floats]:
+        model, is_affine, truth = self.models[position], self.is_affine[position], self.truth
+        # One fitter then serves the methods and the true score. No split holds the probes.
+        has_probes = is_affine and not truth.is_classification and task.X.shape[1] < task.n_rows
+        host = population.with_probes if has_probes else task
+        bound = BoundModel(model, host, seed, counts)
+        trial = Trial(task, Layout.of(task), bound, truth.metrics, seed, self.confidence_level)
+        if not self._is_random[position] and not model.derived:
+            at_probes = fit_ahead(trial, self.methods, host.n_rows - task.n_rows)
+            if has_probes and at_probes:
+                return trial, truth.of_probes(at_probes["values"][:, 0])
+        return trial, population.scores(model, is_affine, seed, counts)
+
+    @cached_property
+    def _is_random(self) -> list[bool]:
+        """By model, whether its fits may depend on their seeds."""
+        return [
+            model.engine.kind != "exact" or any(path.is_random(own) for path, own in model.routes)
+            for model in self.models
+        ]
 
     def _apply(self, column: int, case: _Case) -> None:
         method, values = self.methods[column], case.result.values[:, case.size, case.model, column]
@@ -93,9 +115,7 @@ class Study:
             values.T[:, ESTIMATE:RERUN] = method(case.trial)
             if case.rerun is None:
                 return
-            if method.is_random or any(
-                True for _ in unseeded_parts(case.trial.model.candidates[0])
-            ):
+            if method.is_random or self._is_random[case.model]:
                 values[RERUN] = [estimate for estimate, _, _ in method(case.rerun)]
             else:
                 values[RERUN] = values[ESTIMATE]
@@ -118,9 +138,8 @@ class Study:
     ) -> None:
         n = self.grid.sizes[size]
         seed = _studies.simulation_seed(self.seed, n, result.number)
-        error.add_note(
-            f"Raised in simulation {result.number}, on source({n}, numpy.random.default_rng({seed}))."
-        )
+        data = f"source({n}, numpy.random.default_rng({seed}))"
+        error.add_note(f"Raised in simulation {result.number}, on {data}.")
         if self.raise_errors:
             raise error
         fault = Fault.of(result.number, None, error)

@@ -66,6 +66,10 @@ class TrueScores:
             return "on all rows of the source"
         return f"on {self.n_test:,} fresh rows"
 
+    def of_probes(self, predicted: Floats) -> Floats:
+        """From the predictions at the origin and at the unit vectors."""
+        return self._closed_form(float(predicted[0]), predicted[1:] - predicted[0])
+
     def _closed_form(self, intercept: float, slopes: Floats) -> Floats:
         """NaN for a metric that has none."""
         source: Any = self.source
@@ -107,9 +111,8 @@ class Population:
         if is_affine:
             output: Output = "decisions" if truth.is_classification else "values"
             model = replace(model, request=replace(model.request, outputs=frozenset([output])))
-            fit, _ = fit_first_rows(model, self._with_probes, n_train, seed, counts)
-            at_probes = fit.predictions[0][output][:, 0]
-            return truth._closed_form(float(at_probes[0]), at_probes[1:] - at_probes[0])
+            fit, _ = fit_first_rows(model, self.with_probes, n_train, seed, counts)
+            return truth.of_probes(fit.predictions[0][output][:, 0])
         task = self._with_test_rows
         fit, rows = fit_first_rows(model, task, n_train, seed, counts)
         scoring = Scoring(truth.metrics, task.truth, raise_errors=True)
@@ -117,11 +120,11 @@ class Population:
         return scores
 
     @cached_property
-    def _with_probes(self) -> Task:
-        """Predictions at the origin and at the unit vectors give the coefficients."""
+    def with_probes(self) -> Task:
+        """The training rows, then the origin and the unit vectors."""
         n_features = self._train.X.shape[1]
         probes = np.eye(n_features + 1, n_features, -1)
-        return self._task(Sample(probes, np.resize(self._train.y, n_features + 1)))
+        return self._task(Sample(probes, self._train.y[:1].repeat(n_features + 1)))
 
     @cached_property
     def _with_test_rows(self) -> Task:
