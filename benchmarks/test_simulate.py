@@ -1,6 +1,6 @@
 import numpy as np
 from sklearn.linear_model import LinearRegression
-from sklearn.model_selection import KFold, LeaveOneOut
+from sklearn.model_selection import KFold, LeaveOneOut, cross_val_score
 
 import fastresample as fr
 
@@ -26,8 +26,17 @@ def point632_plus(X, y, fitted, rng):
     return 0.368 * apparent + 0.632 * held_out + extra
 
 
-def scikit_learn_loop(n_simulations):
-    """Bare fits and predictions, without the overhead of ``cross_validate``."""
+def by_bare_fits(X, y, cv):
+    return np.mean([squared_errors(X, y, *split).mean() for split in cv.split(X)])
+
+
+def by_cross_val_score(X, y, cv):
+    return -cross_val_score(
+        LinearRegression(), X, y, cv=cv, scoring="neg_mean_squared_error"
+    ).mean()
+
+
+def scikit_learn_loop(n_simulations, cross_validated=by_bare_fits):
     rng, slopes, rows = np.random.default_rng(0), np.full(N_COLUMNS, N_COLUMNS**-0.5), []
     splitters = [LeaveOneOut(), *(KFold(k, shuffle=True, random_state=0) for k in (5, 10))]
     for _ in range(n_simulations):
@@ -35,10 +44,7 @@ def scikit_learn_loop(n_simulations):
         y = X @ slopes + rng.normal(size=N_ROWS)
         model = LinearRegression().fit(X, y)
         truth = 1 + np.sum((model.coef_ - slopes) ** 2) + model.intercept_**2
-        estimates = [
-            np.mean([squared_errors(X, y, *split).mean() for split in cv.split(X)])
-            for cv in splitters
-        ]
+        estimates = [cross_validated(X, y, cv) for cv in splitters]
         rows.append([truth, *estimates, point632_plus(X, y, model.predict(X), rng)])
     return rows
 
@@ -60,5 +66,12 @@ def test_least_squares_study(race):
     race(
         "`simulate`: least squares, 100 × 10, four methods, 1,000 data sets",
         (lambda: study(1000), 1000),
-        {"a scikit-learn loop": (lambda: scikit_learn_loop(4), 4, 200)},
+        {
+            "a loop of bare fits": (lambda: scikit_learn_loop(4), 4, 200),
+            "a loop with `cross_val_score`": (
+                lambda: scikit_learn_loop(4, by_cross_val_score),
+                4,
+                200,
+            ),
+        },
     )

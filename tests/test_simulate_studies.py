@@ -6,11 +6,11 @@ from sklearn import metrics as sk
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, Ridge
-from sklearn.model_selection import LeavePOut, ShuffleSplit
+from sklearn.model_selection import GridSearchCV, LeavePOut, ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeRegressor
 
 import fastresample as fr
@@ -124,12 +124,16 @@ def test_a_replay_gives_what_the_procedures_give(model, source, scoring):
         assert frame.low["corrected_t", metric] == pytest.approx(interval.low)
 
 
-@pytest.mark.parametrize("methods", [{"a": "apparent"}, {"a": "apparent", "b": ".632+", "c": 5}])
-def test_bootstrap_estimates_without_optimism(methods):
-    result = study(methods=methods)
+@pytest.mark.parametrize(
+    "methods",
+    [{"a": "apparent"}, {"a": "apparent", "b": ".632+", "c": ".632", "d": "loo_bootstrap", "e": 5}],
+)
+@pytest.mark.parametrize("scoring", ["rmse", "neg_mean_squared_error", "mae"])
+def test_bootstrap_estimates_without_optimism(methods, scoring):
+    result = study(methods=methods, scoring=scoring)
     X, y, seed = result.replay(2, LINE)
-    wanted = fr.bootstrap_validate(LinearRegression(), X, y, random_state=seed)
-    for name, method in list(methods.items())[:2]:
+    wanted = fr.bootstrap_validate(LinearRegression(), X, y, scoring=scoring, random_state=seed)
+    for name, method in list(methods.items())[:4]:
         assert result.estimates(name)[2] == pytest.approx(wanted.estimate(method=method))
 
 
@@ -204,6 +208,19 @@ def test_the_real_estimator_is_checked_once(monkeypatch):
     monkeypatch.setattr(Ridge, "fit", lambda self, X, y: fits.append(1) or fit(self, X, y))
     result = study(Ridge(), n_samples=[20, 30], n_simulations=10)
     assert (len(fits), result.engines["Ridge"].kind) == (1, "exact")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        make_pipeline(PolynomialFeatures(), Ridge()),
+        GridSearchCV(Ridge(), {"alpha": [0.1, 9]}, cv=2),
+    ],
+)
+def test_composite_models_on_their_fast_paths(model):
+    options = {"n_samples": 40, "n_simulations": 2, "n_test": 100, "methods": {"cv": 2}}
+    found, wanted = (study(model, engine=engine, **options) for engine in ("auto", "generic"))
+    pd.testing.assert_frame_equal(found.to_frame(), wanted.to_frame(), rtol=1e-7)
 
 
 def test_functions_as_methods():

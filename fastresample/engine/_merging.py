@@ -32,6 +32,7 @@ def merged(tallies: Sequence[Tally], keep: str) -> Tally:
         n_fallbacks=[count for tally in tallies for count in tally.n_fallbacks],
         models=[fitted for tally in tallies for fitted in tally.models],
         batches=first.batches and [_side_by_side([(t.batches or [])[0] for t in tallies])],
+        choices=[log for tally in tallies for log in tally.choices],
         extras=[extras for tally in tallies for extras in tally.extras],
     )
 

@@ -23,6 +23,7 @@ from fastresample._types import Array
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._job import Job
 from fastresample.fitters._choice import Model
+from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.splitters._block import Block
 
@@ -94,15 +95,11 @@ class BoundModel(Model):
     """A model with its fitter for one data set and one seed. It counts how its fits go."""
 
     def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
-        # The engine was chosen on another data set, which may have had fewer classes.
-        is_open = not any(
-            task.matrix.obstacle or path.obstacle(recipe, task) for path, recipe in model.routes
-        )
         request = replace(model.request, seed=seed)
-        routes = model.routes if is_open else ()
-        super().__init__(model.candidates, request, model.derived, model.engine, routes)
-        self._fitter, self._counts = super().fitter(task), counts
-        self._is_barred = len(routes) < len(model.routes)
+        super().__init__(model.candidates, request, model.derived, model.engine, model.routes)
+        self._fitter = replace(model, request=request, prepared=None).fitter(task)
+        self._counts = counts
+        self._is_barred = model.engine.kind != "generic" and type(self._fitter) is GenericFitter
 
     def fitter(self, task: Task) -> Fitter:
         return self

@@ -5,26 +5,24 @@ Each gives the numbers of the method that it extends, and hands over to it if a 
 
 import math
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 
 import numpy as np
 
 from fastresample._predictions import Predictions, take
 from fastresample._rows import RowSets
-from fastresample._types import NO_INTS
-from fastresample.engine._bootstrapping import BootstrapTally, OnAllRows
-from fastresample.engine._scoring import Scoring
+from fastresample._types import NO_INTS, Floats
+from fastresample.metrics import mse
 from fastresample.metrics._metric import Metric
-from fastresample.metrics._no_information import no_information
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.procedures._methods import ByBootstrap, BySplitter, Estimate, Method, Trial
-from fastresample.results._row_inference import HeldOutLosses
+from fastresample.procedures._true_error import is_squared_error
+from fastresample.reducers._row_means import RowMeans
 from fastresample.splitters._block import Block
 from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._leave_one_out import LeaveOneOut
-from fastresample.stats._corrected_t import corrected_t_of_moments
-from fastresample.stats._record import NoValidMethod
+from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
+from fastresample.stats._point632 import point632, point632_plus
 
 _MOST_ENTRIES = 1 << 16
 
@@ -33,14 +31,15 @@ def with_shortcuts(methods: Sequence[Method], metrics: Mapping[str, Metric]) -> 
     if not all(metric._is_compiled for metric in metrics.values()):
         return list(methods)
     names = {method.name for method in methods if isinstance(method, ByBootstrap)}
+    is_squared = all(is_squared_error(metric) for metric in metrics.values())
     shortened: list[Method] = []
     for method in methods:
         if isinstance(method, BySplitter) and type(method.cv) in (int, KFold, Holdout):
             method = _FewSplits(method.cv)
         elif isinstance(method, BySplitter) and type(method.cv) is LeaveOneOut:
             method = _EachRow(method.cv)
-        elif isinstance(method, ByBootstrap) and not names & {"oob", "optimism"}:
-            method = _RowBootstrap(method.name, method.cv, False)
+        elif isinstance(method, ByBootstrap) and is_squared and not names & {"oob", "optimism"}:
+            method = _SquaredBootstrap(method.name, method.cv, False)
         shortened.append(method)
     return shortened
 
@@ -107,39 +106,52 @@ class _EachRow(_FewSplits):
     ) -> Estimate:
         truth, rows, level = trial.task.truth, block.test.rows, trial.confidence_level
         if level is not None and has_row_losses(metric, truth):
-            with suppress(NoValidMethod):
-                found = HeldOutLosses(metric, truth, rows, NO_INTS).interval(predicted, level)
-                return found.estimate, *_clipped((found.low, found.high), metric)
+            losses = metric._row_losses(truth, block.test, predicted)
+            if math.isfinite(mean := float(losses.sum()) / rows.size):
+                gaps = losses - mean
+                low, high = StudentT(mean, math.sqrt(gaps @ gaps) / rows.size, math.inf).limits(
+                    level
+                )
+                points = mean, max(low, 0) if metric._from_mean else low, high
+                estimate, *limits = (float(metric._score_of_mean(point)) for point in points)
+                return estimate, *_clipped((min(limits), max(limits)), metric)
         return float(metric._score(truth, RowSets.single(rows), predicted)[0]), math.nan, math.nan
 
 
-class _RowBootstrap(ByBootstrap):
-    """For the estimates that need only row losses, and no score of each sample."""
+class _SquaredBootstrap(ByBootstrap):
+    """For squared error, and the estimates that need no score of each sample."""
 
     def __call__(self, trial: Trial) -> list[Estimate]:
         truth, n_rows, n_samples = trial.task.truth, trial.task.n_rows, self.cv.n_repeats
-        by_row = all(has_row_losses(metric, truth) for metric in trial.metrics.values())
-        is_small = by_row and n_rows * n_samples <= 4 * _MOST_ENTRIES
+        is_small = n_rows * n_samples <= 4 * _MOST_ENTRIES and truth.values.shape[1] == 1
         if is_small and trial.on_all_rows and not trial.bootstrapped:
             block = self.cv._bind(trial.layout, trial.seed).block(0, n_samples)
             if predicted := trial.model.predict_all(block, block.test):
-                trial.bootstrapped = self._estimates(trial, block, predicted, trial.on_all_rows)
+                means = RowMeans.empty(n_rows)
+                means.update(block.test.rows, mse._row_losses(truth, block.test, predicted))
+                fitted = trial.on_all_rows["values"][:, 0]
+                losses = _blends(truth.values[:, 0], fitted, means.value(truth.weights))
+                trial.bootstrapped = {
+                    name: {key: float(metric._score_of_mean(loss)) for key, loss in losses.items()}
+                    for name, metric in trial.metrics.items()
+                }
         return super().__call__(trial)
 
-    def _estimates(
-        self, trial: Trial, block: Block, predicted: Predictions, on_all_rows: Predictions
-    ) -> dict[str, dict[str, float]]:
-        truth, everyone, scores = trial.task.truth, RowSets.single(block.universe), []
-        tally = BootstrapTally.empty([""], Scoring(trial.metrics, truth), trial.task.n_rows)
-        for means, metric in zip(tally.row_means, trial.metrics.values(), strict=True):
-            losses = metric._row_losses(truth, block.test, predicted)
-            if np.isnan(losses).any():  # Whole samples are then undefined.
-                return {}
-            means.update(block.test.rows, losses)
-            apparent = metric._score(truth, everyone, on_all_rows)[0]
-            scores.append((apparent, no_information(metric, truth, on_all_rows)))
-        tally.on_all_rows = OnAllRows(*np.array(scores).T)
-        return {name: tally.estimates(cell) for cell, name in enumerate(trial.metrics)}
+
+def _blends(y: Floats, fitted: Floats, held_out: float) -> dict[str, float]:
+    """Mean squared errors, by method."""
+    residuals, centred = y - fitted, y - y.sum() / y.size
+    apparent = float(residuals @ residuals) / y.size
+    # Over all pairs of a target and a prediction: the targets' variance, plus the predictions'
+    # mean squared distance from the targets' mean.
+    distances = centred - residuals
+    chance = float(centred @ centred + distances @ distances) / y.size
+    return {
+        "apparent": apparent,
+        "loo_bootstrap": held_out,
+        ".632": point632(apparent, held_out),
+        ".632+": point632_plus(apparent, held_out, chance),
+    }
 
 
 def _clipped(limits: tuple[float, float], metric: Metric) -> tuple[float, float]:

@@ -105,7 +105,10 @@ class Study:
     def _is_random(self) -> list[bool]:
         """By model, whether its fits may depend on their seeds."""
         return [
-            model.engine.kind != "exact" or any(path.is_random(own) for path, own in model.routes)
+            type(model) is not Model
+            or not model.is_compiled
+            or model.engine.kind != "exact"
+            or any(path.is_random(recipe) for path, recipe in model.routes)
             for model in self.models
         ]
 

@@ -21,7 +21,7 @@ from fastresample.engine._scoring import Scoring
 from fastresample.engine._set_scores import score_query
 from fastresample.engine._studies import FitCounts, Sample, Source, draw, fit_first_rows, stacked
 from fastresample.fitters._choice import Model
-from fastresample.metrics import accuracy, error, mae, max_error, mse, r2, sse
+from fastresample.metrics import accuracy, error, mae, max_error, mse, r2, rmse, sse
 from fastresample.metrics._metric import Metric
 from fastresample.sources import Empirical, Linear, TwoGaussians
 
@@ -30,6 +30,11 @@ _AFFINE = {
     TwoGaussians: (LogisticRegression, LinearDiscriminantAnalysis),
 }
 """By source, the estimators whose coefficients give their true score."""
+
+
+def is_squared_error(metric: Metric) -> bool:
+    """Whether the score is a function of the mean squared error."""
+    return metric._row_kernel in (mse._row_kernel, rmse._row_kernel)
 
 
 def check_has_true_value(metrics: Mapping[str, Metric]) -> None:
@@ -91,7 +96,7 @@ class TrueScores:
 def _of_residual(metric: Metric, mean: float, variance: float, target_variance: float) -> float:
     """The score of a model whose residual is normal."""
     square = variance + mean * mean
-    if metric._row_kernel is mse._row_kernel or metric._from_mean is np.sqrt:
+    if is_squared_error(metric):
         return float(metric._score_of_mean(square))
     if metric._row_kernel is mae._row_kernel:
         z = mean / math.sqrt(variance) if variance else math.copysign(math.inf, mean)

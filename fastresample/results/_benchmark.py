@@ -259,7 +259,7 @@ class Benchmark(Tabular):
         """A pandas or polars frame of each data set's ``summary()``, with all metrics."""
         columns: dict[str, list[Any]] = {}
         for name, each in self._tally.evaluations.items():
-            own = summary_columns(each._tally, each._design, each.engines)
+            own = summary_columns(each._run, each.engines)
             for heading, values in {"dataset": [name] * len(own["model"]), **own}.items():
                 columns.setdefault(heading, []).extend(values)
         return make_frame(columns, backend)
