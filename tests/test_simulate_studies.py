@@ -223,6 +223,17 @@ def test_composite_models_on_their_fast_paths(model):
     pd.testing.assert_frame_equal(found.to_frame(), wanted.to_frame(), rtol=1e-7)
 
 
+def test_a_source_may_reuse_its_arrays():
+    X, y = np.empty((24, 3)), np.empty(24)
+
+    def refilling(n, rng):
+        X[:], y[:] = LINE(n, rng)
+        return X, y
+
+    found, wanted = (study(source=each, n_test=24, n_simulations=9) for each in (refilling, LINE))
+    np.testing.assert_allclose(found.estimates(), wanted.estimates())
+
+
 def test_functions_as_methods():
     def seeded(estimator, X, y, scoring, random_state):
         return fr.evaluate(

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -62,12 +63,13 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
             f"source was asked for {n} rows, but returned {count_rows(X)} of X and {len(y)} of y; "
             "make it return n of each."
         )
-    return Sample(X, y)
+    return Sample(copy.copy(X), y.copy())  # A source may refill its arrays for the next draw.
 
 
 def stacked(first: Sample, second: Sample) -> Sample:
     """The rows of both, in the kind of `first`."""
     top, bottom = first.X, second.X
+    X: Any
     if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
         X = np.concatenate([top, np.asarray(bottom)])
     elif scipy.sparse.issparse(top):

@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple
 
-import numpy as np
 import scipy.sparse
 
 from fastresample._checks import as_array, check_choice, check_flag, listing
@@ -285,7 +284,7 @@ class _Runner:
             parts += [rows for pair in cv for rows in pair]
         digest = hashlib.blake2b()
         for part in parts:
-            digest.update(np.ascontiguousarray(part.astype(str) if part.dtype == object else part))
+            digest.update((part.astype(str) if part.dtype == object else part).tobytes())
         return _Loaded(X, y, groups, cv, digest.digest())
 
 

@@ -100,8 +100,8 @@ def bias_variance(
     points = _choose_points(source, drawn, design, X_test, y_test, fixed_design, is_classification)
 
     # The engines are checked on a training set, unless it is too small to show every class.
-    is_usable = len(design.y) > 1 and np.isin(points.classes, design.y).all()
-    is_usable = is_usable and points.classes.size <= 0.9 * n_samples
+    is_large_enough = n_samples > max(1, 2 * points.classes.size)
+    is_usable = is_large_enough and np.isin(points.classes, design.y).all()
     pilot = make_task(*(design if is_usable else drawn), is_classification=is_classification)
     metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
     models = {
@@ -185,9 +185,8 @@ class _Study:
             y = _test_points.redraw_targets(self.source, self.design, classes, rng)
             train = Sample(self.design, y)
         # No fit reads these targets. They let a training set lack a class, or hold only one.
-        filler = np.resize(classes[::-1] if classes.size else train.y, count_rows(self.points.X))
-        if classes.size and filler.size == 1 and (train.y == filler[0]).all():
-            filler = classes[:1]
+        absent_first = classes[np.isin(classes, train.y).argsort()] if classes.size else train.y
+        filler = np.resize(absent_first, count_rows(self.points.X))
         both = _studies.stacked(train, Sample(self.points.X, filler))
         task = make_task(*both, is_classification=classes.size > 0)
 

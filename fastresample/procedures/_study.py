@@ -55,18 +55,23 @@ class Study:
         for size in range(len(self.grid.sizes)):
             for start in range(0, len(results), self.n_at_once):
                 together = results[start : start + self.n_at_once]
-                cases = [case for result in together for case in self._prepare(result, size)]
+                drawn = [(result, *self._draw(result.number, size)) for result in together]
+                cases = [case for each in drawn for case in self._prepare(size, *each)]
                 for method in range(len(self.methods)):
                     for case in cases:
                         self._apply(method, case)
         return results
 
-    def _prepare(self, result: Simulated, size: int) -> list[_Case]:
-        """Draw a data set, and find each model's true score."""
+    def _draw(self, number: int, size: int) -> tuple[int, Sample, np.random.Generator]:
         n = self.grid.sizes[size]
-        seed = _studies.simulation_seed(self.seed, n, result.number)
+        seed = _studies.simulation_seed(self.seed, n, number)
         rng = np.random.default_rng(seed)
-        data = _studies.draw(self.truth.source, n, rng)
+        return seed, _studies.draw(self.truth.source, n, rng), rng
+
+    def _prepare(
+        self, size: int, result: Simulated, seed: int, data: Sample, rng: np.random.Generator
+    ) -> list[_Case]:
+        """Find each model's true score on one data set."""
         population, cases, task = Population(self.truth, data, rng), [], None
         for position, counts in enumerate(result.counts):
             try:

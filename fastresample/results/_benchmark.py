@@ -271,8 +271,8 @@ class Benchmark(Tabular):
                 f"Neither a higher nor a lower {self.metric} is better, so it gives no ranks; "
                 "rank by another metric."
             )
-        has_score = ~np.isnan(table.values).all(axis=0)
-        models = tuple(name for name, kept in zip(table.models, has_score, strict=True) if kept)
+        has_score = np.flatnonzero(~np.isnan(table.values).all(axis=0))
+        models = tuple(table.models[column] for column in has_score)
         return Named(table.values[:, has_score], table.datasets, models), better
 
     def _table(self) -> Table:

@@ -22,6 +22,7 @@ from fastresample.results._table import Table, Tabular, number, percent
 from fastresample.stats._monte_carlo import Measure, Measures, share
 
 _TARGETS = {"fitted": "the fitted model's true", "expected": "the mean true"}
+_PARTS = {"truth": TRUTH, "estimate": ESTIMATE, "low": LOW, "high": HIGH}
 _KEYS = ("n_samples", "model", "method", "metric")
 
 
@@ -193,8 +194,9 @@ class Simulation(Tabular):
         kept, labels = self._kept(), self._labels()
         columns = {"simulation": np.repeat(np.arange(self.n_simulations), len(labels["model"]))}
         columns |= {key: np.tile(values, self.n_simulations) for key, values in labels.items()}
-        parts = {"truth": TRUTH, "estimate": ESTIMATE, "low": LOW, "high": HIGH}
-        return make_frame(columns | {k: kept[part].flatten() for k, part in parts.items()}, backend)
+        return make_frame(
+            columns | {k: kept[part].flatten() for k, part in _PARTS.items()}, backend
+        )
 
     def _labels(self) -> dict[str, tuple[Any, ...]]:
         """Of all cells, in order."""
@@ -225,14 +227,14 @@ class Simulation(Tabular):
         return self._tally.kept[0]
 
     def _series(self, part: int, cell: tuple[int, ...]) -> Floats:
-        return np.array(self._kept()[part, :, *cell])
+        return np.array(self._kept()[part].T[cell[::-1]])
 
     def _performance(self, cell: tuple[int, ...], target: str) -> Performance:
         sums, grid = self._tally.sums, self._tally.grid
         found: Measures = sums.measures(cell, of_mean_truth=target == "expected")
         coverage = found.coverage
         if target == "expected" and self._tally.kept and found.n:
-            truth, estimate, low, high, _ = self._kept()[:, :, *cell]
+            truth, estimate, low, high = (self._series(part, cell) for part in _PARTS.values())
             counts = np.isfinite(truth) & np.isfinite(estimate)
             mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
             coverage = share(

@@ -234,7 +234,7 @@ def _as_losses(values: Floats2, better: Any) -> Floats2:
 
 def _read(table: Any) -> Named:
     datasets, models = getattr(table, "datasets", None), getattr(table, "models", None)
-    values = table.values if isinstance(table, Named) else table
+    values: Any = table.values if isinstance(table, Named) else table
     frame = nw.from_native(table, eager_only=True, pass_through=True)
     if isinstance(frame, nw.DataFrame):
         datasets, models = nw.maybe_get_index(frame), list(frame.columns)
@@ -249,7 +249,7 @@ def _read(table: Any) -> Named:
     if is_by_column:
         models, values = list(values), list(values.values())
     try:
-        array = np.ma.filled(np.ma.asarray(values, float), np.nan)
+        array: Floats2 = np.ma.filled(np.ma.asarray(values, float), np.nan)
     except (TypeError, ValueError) as error:
         raise ValueError(
             "table is not a table of numbers; give a row per data set and a column per model, "
