@@ -372,3 +372,11 @@ def test_the_table_and_bad_lookups():
         result.estimate("mse")
     with pytest.raises(ValueError, match="method='632' is not valid"):
         result.estimate("mse", model="mean", method="632")
+
+
+def test_a_search_shows_what_it_chose_in_each_sample():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    search = fr.GridSearch(Ridge(), {"alpha": [1e6, 1]})
+    result = fr.bootstrap_validate(search, X, X[:, 0], cv=fr.Bootstrap(30), random_state=0)
+    assert result.choices() == [{"alpha": 1}] * 30
+    assert "chose alpha=1 in 30 of 30" in repr(result)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence, Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
@@ -16,6 +16,7 @@ from fastresample.engine._scoring import ModelFault, Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.metrics._metric import Metric
+from fastresample.reducers._choices import ChoiceLog
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
@@ -43,11 +44,13 @@ class FitReport:
     n_splits: int
     faults: list[ModelFault]
     n_fallbacks: list[int]
+    choices: list[list[Any]] = field(default_factory=list)
 
     @classmethod
     def of(cls, fits: Sequence[Fitted]) -> FitReport:
         faults = [(model, fault) for model, fit in enumerate(fits) for fault in fit.faults]
-        return cls(fits[0].failed.size, faults, [fit.n_fallbacks for fit in fits])
+        choices = [fit.choices for fit in fits]
+        return cls(fits[0].failed.size, faults, [fit.n_fallbacks for fit in fits], choices)
 
 
 @dataclass
@@ -56,15 +59,23 @@ class FitLog:
 
     failures: FailureLog
     n_fallbacks: list[int]
+    choices: list[ChoiceLog]
     n_splits: int = 0
 
     @classmethod
     def empty(cls, names: list[str]) -> FitLog:
-        return cls(FailureLog.empty(names, is_bounded=True), [0] * len(names))
+        choices = [ChoiceLog([]) for _ in names]
+        return cls(FailureLog.empty(names, is_bounded=True), [0] * len(names), choices)
+
+    @property
+    def names(self) -> list[str]:
+        return self.failures.names
 
     def add(self, report: FitReport) -> None:
         self.n_splits += report.n_splits
         self.failures.add(report.faults)
+        for log, choices in zip(self.choices, report.choices, strict=False):
+            log.update(choices)
         for model, count in enumerate(report.n_fallbacks):
             self.n_fallbacks[model] += count
 

@@ -14,6 +14,7 @@ from fastresample.engine._failures import Failure
 from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Engine
 from fastresample.metrics._metric import Metric
+from fastresample.results._choices import choice_notes, choices_by_split
 from fastresample.results._evaluation import position_of
 from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
@@ -82,6 +83,11 @@ class BootstrapValidation(Tabular):
         """How many out-of-bag scores are NaN although nothing failed."""
         return self._n_undefined(self._tally.out_of_bag, self._cell(model, metric))
 
+    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
+        """What a search chose in each sample, or None where it failed."""
+        log = self._tally.log
+        return choices_by_split(log, position_of("model", model, log.names))
+
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric, and a column per method."""
         out_of_bag, engines = self._tally.out_of_bag, self.engines
@@ -108,6 +114,7 @@ class BootstrapValidation(Tabular):
             if reason := why_no_point632_plus(traits):
                 notes.append(f"No .632+ for {metric}: {reason}.")
         notes = [*dict.fromkeys(notes), "optimism: the apparent score less its estimated optimism."]
+        notes += choice_notes(self._tally.log)
         notes += [text for text, _ in self._cautions()] + engine_notes(self.engines)
         title = f"Bootstrap validation: {self.n_splits:,} samples, random_state={self._seed}"
         header = ["metric" if is_alone else "model: metric", *METHODS]
