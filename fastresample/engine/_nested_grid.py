@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from fastresample.engine._nested import Chooser, Chosen, Inner, NestedModel
 from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._selection import Criterion, select
 from fastresample.fitters._inner_splits import Choice
-from fastresample.fitters._protocol import Fitter
 from fastresample.splitters._block import Block
+from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
 
 _PREPARED_WINNERS = 16
@@ -29,8 +29,8 @@ class NestedGrid(NestedModel):
     criterion: Criterion
     choices: Sequence[Choice]
     simplest_first: Ints | None = None
-    unverified: frozenset[int] = frozenset()
-    """Candidates that failed the check against a real fit. They may lose here, but not win."""
+    doubtful: frozenset[int] = frozenset()
+    """Candidates that may lose here, but whose win only real fits can confirm."""
 
     def chooser(self, task: Task) -> Chooser:
         return _GridChooser(self, task)
@@ -41,7 +41,7 @@ class _GridChooser:
         self._model, self._task = model, task
         self._fitter = model.inner.fitter(task)
         self._truth = model.criterion.truth_of(task)
-        self._final_fitter = functools.lru_cache(_PREPARED_WINNERS)(self._prepare_winner)
+        self._final_fitter = lru_cache(_PREPARED_WINNERS)(partial(model.final_fitter, task=task))
 
     def __call__(self, inner: Inner) -> Chosen | None:
         model, task = self._model, self._task
@@ -61,14 +61,12 @@ class _GridChooser:
         if board.first_faults or (is_undefined.any() if model.is_foreign else is_undefined.all()):
             return None
         board.warn_of_gaps((), "")
-        n_rows = inner.train.size
-        winner = select(board, task.groups, n_rows, model.simplest_first, inner.seed).winner
-        if winner in model.unverified:
+        units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
+        units[inner.train] = Layout.of(inner.task).unit_of_row
+        winner = select(board, units, inner.train.size, model.simplest_first, inner.seed).winner
+        if winner in model.doubtful:
             return None
         return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)
-
-    def _prepare_winner(self, winner: int) -> Fitter:
-        return self._model.final_fitter(self._model.inner.candidates[winner], self._task)
 
     def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
         """The inner splits as rows of the outer task; None if they cannot be drawn."""
