@@ -56,7 +56,7 @@ def cross_validate(
     >>> from sklearn.linear_model import Ridge
     >>> result = cross_validate(Ridge(0.1), *load_diabetes(return_X_y=True), scoring=["r2"])
     >>> result["test_r2"].round(2).tolist()
-    [0.42, 0.52, 0.48, 0.44, 0.54]
+    [0.41, 0.52, 0.49, 0.44, 0.54]
     """
     return _compat_validation.cross_validate(_without_engine(locals()), engine)
 
@@ -92,7 +92,7 @@ def cross_val_score(
     >>> from sklearn.datasets import load_diabetes
     >>> from sklearn.linear_model import Ridge
     >>> cross_val_score(Ridge(0.1), *load_diabetes(return_X_y=True)).round(2).tolist()
-    [0.42, 0.52, 0.48, 0.44, 0.54]
+    [0.41, 0.52, 0.49, 0.44, 0.54]
     """
     return _compat_validation.cross_val_score(_without_engine(locals()), engine)
 

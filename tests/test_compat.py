@@ -25,6 +25,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.random_projection import GaussianRandomProjection
 from sklearn.tree import DecisionTreeClassifier
 
 import fastresample as fr
@@ -477,6 +478,12 @@ def test_n_jobs(name):
 @pytest.mark.parametrize("model", [DecisionTreeClassifier(), DummyClassifier(strategy="uniform")])
 def test_unseeded_estimators_draw_as_in_scikit_learn(name, model):
     compare(name, model, X, TWO, cv=sk.KFold(3, shuffle=True))
+
+
+@every_function
+def test_a_pipeline_with_a_random_step(name):
+    model = make_pipeline(GaussianRandomProjection(2), Ridge())
+    compare(name, model, X, VALUES, cv=sk.KFold(3, shuffle=True))
 
 
 @pytest.mark.parametrize("random_state", [None, 7, Fresh(np.random.RandomState, 7)])

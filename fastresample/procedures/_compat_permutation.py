@@ -68,10 +68,10 @@ def _obstacle(call: Call) -> str | None:
 
 def _observed_score(call: Call, shortcut: Shortcut, drawing: Drawing) -> Any:
     """From real fits, which also test the fast path."""
-    if not drawing.is_plain:
+    if not shortcut.repays(drawing):
         raise HandBack
     trial, work = Trial(), ((call["y"], pair) for pair in drawing)
-    real = np.array(trial(_real_scores, call, work, 1 if shortcut.is_exact else call["n_jobs"]))
+    real = np.array(trial(_real_scores, call, work, 1))
     done = None if trial.held else shortcut.run(drawing)
     if done is None or 2 * done.is_sure.sum() < len(drawing):
         raise HandBack

@@ -16,7 +16,7 @@ from fastresample._rows import RowSets
 from fastresample._truth import Truth
 from fastresample._types import Array, Bools, Floats, Ints
 from fastresample._warnings import collect_warnings
-from fastresample.fitters._registry import NoFastPath
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.metrics import accuracy, get
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer, metric_of_scorer

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -24,9 +25,9 @@ from fastresample.engine._scheduler import count_workers, run_job
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
 from fastresample.fitters._fast import PreparedPaths
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._paths import PATHS
 from fastresample.fitters._protocol import Request
-from fastresample.fitters._registry import NoFastPath
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _compat_scores as scores
 from fastresample.procedures._compat_splits import Drawing, is_cv
@@ -57,6 +58,12 @@ class Shortcut:
     def is_exact(self) -> bool:
         return self.model.engine.kind == "exact"
 
+    def repays(self, drawing: Drawing) -> bool:
+        """Whether the fast path can take these splits, and they are enough to gain from it."""
+        path, recipe = self.model.routes[0]
+        # That count allows for a check of two further fits, which the first split replaces.
+        return drawing.is_plain and len(drawing) >= path.fewest_fits(recipe, self.task) - 2
+
     def agrees(self, ours: Array, real: Array) -> bool:
         """An equivalent path has had its looser check already, or was asked for without one."""
         return not self.is_exact or np.allclose(ours, real, rtol=1e-7, atol=1e-9)
@@ -66,8 +73,8 @@ class Shortcut:
         path, recipe = self.model.routes[0]
         if not path.is_random(recipe):
             return 0
-        state = sklearn.utils.check_random_state(recipe.params.get("random_state"))
-        return int(state.randint(2**31 - 1))
+        own = copy.deepcopy(recipe.params.get("random_state"))  # The caller's must not advance.
+        return int(sklearn.utils.check_random_state(own).randint(2**31 - 1))
 
     def run(self, drawing: Drawing) -> Done | None:
         """None if the first splits are all in doubt, since the rest will hardly do better."""
@@ -237,6 +244,8 @@ def _shortcut(call: Call, engine: str) -> Shortcut:
     except ValueError as error:
         reason = str(error).partition(": ")[2].removesuffix(" Use engine='auto'.")
         raise NoFastPath(reason) from None
+    if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
+        raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
     if engine != "fast" and model.engine.kind != "exact":
         model = choose(engine, None)
         if model.engine.kind == "generic":

@@ -16,7 +16,6 @@ from fastresample.procedures._compat_real import HandBack, Trial, draw, fit_and_
 from fastresample.procedures._compat_shortcut import Call, Shortcut, find_shortcut
 from fastresample.procedures._compat_splits import Drawing, Resumed
 
-_FEWEST_SPLITS = 3
 _OF_CLASSES = ("predict_proba", "decision_function")
 
 
@@ -67,7 +66,7 @@ def _shared(
     # Where scikit-learn makes a list, a splitter that refills its arrays has other results.
     listed = list(pairs) if call.get("return_indices") or "method" in call else None
     drawing = Drawing(pairs if listed is None else listed, shortcut.task.n_rows)
-    if drawing.is_plain and len(drawing) >= _FEWEST_SPLITS:
+    if shortcut.repays(drawing):
         with suppress(HandBack):
             result = ours(call, shortcut, drawing)
             if listed is not None and "method" not in call:
