@@ -427,6 +427,24 @@ def test_saturated_probabilities():
         compare("cross_val_score", GaussianNB(), *data, cv=cv, scoring=each)
 
 
+@pytest.mark.parametrize("seed", [2, 5, 6, 16, 18, 84])
+def test_different_rows_whose_scores_tie_but_for_rounding(seed):
+    rng = np.random.default_rng(seed)
+    features, model = rng.integers(0, 2, (24, rng.integers(1, 4))), [GaussianNB(), LDA()][seed % 2]
+    compare("cross_val_score", model, features * 1.0, np.arange(24) % 2, cv=3, scoring="roc_auc")
+
+
+def test_tied_votes_stay_fast(real_fits):
+    compare("cross_val_score", KNeighborsClassifier(3), X, TWO, scoring="roc_auc")
+    assert real_fits("cross_val_score", KNeighborsClassifier(3), X, TWO, scoring="roc_auc") == 1
+
+
+@pytest.mark.parametrize("counts", [(7, 13), (5, 7, 11), (3, 4, 5, 10), (2, 9, 9)])
+def test_strata_of_shuffled_targets(counts):
+    y = np.repeat(np.arange(len(counts)), counts)
+    compare("permutation_test_score", GaussianNB(), X[: y.size], y, n_permutations=25)
+
+
 BAD = {
     "cv": [1, "five", 2.5, sk.KFold],
     "groups": [3, GROUPS[1:]],

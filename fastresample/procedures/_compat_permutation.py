@@ -21,6 +21,7 @@ from fastresample.procedures._compat_splits import Drawing, Resumed
 from fastresample.procedures._compat_validation import obstacle_of_single
 
 _FEWEST_PERMUTATIONS = 10
+_MOST_CLASSES_TO_RECUR = 4
 _ROWS_PER_BATCH = 1 << 21
 
 
@@ -91,22 +92,50 @@ def _batches(
     state, n_rows = check_random_state(call["random_state"]), shortcut.task.n_rows
     groups = encode_groups(call["groups"], n_rows)
     members = RowSets.by_code(groups if groups.size else np.zeros(n_rows, np.int64))
-    is_repeated = _repeats_its_splits(splitter, call["groups"])
+    drawing_of = _redrawer(call, shortcut, splitter, first)
     batch: list[_Shuffle] = []
     n_held = 0
     for count in range(1, call["n_permutations"] + 1):
         order = np.empty(n_rows, np.int64)
         for span in members.spans():
             order[members.rows[span]] = state.permutation(members.rows[span])
-        drawing = first
-        if not is_repeated:
-            drawing = Drawing(draw(call, splitter, _safe_indexing(call["y"], order)), n_rows)
+        drawing = drawing_of(order)
         batch.append(_Shuffle(order, drawing, shortcut.draw_seed()))
         n_held += n_rows + drawing.n_kept_rows
         # A drawing that is not plain is unfinished, and must be used before the next begins.
         if n_held > _ROWS_PER_BATCH or not drawing.is_plain or count == call["n_permutations"]:
             yield batch
             batch, n_held = [], 0
+
+
+def _redrawer(
+    call: Call, shortcut: Shortcut, splitter: Any, first: Drawing
+) -> Callable[[Ints], Drawing]:
+    """Gives the splits for the targets in some order. Drawing them costs more than the fits do."""
+    codes, n_rows = shortcut.task.truth.codes, shortcut.task.n_rows
+    by_appearance: dict[bytes, list[Ints]] = {}
+
+    def drawn(order: Ints) -> Drawing:
+        return Drawing(draw(call, splitter, _safe_indexing(call["y"], order)), n_rows)
+
+    def stratified(order: Ints) -> Drawing:
+        # Unshuffled, the fold of a class's i-th row depends only on the order in which the
+        # classes first appear. So one real drawing serves all targets with that order.
+        members = RowSets.by_code(codes[order])
+        key = members.rows[members.offsets[:-1]].argsort().tobytes()
+        if key not in by_appearance:
+            places = members.rows.argsort()
+            by_appearance[key] = [places[test] for _, test in drawn(order)]
+        return Drawing.of_tests([np.sort(members.rows[own]) for own in by_appearance[key]], n_rows)
+
+    if _repeats_its_splits(splitter, call["groups"]):
+        return lambda order: first
+    if type(splitter) is sk.StratifiedKFold and not splitter.shuffle and call["groups"] is None:
+        counts = np.bincount(codes)
+        # A class with fewer rows than folds warns on every call.
+        if 0 < counts.size <= _MOST_CLASSES_TO_RECUR and counts.min() >= splitter.n_splits:
+            return stratified
+    return drawn
 
 
 def _repeats_its_splits(splitter: Any, groups: Any) -> bool:

@@ -16,7 +16,7 @@ from fastresample._rows import RowSets
 from fastresample._truth import Truth
 from fastresample._types import Array, Bools, Floats, Ints
 from fastresample._warnings import collect_warnings
-from fastresample.fitters._fast_path import NoFastPath
+from fastresample.fitters._fast_path import NoFastPath, Recipe
 from fastresample.metrics import accuracy, get
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer, metric_of_scorer
@@ -63,7 +63,15 @@ def is_share_of_hits(metric: Metric) -> bool:
     return metric is accuracy
 
 
-def sure_scores(metric: Metric, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
+def counts_votes(recipe: Recipe) -> bool:
+    """Whether the model's scores are shares of counts, which tie alike in any arithmetic."""
+    is_voting = recipe.estimator_type.__module__.startswith(("sklearn.neighbors", "sklearn.dummy"))
+    return is_voting and recipe.params.get("weights") != "distance"
+
+
+def sure_scores(
+    metric: Metric, truth: Truth, sets: RowSets, predicted: Predictions, trusts_ties: bool
+) -> Floats:
     output = metric._output(predicted)
     assert output is not None
     own = predicted[output]
@@ -82,7 +90,7 @@ def sure_scores(metric: Metric, truth: Truth, sets: RowSets, predicted: Predicti
     if output != "labels" and not metric.is_proper:
         for code in [1] if n_classes == 2 else range(n_classes):
             column = np.ascontiguousarray(own[:, code if n_classes > 2 else -1])
-            scores[_sets_with_near_ties(column, codes == code, sets, output)] = np.nan
+            scores[_sets_with_near_ties(column, codes == code, sets, output, trusts_ties)] = np.nan
     if output == "probabilities" and n_classes == 2 and metric.bounds[0] == -np.inf:
         low, high = _ROUNDED_COMPLEMENT
         is_rounded = (codes == 0) & (low < own[:, 0]) & (own[:, 0] < high)
@@ -111,7 +119,9 @@ def _replayed(metric: Metric, truth: Truth, sets: RowSets, predicted: Prediction
     return scores
 
 
-def _sets_with_near_ties(scores: Floats, is_positive: Bools, sets: RowSets, output: Output) -> Ints:
+def _sets_with_near_ties(
+    scores: Floats, is_positive: Bools, sets: RowSets, output: Output, trusts_ties: bool
+) -> Ints:
     """Those in which rounding may order a positive and a negative row either way."""
     order = sort_within(scores, sets)
     ascending, is_positive = scores[order], is_positive[order]
@@ -124,5 +134,7 @@ def _sets_with_near_ties(scores: Floats, is_positive: Bools, sets: RowSets, outp
     stops = np.append(starts[1:], scores.size)
     n_positive = np.add.reduceat(is_positive, starts, dtype=np.int64)
     is_mixed = (n_positive > 0) & (n_positive < stops - starts)
-    doubtful = starts[is_mixed & (ascending[starts] != ascending[stops - 1])]
+    least, most = ascending[starts], ascending[stops - 1]
+    is_saturated = (output == "probabilities") & ((least == 0) | (least == 1))
+    doubtful = starts[is_mixed & ~((least == most) & (trusts_ties | is_saturated))]
     return sets.offsets.searchsorted(doubtful, "right") - 1

@@ -136,8 +136,9 @@ class Shortcut:
         if not is_wanted.all():
             sets, entries = sets.select(np.flatnonzero(is_wanted))
             predicted = {output: array[entries] for output, array in predicted.items()}
-        truth, metrics = self.task.truth, self.metrics.values()
-        return np.array([scores.sure_scores(each, truth, sets, predicted) for each in metrics]).T
+        trusts_ties = not self.is_exact or scores.counts_votes(self.model.routes[0][1])
+        given = self.task.truth, sets, predicted, trusts_ties
+        return np.array([scores.sure_scores(each, *given) for each in self.metrics.values()]).T
 
     def _trains_on_all_classes(self, block: Block) -> Bools:
         """Where a class is missing, scikit-learn's outputs have other shapes, and it may warn."""

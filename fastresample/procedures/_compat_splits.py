@@ -46,6 +46,14 @@ class Drawing:
                 self._rest = chain([pair], pairs)
                 break
 
+    @classmethod
+    def of_tests(cls, tests: list[Ints], n_rows: int) -> Drawing:
+        """From distinct rows that are known to be in range. Each split trains on all others."""
+        drawing = cls((), n_rows)
+        drawing._tests, drawing.n_kept_rows = tests, sum(test.size for test in tests)
+        drawing._trains, drawing._is_complement = [None] * len(tests), [True] * len(tests)
+        return drawing
+
     def _keep(self, pair: Any) -> bool:
         if not isinstance(pair, tuple | list) or len(pair) != 2:
             return False
