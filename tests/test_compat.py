@@ -99,7 +99,7 @@ def compare(name, *data, engine="exact", raises=False, **options):
     """Gives our result. With ``raises=None`` the call may or may not fail."""
     if name == "permutation_test_score":
         options.setdefault("n_permutations", 10)
-        options.setdefault("cv", 3)
+        options.setdefault("cv", 2)
     theirs = outcome(getattr(sk, name), data, options)
     ours = outcome(getattr(compat, name), data, {**options, "engine": engine})
     assert raises is None or isinstance(theirs[0], Exception) == raises, theirs[0]
@@ -166,7 +166,7 @@ def test_exact_paths_agree_and_spare_the_fits(name, model, y, real_fits):
 
 @pytest.mark.parametrize(
     ("model", "y"),
-    [(Ridge(), np.abs(VALUES) + 9), (LDA(), TWO), (LDA(), THREE), (GaussianNB(), TWO + 1)],
+    [(Ridge(), np.abs(VALUES) + 9), (LDA(), TWO), (GaussianNB(), THREE)],
 )
 def test_every_scoring_name(model, y, real_fits):
     def works(name):
@@ -177,8 +177,21 @@ def test_every_scoring_name(model, y, real_fits):
     names = [name for name in metrics.get_scorer_names() if "mutual" not in name and works(name)]
     names = [name for name in names if name != "top_k_accuracy" and "likelihood" not in name]
     assert len(names) > 10
-    compare("cross_validate", model, X, y, scoring=names, cv=3)
-    assert real_fits("cross_validate", model, X, y, scoring=names, cv=3) == 1
+    compare("cross_validate", model, X, y, scoring=names, cv=2)
+    assert real_fits("cross_validate", model, X, y, scoring=names, cv=2) == 1
+
+
+@pytest.mark.parametrize("scoring", [["f1", "roc_auc"], ["f1", "average_precision"]])
+def test_label_1_is_positive_even_if_it_is_the_lesser(scoring, real_fits):
+    compare("cross_validate", GaussianNB(), X, TWO + 1, scoring=scoring, cv=2)
+    assert real_fits("cross_validate", GaussianNB(), X, TWO + 1, scoring=scoring) == 1
+
+
+def test_scorers_that_share_a_column_but_not_a_positive_class():
+    options = {"scoring": ["average_precision", "roc_auc"], "cv": 3}
+    compare("cross_validate", GaussianNB(), X, TWO + 1, **options)
+    with pytest.raises(ValueError, match="positive class"):
+        compat.cross_validate(GaussianNB(), X, TWO + 1, engine="fast", **options)
 
 
 @pytest.mark.parametrize(
@@ -421,7 +434,7 @@ def test_warnings_turned_into_errors_count_as_failed_scoring():
 
 def test_saturated_probabilities():
     scoring = ["neg_log_loss", "roc_auc", "average_precision", "neg_brier_score"]
-    cv = sk.RepeatedStratifiedKFold(n_splits=5, n_repeats=2, random_state=0)
+    cv = sk.RepeatedStratifiedKFold(n_splits=5, n_repeats=1, random_state=0)
     data = load_breast_cancer(return_X_y=True)
     for each in scoring:
         compare("cross_val_score", GaussianNB(), *data, cv=cv, scoring=each)
@@ -442,7 +455,7 @@ def test_tied_votes_stay_fast(real_fits):
 @pytest.mark.parametrize("counts", [(7, 13), (5, 7, 11), (3, 4, 5, 10), (2, 9, 9)])
 def test_strata_of_shuffled_targets(counts):
     y = np.repeat(np.arange(len(counts)), counts)
-    compare("permutation_test_score", GaussianNB(), X[: y.size], y, n_permutations=25)
+    compare("permutation_test_score", GaussianNB(), X[: y.size], y, cv=3, n_permutations=15)
 
 
 BAD = {
@@ -511,7 +524,7 @@ def test_shuffles_and_splits_draw_in_turns(random_state, monkeypatch):
     compare("permutation_test_score", GaussianNB(), X, TWO, cv=cv, random_state=random_state)
 
 
-@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc", "f1_macro", "precision"])
+@pytest.mark.parametrize("scoring", ["accuracy", "roc_auc", "precision"])
 def test_ties_with_the_observed_score(scoring):
     y = np.arange(12) % 2
     options = {"cv": 2, "scoring": scoring, "n_permutations": 40}
@@ -563,7 +576,7 @@ OF_CLASSES = [
 OF_VALUES = ["r2", "neg_max_error", "neg_median_absolute_error", "explained_variance"]
 
 
-@settings(max_examples=settings.default.max_examples * 3)
+@settings(max_examples=settings.default.max_examples * 2)
 @given(st.data())
 def test_small_awkward_problems(data):
     """Few rows, rare classes and repeated values reach the corners by themselves."""

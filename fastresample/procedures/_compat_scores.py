@@ -35,7 +35,14 @@ def metrics_of(scoring: Any, truth: Truth) -> dict[str, Metric]:
     elif scoring is None:
         scoring = "accuracy" if truth.is_classification else "r2"
     named = scoring if isinstance(scoring, Mapping) else {"score": scoring}
-    return {name: _metric_of(item, truth) for name, item in named.items()}
+    metrics = {name: _metric_of(item, truth) for name, item in named.items()}
+    sharing = [named[name] for name, metric in metrics.items() if metric.needs != "labels"]
+    if truth.classes.size == 2 and len(sharing) > 1:
+        # scikit-learn gives them all the column of the first one's positive class.
+        labels = {get_scorer(item)._get_pos_label() for item in sharing}
+        if not labels <= {None, truth.classes.tolist()[1]}:
+            raise NoFastPath("the scorers may differ in their positive class; call with one each")
+    return metrics
 
 
 def _metric_of(item: Any, truth: Truth) -> Metric:

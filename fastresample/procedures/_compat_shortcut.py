@@ -220,6 +220,9 @@ def _obstacle(call: Call) -> str | None:
             return f"the estimator's {key}={value!r:.40} needs real fits"
     if not is_cv(call["cv"]) or not (call["groups"] is None or has_rows(call["groups"])):
         return "cv or groups is not valid"
+    cv = call["cv"]
+    if (len(cv) if isinstance(cv, list | tuple) else getattr(cv, "n_splits", None)) == 1:
+        return "cv has a single split, which scikit-learn does in any case"
     return None
 
 
