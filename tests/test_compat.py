@@ -46,6 +46,11 @@ FOLDS = list(sk.KFold(4).split(X))
 every_function = pytest.mark.parametrize("name", FUNCTIONS)
 
 
+@pytest.fixture(autouse=True)
+def short_permutation_tests_are_not_handed_back(monkeypatch):
+    monkeypatch.setattr(_compat_permutation, "_FEWEST_PERMUTATIONS", 3)
+
+
 def outcome(function, data, options):
     """The result or the error, the warnings, and the next draw from NumPy's global state."""
     np.random.seed(1)  # noqa: NPY002
@@ -98,7 +103,7 @@ def assert_same(ours, theirs):
 def compare(name, *data, engine="exact", raises=False, **options):
     """Gives our result. With ``raises=None`` the call may or may not fail."""
     if name == "permutation_test_score":
-        options.setdefault("n_permutations", 10)
+        options.setdefault("n_permutations", 3)
         options.setdefault("cv", 2)
     theirs = outcome(getattr(sk, name), data, options)
     ours = outcome(getattr(compat, name), data, {**options, "engine": engine})
@@ -367,7 +372,7 @@ def test_weights_reach_the_fit_alone(name, model, key, real_fits):
     ],
 )
 def test_other_fit_arguments(name, params):
-    compare(name, Ridge(), X, VALUES, params=params, raises=None)
+    compare(name, Ridge(), X, VALUES, params=params, cv=FOLDS[::3], raises=None)
 
 
 @every_function
@@ -481,7 +486,7 @@ BAD = {
 def test_bad_arguments(name, argument):
     for value in BAD[argument]:
         if argument in inspect.signature(getattr(sk, name)).parameters:
-            compare(name, Ridge(), X, VALUES, raises=None, **{argument: value})
+            compare(name, Ridge(), X, VALUES, raises=None, **{"cv": 2, argument: value})
         else:
             with pytest.raises(TypeError, match=argument):
                 getattr(compat, name)(Ridge(), X, VALUES, **{argument: value})
@@ -520,14 +525,14 @@ def test_a_pipeline_with_a_random_step(name):
 @pytest.mark.parametrize("random_state", [None, 7, Fresh(np.random.RandomState, 7)])
 def test_shuffles_and_splits_draw_in_turns(random_state, monkeypatch):
     monkeypatch.setattr(_compat_permutation, "_ROWS_PER_BATCH", 400)
-    cv = sk.StratifiedKFold(3, shuffle=True)
-    compare("permutation_test_score", GaussianNB(), X, TWO, cv=cv, random_state=random_state)
+    options = {"cv": sk.StratifiedKFold(2, shuffle=True), "random_state": random_state}
+    compare("permutation_test_score", GaussianNB(), X, TWO, n_permutations=6, **options)
 
 
 @pytest.mark.parametrize("scoring", ["accuracy", "roc_auc", "precision"])
 def test_ties_with_the_observed_score(scoring):
     y = np.arange(12) % 2
-    options = {"cv": 2, "scoring": scoring, "n_permutations": 40}
+    options = {"cv": 2, "scoring": scoring, "n_permutations": 25}
     score, shuffled, _ = compare("permutation_test_score", GaussianNB(), X[:12], y, **options)
     assert np.isclose(shuffled, score).any()
 

@@ -177,7 +177,7 @@ def _shuffled_scores(
     for each in batch[len(plain) :]:
         work = ((target(each), pair) for pair in each.drawing)
         by_split.append(np.array(_real_scores(call, work, call["n_jobs"])))
-    return [np.mean(own) for own in by_split]
+    return [float(np.mean(own)) for own in by_split]
 
 
 def _prepare(shortcut: Shortcut) -> Callable[[_Shuffle], Floats]:

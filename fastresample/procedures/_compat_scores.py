@@ -144,4 +144,5 @@ def _sets_with_near_ties(
     least, most = ascending[starts], ascending[stops - 1]
     is_saturated = (output == "probabilities") & ((least == 0) | (least == 1))
     doubtful = starts[is_mixed & ~((least == most) & (trusts_ties | is_saturated))]
-    return sets.offsets.searchsorted(doubtful, "right") - 1
+    numbers: Ints = sets.offsets.searchsorted(doubtful, "right") - 1
+    return numbers

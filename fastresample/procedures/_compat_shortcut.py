@@ -114,12 +114,13 @@ class Shortcut:
     def _do(self, paths: PreparedPaths, block: Block) -> Done:
         started = time.perf_counter()
         sides = [block.test, block.train] if self.scores_train else [block.test]
+        places: Sequence[Any]
         query, places = interleave(sides) if self.scores_train else (block.test, [slice(None)])
         (fitted,) = paths.predict(block, query, self.model.request)
         is_sure = ~fitted.failed & self._trains_on_all_classes(block)
         fitted_at = time.perf_counter()
         if self.metrics:
-            values = np.full((len(block), len(self.metrics), len(sides)), np.nan)
+            values: Array = np.full((len(block), len(self.metrics), len(sides)), np.nan)
             for side, (sets, entries) in enumerate(zip(sides, places, strict=True)):
                 own = {output: array[entries] for output, array in fitted.predictions[0].items()}
                 values[is_sure, :, side] = self._score(sets, own, is_sure)
