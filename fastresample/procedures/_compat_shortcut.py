@@ -114,8 +114,9 @@ class Shortcut:
     def _do(self, paths: PreparedPaths, block: Block) -> Done:
         started = time.perf_counter()
         sides = [block.test, block.train] if self.scores_train else [block.test]
-        places: Sequence[Any]
-        query, places = interleave(sides) if self.scores_train else (block.test, [slice(None)])
+        query, places = block.test, list[Any]([slice(None)])
+        if self.scores_train:
+            query, places = interleave(sides)
         (fitted,) = paths.predict(block, query, self.model.request)
         is_sure = ~fitted.failed & self._trains_on_all_classes(block)
         fitted_at = time.perf_counter()
@@ -125,7 +126,7 @@ class Shortcut:
                 own = {output: array[entries] for output, array in fitted.predictions[0].items()}
                 values[is_sure, :, side] = self._score(sets, own, is_sure)
             values = values.reshape(len(block), -1)
-            is_sure = np.isfinite(values).all(axis=1)
+            is_sure &= np.isfinite(values).all(axis=1)
         else:
             (values,) = fitted.predictions[0].values()
         seconds = np.array([fitted_at - started, time.perf_counter() - fitted_at]) / len(block)
