@@ -1,6 +1,6 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
-from fastresample import errors, metrics, sources, stats
+from fastresample import compat, errors, metrics, sources, stats
 from fastresample.procedures._benchmark import benchmark
 from fastresample.procedures._bias_variance import bias_variance
 from fastresample.procedures._bootstrap_validate import bootstrap_validate
@@ -48,6 +48,7 @@ __all__ = [
     "benchmark",
     "bias_variance",
     "bootstrap_validate",
+    "compat",
     "error_interval",
     "errors",
     "evaluate",
