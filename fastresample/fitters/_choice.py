@@ -8,25 +8,29 @@ from typing import Any, Literal
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from fastresample._predictions import Output
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._warnings import collect_warnings
+from fastresample.fitters._after_steps import AfterSteps
 from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
 from fastresample.fitters._estimators import offered_outputs
 from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
-from fastresample.fitters._registry import NoFastPath, find_path
+from fastresample.fitters._registry import find_path
 from fastresample.splitters._block import Block
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
-_FEWEST_FITS = 4
-"""The check costs a real fit and a fast one, which fewer fits do not repay."""
 _CHECKED_ROWS = 200
 _RETRIALS = 8
+_FEWEST_FITS_AFTER_STEPS = 20
+"""The check fits a pipeline's earlier steps once more, and they may be most of its cost."""
 
 
 @dataclass(frozen=True)
@@ -68,15 +72,23 @@ class Model:
     def outputs(self) -> frozenset[Output]:
         return self.request.outputs | self.derived
 
+    @property
+    def is_compiled(self) -> bool:
+        """Whether its fits release the GIL, so that threads can share them."""
+        return bool(self.routes) and all(recipe.steps is None for _, recipe in self.routes)
+
     def fitter(self, task: Task) -> Fitter:
         """For the task that the engine was chosen on, or another of the same kind."""
         fitter: Fitter
-        if not self.routes or task.matrix.obstacle:
+        if self.prepared is not None and self.prepared.task is task:
+            fitter = FastFitter(self.candidates, self.prepared, self.request)
+        elif not self.routes or any(
+            recipe.steps is None and (task.matrix.obstacle or path.obstacle(recipe, task))
+            for path, recipe in self.routes
+        ):
             fitter = GenericFitter(self.candidates, task, self.request)
         else:
-            paths = self.prepared
-            if paths is None or paths.task is not task:
-                paths = PreparedPaths(self.routes, task, self.request.seed)
+            paths = PreparedPaths(self.routes, task, self.request.seed)
             fitter = FastFitter(self.candidates, paths, self.request)
         if "values" in self.derived:
             fitter = LabelsAsValues(fitter, task)
@@ -96,7 +108,8 @@ def choose_engine(
         engine, routes = _fast_routes(candidates, task, request, mode)
         model = Model(candidates, request, derived, engine, routes)
         if mode != "fast":
-            if n_splits is not None and n_splits * len(candidates) < _FEWEST_FITS:
+            fewest = max(_fewest_fits(route, task) for route in routes)
+            if n_splits is not None and n_splits * len(candidates) < fewest:
                 raise NoFastPath(
                     "too few fits to repay the fast path's check; engine='fast' skips it"
                 )
@@ -127,7 +140,8 @@ def _fast_routes(
     is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
     if mode == "exact" and not is_exact:
         raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
-    if task.matrix.is_low_precision and not all(path.casts_to_float32 for path, _ in routes):
+    reads_x = any(recipe.steps is None and not path.casts_to_float32 for path, recipe in routes)
+    if reads_x and task.matrix.is_low_precision:
         if is_exact and mode != "fast":
             raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
         is_exact = False
@@ -138,25 +152,41 @@ def _fast_routes(
                 "a fixed random_state asks for scikit-learn's own draws; leave it None "
                 "and seed the run instead"
             )
-    return Engine("exact" if is_exact else "equivalent", routes[0][0].method), routes
+    method = routes[0][0].method
+    if any(recipe.steps is not None for _, recipe in routes):
+        method += ", in the last step only; the steps before it are refitted"
+    return Engine("exact" if is_exact else "equivalent", method), routes
+
+
+def _fewest_fits(route: Route, task: Task) -> int:
+    path, recipe = route
+    if recipe.steps is not None:
+        return _FEWEST_FITS_AFTER_STEPS
+    return 0 if path.is_random(recipe) else path.fewest_fits(recipe, task)
 
 
 def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
     """Fit both on all rows, for one candidate of each family, and compare."""
     task = paths.task
-    firsts = [members[0] for _, members in paths.families]
+    firsts = []
+    for path, members in paths.families:
+        if isinstance(path, AfterSteps):
+            _check_last_step(model, path, members[0])
+        else:
+            firsts.append(members[0])
     checked = [i for i in firsts if not model.routes[i][0].is_random(model.routes[i][1])]
     if not checked:
         return
     offered = offered_outputs(model.candidates[0], task.truth.is_classification)
     output: Output = "values" if "values" in offered else "probabilities"
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
-    for block, query in _trials(task.n_rows, paths.families[0][0].doubts_single_rows):
+    first_path = model.routes[checked[0]][0]
+    for block, query in _trials(task.n_rows, first_path.doubts_single_rows):
         fast = paths.predict(block, query, request)
         if not all(fast[candidate].failed[0] for candidate in checked):
             break
     else:
-        raise NoFastPath(type(paths.families[0][0]).doubt)
+        raise NoFastPath(first_path.doubt)
     is_exact = model.engine.kind == "exact"
     if output == "values":
         spread = task.truth.values.std(axis=0)
@@ -178,6 +208,19 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
                 f"on all rows it differs from the fast path by {gaps.max():.2g}; "
                 "scaling X may remove that"
             )
+
+
+def _check_last_step(model: Model, steps: AfterSteps, candidate: int) -> None:
+    """Transform all rows once, and check the path on them as if they were the data."""
+    with collect_warnings():
+        task = steps.transform_all()
+    path, recipe = model.routes[candidate]
+    if not path.is_random(recipe):
+        scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)
+        last = make_pipeline(scaler, recipe.estimator_type(**recipe.params))
+        alone = last if recipe.centres or recipe.scales else last[-1]
+        inner = replace(model, candidates=[alone], routes=[(path, replace(recipe, steps=None))])
+        _check_against_estimator(inner, PreparedPaths(inner.routes, task, model.request.seed))
 
 
 def _trials(n_rows: int, doubts_single_rows: bool) -> Iterator[tuple[Block, RowSets]]:
