@@ -1,0 +1,125 @@
+"""The reliability diagram: predicted probabilities against observed shares."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from fastresample._checks import check_choice, check_count, listing
+from fastresample._truth import Truth
+from fastresample._types import Array, Floats, Ints
+from fastresample.plot import _inputs
+from fastresample.plot._canvas import add_legend, axes, free_style, guide
+from fastresample.plot._text import explain, label_axes, wrapped
+from fastresample.results._evaluation import Evaluation
+from fastresample.results._prediction_evaluation import PredictionEvaluation
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_BINS = 1000
+_BINS = {"quantile": "by quantile", "uniform": "of equal width"}
+
+
+def calibration(
+    result: Evaluation | PredictionEvaluation,
+    *,
+    model: str | Sequence[str] | None = None,
+    pos_label: Any = None,
+    n_bins: int = 10,
+    strategy: str = "quantile",
+    ax: Axes | None = None,
+) -> Axes:
+    """Draw how often a class occurs against its predicted probability, bin by bin.
+
+    The held-out predictions of all splits are pooled. Scoring weights weight each bin's means.
+
+    Parameters
+    ----------
+    result : Evaluation or PredictionEvaluation
+        Scored with a metric of probabilities, such as ``"brier"``. `evaluate` also needs
+        ``keep="predictions"``.
+    model : str or list of str, optional
+        By default, all.
+    pos_label : optional
+        The class to draw against the rest. Of two, by default the run's positive one.
+    n_bins : int
+        At most 1,000. Empty bins are left out.
+    strategy : {"quantile", "uniform"}
+        Bins with equally many predictions, as far as ties allow, or of equal width.
+    ax : matplotlib.axes.Axes, optional
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> y, p = [0, 0, 0, 1, 1, 1], [0.2, 0.2, 0.8, 0.8, 0.8, 0.8]
+    >>> result = fr.evaluate_predictions(y, y_score=p, scoring="brier", random_state=0)
+    >>> fr.plot.calibration(result, strategy="uniform").lines[0].get_ydata().tolist()
+    [0.0, 0.75]
+    """
+    names, _, truth = _inputs.contents(result)
+    models = _inputs.chosen_models(names, model)
+    check_choice("strategy", strategy, _BINS)
+    if check_count("n_bins", n_bins) > _MOST_BINS:
+        raise ValueError(f"n_bins={n_bins} is too many to draw; use at most {_MOST_BINS}.")
+    code = _class_code(truth, pos_label)
+    points = []
+    for name in models:
+        rows, probabilities = _probabilities(result, name)
+        weights = truth.weights[rows] if truth.weights.size else np.ones(rows.size)
+        parts = probabilities[:, code], truth.codes[rows] == code, weights
+        predicted, occurred, weights = (part[weights > 0] for part in parts)
+        points.append(_binned(predicted, occurred, weights, n_bins, strategy))
+
+    is_own, ax, lines = ax is None, axes(ax, 5.2, 5.0), []
+    for (name, position), (x, y) in zip(models.items(), points, strict=True):
+        style = free_style(ax, position, marked=True)
+        lines += ax.plot(x, y, label=wrapped(name), markersize=4.5, linewidth=1.2, **style)
+    perfect = guide(ax, [0, 1], [0, 1], "perfect calibration")
+    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    label_axes(ax, f"Predicted probability of {truth.classes.tolist()[code]}", "Observed share")
+    kind = "Held-out predictions" if isinstance(result, Evaluation) else "Predictions"
+    explain(ax, f"{kind} in up to {n_bins} bins {_BINS[strategy]}.")
+    add_legend(ax, [*lines, perfect], is_own)
+    return ax
+
+
+def _class_code(truth: Truth, pos_label: Any) -> int:
+    if not truth.is_classification:
+        raise ValueError("Calibration is of class probabilities, but this result is a regression.")
+    labels = truth.classes.tolist()
+    if pos_label is None and len(labels) <= 2:
+        return truth.positive
+    if pos_label not in labels:
+        raise ValueError(
+            f"pos_label={pos_label!r} does not name a class to draw; use one of {listing(labels)}."
+        )
+    return int(labels.index(pos_label))
+
+
+def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:
+    """The rows that were predicted, and the probability of each class."""
+    if isinstance(result, Evaluation):
+        held_out = result.predictions(model=model)
+        rows, probabilities = held_out.row, held_out.probabilities
+    else:
+        rows = result._sample.whole.rows
+        probabilities = result._predictions(model).get("probabilities")
+    if probabilities is None:
+        raise ValueError(
+            f"There are no probabilities for {model!r}; add a metric such as 'brier' to scoring."
+        )
+    return rows, probabilities
+
+
+def _binned(
+    predicted: Floats, occurred: Array, weights: Floats, n_bins: int, strategy: str
+) -> tuple[Floats, Floats]:
+    edges = np.linspace(0, 1, n_bins + 1)[1:-1]
+    if strategy == "quantile" and predicted.size:
+        edges = np.quantile(predicted, edges)
+    bins = edges.searchsorted(predicted)
+    mass, x, y = (np.bincount(bins, weights * part) for part in (1.0, predicted, occurred))
+    return x[mass > 0] / mass[mass > 0], y[mass > 0] / mass[mass > 0]

@@ -1,0 +1,97 @@
+"""Put users' names on a plot as they are: never as a formula, and in a font that has them."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+from fastresample.results._table import _cut, _printable
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
+
+_NAME_WIDTH = 30
+_LONGEST_NAME = 90
+_LETTER_WIDTH = 0.56
+"""Of a usual letter, as a share of the font's size."""
+
+
+def wrapped(name: Any, width: int = _NAME_WIDTH) -> str:
+    """A name on short lines. A very long one keeps its two ends, where names tend to differ."""
+    text, half = _printable(str(name)), _LONGEST_NAME // 2
+    if len(text) > _LONGEST_NAME:
+        text = f"{text[: half - 1]}…{text[-half:]}"
+    lines = [part for line in textwrap.wrap(text, width) for part in _cut(line, width)]
+    return "\n".join(lines) or " "  # matplotlib invents a label for an empty one.
+
+
+def most_lines(labels: Iterable[str]) -> int:
+    return max(label.count("\n") + 1 for label in labels)
+
+
+def longest_line(labels: Iterable[str]) -> int:
+    return max(len(line) for label in labels for line in label.split("\n"))
+
+
+def literal(*texts: str) -> dict[str, Any]:
+    """The text properties that show `texts` letter for letter."""
+    from matplotlib import font_manager, rcParams
+
+    own = _letters_of(font_manager.findfont(font_manager.FontProperties()))
+    families = list(rcParams["font.family"])
+    missing = {ord(letter) for letter in "".join(texts) if letter != "\n"} - own
+    for font in font_manager.fontManager.ttflist if missing else ():
+        # Last Resort has a placeholder for every letter.
+        if (font.style, font.weight) != ("normal", 400) or font.name.startswith("Last Resort"):
+            continue
+        if found := missing & _letters_of(font.fname):
+            families.append(font.name)
+            if not (missing := missing - found):
+                break
+    return {"parse_math": False, "usetex": False, "fontfamily": families}
+
+
+def label_axes(ax: Axes, x: str, y: str = "") -> None:
+    x, y = wrapped(x, 60), wrapped(y, 45)
+    ax.set_xlabel(x, **literal(x))
+    ax.set_ylabel(y, **literal(y))
+
+
+def label_ticks(axis: Axis, places: Iterable[float], labels: Sequence[str]) -> None:
+    axis.set_ticks(list(places), labels, **literal(*labels))
+
+
+def slant_crowded_ticks(ax: Axes) -> None:
+    ticks = ax.get_xticklabels()
+    needed = len(ticks) * (longest_line(tick.get_text() for tick in ticks) + 2)
+    if needed > _letters_across(ax, float(ticks[0].get_fontsize())):
+        for tick in ticks:
+            tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+
+
+def explain(ax: Axes, note: str) -> None:
+    """Say in the title what was drawn, below what it says already."""
+    title = ax.get_title()
+    if "".join(note.split()) in "".join(title.split()):
+        return
+    size = ax.title.get_fontproperties().copy()
+    size.set_size("small")
+    lines = textwrap.wrap(_printable(note), max(30, _letters_across(ax, size.get_size())))
+    text = "\n".join([title, *lines] if title else lines)
+    ax.set_title(text, fontsize="small", **literal(text))
+
+
+def _letters_across(ax: Axes, font_size: float) -> int:
+    # A plot's names and legend take their room only when it is laid out, so assume the least.
+    inches = min(ax.get_position().width * ax.figure.bbox.width / ax.figure.dpi, 4.8)
+    return int(inches * 72 / (_LETTER_WIDTH * font_size))
+
+
+@cache
+def _letters_of(font_file: str) -> frozenset[int]:
+    from matplotlib.font_manager import get_font
+
+    return frozenset(get_font(font_file).get_charmap())
