@@ -39,8 +39,8 @@ def calibration(
     Parameters
     ----------
     result : Evaluation or PredictionEvaluation
-        Scored with a metric of probabilities, such as ``"brier"``. `evaluate` also needs
-        ``keep="predictions"``.
+        From `evaluate` with ``keep="predictions"``, or from `evaluate_predictions` with a
+        metric of probabilities, such as ``"brier"``.
     model : str or list of str, optional
         By default, all.
     pos_label : optional
@@ -104,13 +104,13 @@ def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:
     if isinstance(result, Evaluation):
         held_out = result.predictions(model=model)
         rows, probabilities = held_out.row, held_out.probabilities
+        remedy = "use a model with predict_proba"
     else:
         rows = result._sample.whole.rows
         probabilities = result._predictions(model).get("probabilities")
+        remedy = "pass them as y_score, and add a metric such as 'brier' to scoring"
     if probabilities is None:
-        raise ValueError(
-            f"There are no probabilities for {model!r}; add a metric such as 'brier' to scoring."
-        )
+        raise ValueError(f"There are no probabilities for {model!r}; {remedy}.")
     return rows, probabilities
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
 """Okabe and Ito's, for colour-blind readers, less the yellow and black that a page can hide."""
 GREY = "#808080"
+SPREAD_BAND = "Band: ± 1 SD; a spread, not a confidence band."
 
 _DASHES = ("-", "--", "-.", ":")
 _MARKERS = ("o", "s", "^", "D", "v", "P", "X")

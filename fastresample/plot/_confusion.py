@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastresample._checks import check_flag
+from fastresample._types import Floats2
 from fastresample.plot import _inputs, _text
 from fastresample.plot._canvas import axes
 from fastresample.results._evaluation import Evaluation
@@ -59,17 +60,17 @@ def confusion_matrix(
         what += f", over {result.n_splits:,} splits together"
 
     places = range(0, len(matrix), math.ceil(len(matrix) / _MOST_TICKS))
-    labels = [_text.wrapped(label, 20) for label in truth.classes[places].tolist()]
+    labels = [_text.wrapped(label) for label in truth.classes[places].tolist()]
     has_numbers = len(matrix) <= _MOST_CLASSES_WITH_NUMBERS
     cells = _cell_texts(matrix, normalize) if has_numbers else [""]
-    step = max(0.22 * _text.most_lines(labels), 0.12 + 0.08 * _text.longest_line(cells))
+    step = max(0.06 + 0.17 * _text.most_lines(labels), 0.12 + 0.08 * _text.longest_line(cells))
     side = max(3.0, step * len(labels)) + 0.07 * _text.longest_line(labels)
     ax = axes(ax, side + (1.2 if has_numbers else 2.2), side + 1.2)
     top = 1.0 if normalize else matrix.max() or 1.0
     image = ax.imshow(matrix, cmap="Blues", vmin=0, vmax=top)
     if has_numbers:
         for ((row, column), value), text in zip(np.ndenumerate(matrix), cells, strict=True):
-            colour = "white" if value > 0.6 * top else "black"
+            colour = "white" if value > 0.63 * top else "black"
             ax.text(column, row, text, color=colour, ha="center", va="center", fontsize="small")
     else:
         ax.figure.colorbar(image, ax=ax, shrink=0.8)
@@ -83,7 +84,7 @@ def confusion_matrix(
     return ax
 
 
-def _cell_texts(matrix: np.ndarray, are_shares: bool) -> list[str]:
+def _cell_texts(matrix: Floats2, are_shares: bool) -> list[str]:
     values = matrix.ravel().tolist()
     if are_shares:
         return ["-" if math.isnan(value) else f"{value:.2f}" for value in values]

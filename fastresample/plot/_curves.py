@@ -11,7 +11,7 @@ from fastresample._checks import check_confidence_level
 from fastresample._types import Floats
 from fastresample.metrics._curves import CurveKind, PrecisionRecallCurve, RocCurve
 from fastresample.plot import _inputs
-from fastresample.plot._canvas import add_legend, axes, free_style, guide, shade
+from fastresample.plot._canvas import SPREAD_BAND, add_legend, axes, free_style, guide, shade
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._prediction_evaluation import PredictionEvaluation
@@ -31,7 +31,7 @@ class _Line(NamedTuple):
     is_exact: bool
     band: tuple[Floats, Floats, Floats] | None
     """Its x, and its two edges."""
-    note: str
+    notes: tuple[str, ...]
 
 
 def roc_curve(
@@ -121,8 +121,7 @@ def _draw(kind: CurveKind, result: Any, model: Any, band: Any, level: Any, ax: A
         artists.append(guide(ax, [0, 1], [chance, chance], "chance"))
     ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
     label_axes(ax, x_label, y_label)
-    for line in lines:
-        explain(ax, line.note)
+    explain(ax, *(note for line in lines for note in line.notes))
     add_legend(ax, artists, is_own, "lower right" if kind == "roc" else "lower left")
     return ax
 
@@ -145,7 +144,7 @@ def _lines_of_result(
         if has_bands and is_defined and isinstance(result, PredictionEvaluation):
             limits = result._band(kind, name, level)
             note = f"Band: pointwise {percent(level)} bootstrap confidence limits."
-            line = line._replace(band=(limits.x, limits.low, limits.high), note=note)
+            line = line._replace(band=(limits.x, limits.low, limits.high), notes=(note,))
         lines.append(line)
     return lines
 
@@ -165,16 +164,17 @@ def _lines_of_curves(kind: CurveKind, result: Any, model: Any, band: Any) -> lis
 def _line(
     label: str, position: int, curve: RocCurve | PrecisionRecallCurve, has_band: bool, unit: str
 ) -> _Line:
-    is_roc = isinstance(curve, RocCurve)
-    x, y = (getattr(curve, part) for part in (("fpr", "tpr") if is_roc else ("recall", "precision")))
-    line = _Line(label, position, x, y, curve.thresholds is not None, None, "")
+    if isinstance(curve, RocCurve):
+        x, y = curve.fpr, curve.tpr
+    else:
+        x, y = curve.recall, curve.precision
+    line = _Line(label, position, x, y, curve.thresholds is not None, None, ())
     if np.isnan(x + y).any():
         return line._replace(label=f"{label}: undefined")
     if curve.std is None or curve.n_curves < 2:
         return line
+    mean = f"Mean curve over {unit}."
     if not has_band:
-        return line._replace(note=f"Mean over {unit}.")
-    return line._replace(
-        band=(x, (y - curve.std).clip(0, 1), (y + curve.std).clip(0, 1)),
-        note=f"Mean over {unit}. Band: ± 1 SD over {unit}, a spread and not a confidence band.",
-    )
+        return line._replace(notes=(mean,))
+    edges = (y - curve.std).clip(0, 1), (y + curve.std).clip(0, 1)
+    return line._replace(band=(x, *edges), notes=(mean, SPREAD_BAND))

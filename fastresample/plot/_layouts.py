@@ -29,7 +29,7 @@ _LEAST_LOG_RATIO = 20
 
 def named_rows(ax: Axes | None, labels: Sequence[str]) -> Axes:
     """Axes with row `i` at height `i`, from the top down."""
-    row_height = 0.2 + 0.17 * most_lines(labels)
+    row_height = max(0.36, 0.04 + 0.16 * most_lines(labels))
     ax = axes(ax, 5.4 + 0.08 * longest_line(labels), 1.5 + row_height * max(len(labels), 2))
     label_ticks(ax.yaxis, range(len(labels)), labels)
     ax.set_ylim(len(labels) - 0.5, -0.5)

@@ -43,7 +43,7 @@ def critical_difference(result: Benchmark | FriedmanTest, *, ax: Axes | None = N
     _inputs.check_result(result, Benchmark | FriedmanTest, "benchmark or stats.friedman")
     test = result.friedman if isinstance(result, Benchmark) else result
     ranked = sorted(test.mean_ranks.items(), key=lambda item: item[1])
-    labels = [f"{_text.wrapped(name, 24)} ({rank:.2f})" for name, rank in ranked]
+    labels = [f"{_text.wrapped(name)} ({rank:.2f})" for name, rank in ranked]
     ranks, n_models = np.array([rank for _, rank in ranked]), len(ranked)
     bars, n_left = _alike(ranks, test.critical_difference), math.ceil(n_models / 2)
     first_row = _BAR_STEP * (len(bars) + 2)
@@ -63,9 +63,9 @@ def critical_difference(result: Benchmark | FriedmanTest, *, ax: Axes | None = N
             ha="right" if is_left else "left", va="center", annotation_clip=False,
             **_text.literal(label),
         )  # fmt: skip
-    for level, ends in enumerate(bars):
-        y = _BAR_STEP * (level + 1.5)
-        ax.plot(ends, [y, y], color=COLOURS[0], linewidth=4, solid_capstyle="round")
+    for level, members in enumerate(bars):
+        heights = np.full(members.size, _BAR_STEP * (level + 1.5))
+        ax.plot(members, heights, color=COLOURS[0], linewidth=2.5, marker="o", markersize=5)
     y = bottom - 0.25
     ax.plot([1, 1 + test.critical_difference], [y, y], color=COLOURS[1], marker="|", markersize=8)
     ruler = f"critical difference {test.critical_difference:.2f}"
@@ -82,18 +82,18 @@ def critical_difference(result: Benchmark | FriedmanTest, *, ax: Axes | None = N
     _text.label_axes(ax, f"Mean rank{by_metric} (1 is best)")
     _text.explain(
         ax,
-        f"{test.n_datasets:,} data sets; Friedman's p = {number(test.pvalue, 2)}. Bars join "
-        f"models that Nemenyi's test does not tell apart at {percent(test.confidence_level)}.",
+        f"{test.n_datasets:,} data sets; Friedman's p = {number(test.pvalue, 2)}.",
+        f"Bars join models not told apart by Nemenyi's {percent(test.confidence_level)} test.",
     )
     return ax
 
 
-def _alike(ranks: Floats, difference: float) -> list[tuple[float, float]]:
-    """The ends of each longest run of ascending ranks that spans less than `difference`."""
+def _alike(ranks: Floats, difference: float) -> list[Floats]:
+    """Each longest run of ascending ranks that spans less than `difference`."""
     runs, reached = [], 0
     for first, rank in enumerate(ranks):
         last = int(np.count_nonzero(ranks - rank < difference)) - 1
         if last > max(first, reached):
-            runs.append((float(rank), float(ranks[last])))
+            runs.append(ranks[first : last + 1])
             reached = last
     return runs

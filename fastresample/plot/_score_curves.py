@@ -9,7 +9,7 @@ import numpy as np
 
 from fastresample._checks import listing
 from fastresample.plot import _inputs
-from fastresample.plot._canvas import GREY, add_legend, free_style, shade
+from fastresample.plot._canvas import GREY, SPREAD_BAND, add_legend, free_style, shade
 from fastresample.plot._layouts import parameter_axis
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._score_curve import ScoreCurve
@@ -124,6 +124,6 @@ def _draw(
             artists += ax.plot([], [], color=GREY, label=side, **dashes)
     label_axes(ax, x_label, metric)
     if has_bands:
-        explain(ax, "Mean score. Band: ± 1 SD of the scores, a spread and not a confidence band.")
+        explain(ax, "Mean of the resampled scores.", SPREAD_BAND)
     add_legend(ax, artists, is_own)
     return ax

@@ -67,7 +67,7 @@ def scores(
         explain(ax, "One score for each model, so there is no spread to show.")
     else:
         spread = f"Spread over {samples[0].size:,} {_inputs.scored_unit(result)}"
-        explain(ax, f"{spread}, not a confidence interval. {BOX_PARTS} Diamond: estimate.")
+        explain(ax, f"{spread}, not a confidence interval.", f"{BOX_PARTS} Diamond: estimate.")
     return ax
 
 
@@ -135,8 +135,9 @@ def running_estimate(
     else:
         ax.locator_params(axis="x", integer=True)
     label_axes(ax, "Repeats", _inputs.metric_label(metric, metrics[metric]))
-    bands = " Band: ± 1 Monte Carlo error, the noise from random splits; not a confidence band."
-    explain(ax, "The estimate so far." + bands * has_bands)
+    explain(ax, "The estimate after each repeat.")
+    if has_bands:
+        explain(ax, "Band: ± 1 Monte Carlo error, not a confidence band.")
     add_legend(ax, lines, is_own)
     return ax
 

@@ -79,7 +79,7 @@ def bias_variance(
     ax, places = parameter_axis(ax, values)
     order = places.argsort(kind="stable")
     for position, name in enumerate(reversed(shown[0])):
-        value, error = np.array([(each[name].value, each[name].mc_error) for each in shown])[order].T
+        value, error = np.array([(shown[i][name].value, shown[i][name].mc_error) for i in order]).T
         style = free_style(ax, position, marked=True)
         lines += ax.plot(places[order], value, label=name, markersize=4, **style)
         shade(ax, places[order], value - error, value + error, style["color"])
@@ -129,24 +129,23 @@ def simulation(
     metric = _inputs.chosen_name("metric", metric, result._tally.grid.metrics)
     cell: dict[str, Any] = {"model": model, "metric": metric, "n_samples": n_samples}
     found = [result.performance(method, **cell, target=target) for method in methods]
-    note = f"{result.n_simulations:,} simulations, against {_TARGETS[target]} score."
     if measure == "error":
         truth = result.true_scores(**cell)
         errors = [_errors(result.estimates(method, **cell), truth, target) for method in methods]
         ax = box_rows(ax, methods, errors, [each.bias.value for each in found])
-        note += f" {BOX_PARTS} Diamond: bias."
+        note = f"{BOX_PARTS} Diamond: bias."
     else:
         measures = [getattr(each, measure) for each in found]
         values, bars = np.array([(each.value, each.mc_error) for each in measures]).T
         gaps = ["\n(not available)" * math.isnan(value) for value in values]
         ax = named_rows(ax, [wrapped(name) + gap for name, gap in zip(methods, gaps, strict=True)])
         ax.errorbar(values, range(len(methods)), xerr=bars, fmt="o", color=COLOURS[0], capsize=3)
-        note += " Bar: ± 1 Monte Carlo error."
+        note = "Bar: ± 1 Monte Carlo error."
     ideal = {"error": 0.0, "bias": 0.0, "coverage": result.confidence_level}.get(measure)
     if ideal is not None:
         ax.axvline(ideal, color=GREY, linestyle="--", linewidth=1, zorder=1)
     label_axes(ax, _MEASURES[measure].format(metric=metric, level=percent(result.confidence_level)))
-    explain(ax, note)
+    explain(ax, f"{result.n_simulations:,} simulations, against {_TARGETS[target]} score.", note)
     return ax
 
 

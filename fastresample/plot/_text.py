@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _NAME_WIDTH = 30
 _LONGEST_NAME = 90
-_LETTER_WIDTH = 0.56
+_LETTER_WIDTH = 0.54
 """Of a usual letter, as a share of the font's size."""
 
 
@@ -72,16 +72,15 @@ def slant_crowded_ticks(ax: Axes) -> None:
             tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
 
 
-def explain(ax: Axes, note: str) -> None:
-    """Say in the title what was drawn, below what it says already."""
-    title = ax.get_title()
-    if "".join(note.split()) in "".join(title.split()):
-        return
+def explain(ax: Axes, *notes: str) -> None:
+    """Say in the title what was drawn, below what it says already. Each note starts a line."""
     size = ax.title.get_fontproperties().copy()
     size.set_size("small")
-    lines = textwrap.wrap(_printable(note), max(30, _letters_across(ax, size.get_size())))
-    text = "\n".join([title, *lines] if title else lines)
-    ax.set_title(text, fontsize="small", **literal(text))
+    title, width = ax.get_title(), max(30, _letters_across(ax, size.get_size()))
+    for note in map(_printable, notes):
+        if "".join(note.split()) not in "".join(title.split()):
+            title = "\n".join([*title.splitlines(), *textwrap.wrap(note, width)])
+            ax.set_title(title, fontsize="small", **literal(title))
 
 
 def _letters_across(ax: Axes, font_size: float) -> int:
