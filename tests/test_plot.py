@@ -153,6 +153,17 @@ def test_a_box_counts_the_scores_that_it_leaves_out():
     assert label == f"a\n({30 - result.n_undefined()} of 30 finite)"
 
 
+def test_infinite_scores_are_counted_and_leave_no_estimate_to_draw():
+    def loss(y_true, y_pred):
+        return np.inf if Y_NUMERIC.max() in y_true else y_pred.mean()
+
+    metric = fr.metrics.make_metric(loss, needs="values", better="lower")
+    cv = fr.KFold(4, n_repeats=3)
+    result = fr.evaluate(Ridge(), X_NUMERIC, Y_NUMERIC, cv=cv, scoring=metric, random_state=0)
+    assert "(9 of 12 finite)" in rendered(plot.scores(result, ax=new_axes()))
+    assert np.isinf(plot.running_estimate(result, ax=new_axes()).lines[0].get_ydata()).all()
+
+
 def test_a_single_holdout_has_no_spread_to_show():
     result = classified("a", cv=fr.Holdout())
     ax = plot.scores(result, "accuracy", ax=new_axes())

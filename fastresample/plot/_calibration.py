@@ -104,7 +104,7 @@ def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:
     if isinstance(result, Evaluation):
         held_out = result.predictions(model=model)
         rows, probabilities = held_out.row, held_out.probabilities
-        remedy = "use a model with predict_proba"
+        remedy = "evaluate a model that has predict_proba, with keep='predictions'"
     else:
         rows = result._sample.whole.rows
         probabilities = result._predictions(model).get("probabilities")

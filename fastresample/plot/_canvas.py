@@ -10,8 +10,8 @@ from fastresample._types import Array
 from fastresample.plot._text import literal, longest_line
 
 if TYPE_CHECKING:
-    from matplotlib.artist import Artist
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#E69F00", "#CC79A7", "#56B4E9")
 """Okabe and Ito's, for colour-blind readers, less the yellow and black that a page can hide."""
@@ -62,24 +62,23 @@ def shade(ax: Axes, x: Array, low: Array, high: Array, colour: str) -> None:
     ax.fill_between(x, low, high, color=colour, alpha=0.18, linewidth=0)
 
 
-def guide(ax: Axes, x: Sequence[float], y: Sequence[float], label: str) -> Artist:
+def guide(ax: Axes, x: Sequence[float], y: Sequence[float], label: str) -> Line2D:
     """A line to compare with, such as that of chance."""
     return ax.plot(x, y, color=GREY, linestyle=":", linewidth=1, zorder=1, label=label)[0]
 
 
-def add_legend(ax: Axes, artists: Sequence[Artist], is_own: bool, loc: str = "best") -> None:
-    """Add labelled artists to the legend. A large one stands beside the axes, if room is made.
+def add_legend(ax: Axes, lines: Sequence[Line2D], is_own: bool, loc: str = "best") -> None:
+    """Add labelled lines to the legend. A large one stands beside the axes, if room is made.
 
     `is_own` says that the figure was made for this plot, and so may grow.
     """
-    entries = [(artist, str(artist.get_label())) for artist in artists]
-    if (old := ax.get_legend()) is not None:
-        shown = [text.get_text() for text in old.get_texts()]
-        kept = [(h, label) for h, label in zip(old.legend_handles, shown, strict=True) if h]
-        is_guide = [getattr(artist, "get_color", str)() == GREY for artist in artists]
-        new = zip(entries, is_guide, strict=True)
-        entries = kept + [entry for entry, guides in new if not (guides and entry[1] in shown)]
-    handles, labels = zip(*entries, strict=True)
+    old = ax.get_legend()
+    handles: list[Any] = list(old.legend_handles) if old else []
+    labels = [text.get_text() for text in old.get_texts()] if old else []
+    for line in lines:
+        if line.get_color() != GREY or line.get_label() not in labels:  # Guides are listed once.
+            handles.append(line)
+            labels.append(str(line.get_label()))
     figure = ax.get_figure(root=True)
     assert figure is not None
     is_large = len(labels) > _MOST_ENTRIES_INSIDE or longest_line(labels) > _LONGEST_ENTRY_INSIDE
@@ -93,5 +92,5 @@ def add_legend(ax: Axes, artists: Sequence[Artist], is_own: bool, loc: str = "be
         text.set(text=label, **literal(label))
     if is_beside and is_own:
         width, height = figure.get_size_inches()
-        needed = legend.get_window_extent().size / figure.dpi
-        figure.set_size_inches(width + needed[0], max(height, needed[1] + 1.2))
+        box, dpi = legend.get_window_extent(), figure.dpi
+        figure.set_size_inches(width + box.width / dpi, max(height, box.height / dpi + 1.2))

@@ -99,7 +99,8 @@ def _draw(kind: CurveKind, result: Any, model: Any, band: Any, level: Any, ax: A
     if isinstance(result, _inputs.Evaluated):
         lines = _lines_of_result(kind, result, model, band, level)
         truth = _inputs.contents(result)[2]
-        y_label += f" (positive: {truth.classes.tolist()[truth.positive]})"
+        if (positive := truth.classes.tolist()[truth.positive]) != 1:
+            y_label += f" (positive: {positive})"
         is_positive = truth.codes == truth.positive
         chance = np.average(is_positive, weights=truth.weights if truth.weights.size else None)
     else:

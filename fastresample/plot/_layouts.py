@@ -22,7 +22,7 @@ from fastresample.plot._text import (
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-BOX_PARTS = "Box: quartiles and median. Whiskers: range."
+BOX_PARTS = "Box: quartiles. Whiskers: range."
 
 _LEAST_LOG_RATIO = 20
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
 _NAME_WIDTH = 30
 _LONGEST_NAME = 90
+_MOST_SLANTED = 15
 _LETTER_WIDTH = 0.54
 """Of a usual letter, as a share of the font's size."""
 
@@ -43,9 +44,10 @@ def literal(*texts: str) -> dict[str, Any]:
     own = _letters_of(font_manager.findfont(font_manager.FontProperties()))
     families = list(rcParams["font.family"])
     missing = {ord(letter) for letter in "".join(texts) if letter != "\n"} - own
-    for font in font_manager.fontManager.ttflist if missing else ():
+    fonts = font_manager.fontManager.ttflist if missing else []
+    for font in sorted(fonts, key=lambda font: (font.weight != 400, font.name)):
         # Last Resort has a placeholder for every letter.
-        if (font.style, font.weight) != ("normal", 400) or font.name.startswith("Last Resort"):
+        if font.style != "normal" or font.name.startswith("Last Resort"):
             continue
         if found := missing & _letters_of(font.fname):
             families.append(font.name)
@@ -66,10 +68,13 @@ def label_ticks(axis: Axis, places: Iterable[float], labels: Sequence[str]) -> N
 
 def slant_crowded_ticks(ax: Axes) -> None:
     ticks = ax.get_xticklabels()
-    needed = len(ticks) * (longest_line(tick.get_text() for tick in ticks) + 2)
+    labels = [tick.get_text() for tick in ticks]
+    needed = len(ticks) * (longest_line(labels) + 2)
     if needed > _letters_across(ax, float(ticks[0].get_fontsize())):
+        # Slanted labels run into each other if they are many, or of several lines.
+        angle = 45 if most_lines(labels) == 1 and len(labels) <= _MOST_SLANTED else 90
         for tick in ticks:
-            tick.set(rotation=45, horizontalalignment="right", rotation_mode="anchor")
+            tick.set(rotation=angle, ha="right", va="center", rotation_mode="anchor")
 
 
 def explain(ax: Axes, *notes: str) -> None:
