@@ -259,7 +259,7 @@ class Benchmark(Tabular):
         """A pandas or polars frame of each data set's ``summary()``, with all metrics."""
         columns: dict[str, list[Any]] = {}
         for name, each in self._tally.evaluations.items():
-            own = summary_columns(each._tally, each._design, each.engines)
+            own = summary_columns(each._run, each.engines)
             for heading, values in {"dataset": [name] * len(own["model"]), **own}.items():
                 columns.setdefault(heading, []).extend(values)
         return make_frame(columns, backend)
@@ -271,8 +271,8 @@ class Benchmark(Tabular):
                 f"Neither a higher nor a lower {self.metric} is better, so it gives no ranks; "
                 "rank by another metric."
             )
-        has_score = ~np.isnan(table.values).all(axis=0)
-        models = tuple(name for name, kept in zip(table.models, has_score, strict=True) if kept)
+        has_score = np.flatnonzero(~np.isnan(table.values).all(axis=0))
+        models = tuple(table.models[column] for column in has_score)
         return Named(table.values[:, has_score], table.datasets, models), better
 
     def _table(self) -> Table:
