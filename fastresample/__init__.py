@@ -1,6 +1,6 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
-from fastresample import compat, errors, metrics, sources, stats
+from fastresample import compat, errors, metrics, plot, sources, stats
 from fastresample.procedures._benchmark import benchmark
 from fastresample.procedures._bias_variance import bias_variance
 from fastresample.procedures._bootstrap_validate import bootstrap_validate
@@ -55,6 +55,7 @@ __all__ = [
     "evaluate_predictions",
     "learning_curve",
     "metrics",
+    "plot",
     "simulate",
     "sources",
     "stats",
