@@ -21,6 +21,8 @@ def test_ridge_penalties_by_leave_one_out(race):
     )
 
 
+# The weakest penalties do not always converge in scikit-learn.
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.parametrize("search", [fr.GridSearch, GridSearchCV])
 def test_nested_logistic_regression(race, search):
     X, y = load_breast_cancer(return_X_y=True)

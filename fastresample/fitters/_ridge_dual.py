@@ -85,15 +85,16 @@ class DualRidge:
         """Among the training rows, and of the rows asked for with them."""
         if self._inner is not None:
             return self._inner[rows][:, rows], self._inner[asked][:, rows]
-        both, n_train = np.concatenate([rows, asked]), rows.size
-        inner, across = np.zeros((n_train, n_train)), np.zeros((asked.size, n_train))
+        both, n_train = np.concatenate([rows, np.setdiff1d(asked, rows)]), rows.size
+        products = np.zeros((both.size, n_train))
         centres, n_columns = self._centres or self._intercept, self._X.shape[1]
         for start in range(0, n_columns, _COLUMNS_PER_PASS):
             part = np.empty((both.size, min(_COLUMNS_PER_PASS, n_columns - start)))
             _standardise(self._X, both, counts, start, centres, self._scales, part)
-            inner += part[:n_train] @ part[:n_train].T
-            across += part[n_train:] @ part[:n_train].T
-        return inner, across
+            products[:n_train] += part[:n_train] @ part[:n_train].T
+            products[n_train:] += part[n_train:] @ part[:n_train].T
+        order = both.argsort()
+        return products[:n_train], products[order[both.searchsorted(asked, sorter=order)]]
 
 
 @kernel

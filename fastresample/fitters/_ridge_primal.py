@@ -1,6 +1,7 @@
 """Ridge and least squares on tall data, through the columns' cross-products."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,6 +23,11 @@ class PrimalRidge:
     ) -> None:
         self._source = GramSource(X, Y, weights, intercept, centres, scales)
         self._has_hat_matrix = not scales and (intercept or not centres)
+        self._all_rows = np.arange(len(X))
+
+    def _shared(self, universe: Ints) -> Ints:
+        """Totals are kept by array, and the check and the run each have their own of all rows."""
+        return self._all_rows if np.array_equal(universe, self._all_rows) else universe
 
     def predict(
         self,
@@ -32,6 +38,7 @@ class PrimalRidge:
         values: Sequence[Floats2],
     ) -> Sequence[Bools]:
         is_trusted = np.empty((len(alphas), len(block)), bool)
+        block = replace(block, universe=self._shared(block.universe))
         for start, stop, grams in self._source.chunks(block):
             asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
             solutions = solve_ridge(self._source, grams, alphas, cutoff)
@@ -51,7 +58,7 @@ class PrimalRidge:
             return None
         source = self._source
         p, ones = source.n_features, source.ones
-        grams = source.of(Block.whole(universe))
+        grams = source.of(Block.whole(self._shared(universe)))
         products, magnitude, shift = grams.products[0], grams.magnitude[0], grams.shift[0]
         system = Penalised(products[:p, :p], len(alphas))
         least_slack, coefficients = np.empty(len(alphas)), np.empty((len(alphas), ones - p, p))
