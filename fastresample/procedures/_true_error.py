@@ -21,7 +21,7 @@ from fastresample.engine._scoring import Scoring
 from fastresample.engine._set_scores import score_query
 from fastresample.engine._studies import FitCounts, Sample, Source, draw, fit_first_rows, stacked
 from fastresample.fitters._choice import Model
-from fastresample.metrics import accuracy, error, mae, max_error, mse, r2, sse
+from fastresample.metrics import accuracy, error, mae, max_error, mse, r2, rmse, sse
 from fastresample.metrics._metric import Metric
 from fastresample.sources import Empirical, Linear, TwoGaussians
 
@@ -30,6 +30,11 @@ _AFFINE = {
     TwoGaussians: (LogisticRegression, LinearDiscriminantAnalysis),
 }
 """By source, the estimators whose coefficients give their true score."""
+
+
+def is_squared_error(metric: Metric) -> bool:
+    """Whether the score is a function of the mean squared error."""
+    return metric._row_kernel in (mse._row_kernel, rmse._row_kernel)
 
 
 def check_has_true_value(metrics: Mapping[str, Metric]) -> None:
@@ -66,6 +71,10 @@ class TrueScores:
             return "on all rows of the source"
         return f"on {self.n_test:,} fresh rows"
 
+    def of_probes(self, predicted: Floats) -> Floats:
+        """From the predictions at the origin and at the unit vectors."""
+        return self._closed_form(float(predicted[0]), predicted[1:] - predicted[0])
+
     def _closed_form(self, intercept: float, slopes: Floats) -> Floats:
         """NaN for a metric that has none."""
         source: Any = self.source
@@ -87,7 +96,7 @@ class TrueScores:
 def _of_residual(metric: Metric, mean: float, variance: float, target_variance: float) -> float:
     """The score of a model whose residual is normal."""
     square = variance + mean * mean
-    if metric._row_kernel is mse._row_kernel or metric._from_mean is np.sqrt:
+    if is_squared_error(metric):
         return float(metric._score_of_mean(square))
     if metric._row_kernel is mae._row_kernel:
         z = mean / math.sqrt(variance) if variance else math.copysign(math.inf, mean)
@@ -107,9 +116,8 @@ class Population:
         if is_affine:
             output: Output = "decisions" if truth.is_classification else "values"
             model = replace(model, request=replace(model.request, outputs=frozenset([output])))
-            fit, _ = fit_first_rows(model, self._with_probes, n_train, seed, counts)
-            at_probes = fit.predictions[0][output][:, 0]
-            return truth._closed_form(float(at_probes[0]), at_probes[1:] - at_probes[0])
+            fit, _ = fit_first_rows(model, self.with_probes, n_train, seed, counts)
+            return truth.of_probes(fit.predictions[0][output][:, 0])
         task = self._with_test_rows
         fit, rows = fit_first_rows(model, task, n_train, seed, counts)
         scoring = Scoring(truth.metrics, task.truth, raise_errors=True)
@@ -117,11 +125,11 @@ class Population:
         return scores
 
     @cached_property
-    def _with_probes(self) -> Task:
-        """Predictions at the origin and at the unit vectors give the coefficients."""
+    def with_probes(self) -> Task:
+        """The training rows, then the origin and the unit vectors."""
         n_features = self._train.X.shape[1]
         probes = np.eye(n_features + 1, n_features, -1)
-        return self._task(Sample(probes, np.resize(self._train.y, n_features + 1)))
+        return self._task(Sample(probes, self._train.y[:1].repeat(n_features + 1)))
 
     @cached_property
     def _with_test_rows(self) -> Task:
