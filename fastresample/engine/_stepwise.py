@@ -120,7 +120,7 @@ class Stepwise:
         n, truth = _n_observations(task), task.truth
         price = (2 if self.information == "aic" else math.log(n)) * (size + self.has_intercept)
         if truth.is_classification:
-            return 2 * n * means + price * (truth.classes.size - 1)
+            return np.asarray(2 * n * means + price * (truth.classes.size - 1))
         floor = max(_NEGLIGIBLE * float(truth.values.var()), np.finfo(float).tiny)
         return np.asarray(n * np.log(np.maximum(means, floor)) + price)
 

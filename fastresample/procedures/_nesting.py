@@ -1,6 +1,6 @@
 """Recognise a search that is being resampled, and keep it on the fast path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,6 +37,7 @@ def nested_model(
         if request.keep_models or request.scorers:
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
         # By exact type, since a subclass may search in any way.
+        nest: Callable[..., Model] | None
         nest = _nested_scikit_learn if type(search) is GridSearchCV else None
         nest = vars(type(search)).get("_nested", nest)
         if nest is None:
