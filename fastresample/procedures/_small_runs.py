@@ -3,12 +3,16 @@
 Each gives the numbers of the method that it extends, and hands over to it if a fit fails.
 """
 
+import copy
+import functools
 import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from fastresample._predictions import Predictions, take
+from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._types import NO_INTS, Floats
 from fastresample.metrics import mse
@@ -20,6 +24,7 @@ from fastresample.reducers._row_means import RowMeans
 from fastresample.splitters._block import Block
 from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
+from fastresample.splitters._layout import Layout
 from fastresample.splitters._leave_one_out import LeaveOneOut
 from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
 from fastresample.stats._point632 import point632, point632_plus
@@ -66,13 +71,25 @@ def fit_ahead(trial: Trial, methods: Sequence[Method], n_extra_rows: int) -> Pre
     return extra
 
 
+@functools.lru_cache(16)
+def _plain_folds(n_splits: int, n_repeats: int, shuffle: bool, n_rows: int) -> Any:
+    """Without strata, the plans of all data sets of one size differ only in their key."""
+    return KFold(n_splits, n_repeats=n_repeats, shuffle=shuffle)._plan(Layout(n_rows, NO_INTS), 0)
+
+
 class _FewSplits(BySplitter):
     def block(self, trial: Trial) -> Block | None:
         """All splits, if they are few, and more than one."""
         cv = self.cv
         if isinstance(cv, int):
             cv = KFold(cv, stratify=trial.task.truth.is_classification)
-        plan = cv._bind(trial.layout, trial.seed)
+        if trial.task.n_rows > _MOST_ENTRIES:
+            return None
+        if type(cv) is KFold and cv.stratify is False and cv.random_state is None:
+            plan = copy.copy(_plain_folds(cv.n_splits, cv.n_repeats, cv.shuffle, trial.task.n_rows))
+            plan._key = derive_seed(trial.seed, "split")
+        else:
+            plan = cv._bind(trial.layout, trial.seed)
         n_splits = plan.design.n_splits
         return plan.block(0, n_splits) if 1 < n_splits <= _MOST_ENTRIES / plan.test_size else None
 
