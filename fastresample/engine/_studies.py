@@ -23,7 +23,7 @@ from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Array
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._job import Job
-from fastresample.fitters._choice import Model
+from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.splitters._block import Block
@@ -31,6 +31,8 @@ from fastresample.splitters._block import Block
 Source = Callable[[int, np.random.Generator], tuple[Any, Any]]
 
 _NUMBERS_PER_PIECE = 1 << 20
+_MOST_SEARCHED = 15_000
+"""The fast neighbour search wades through the test rows too; past this, a real fit is quicker."""
 
 
 class Sample(NamedTuple):
@@ -130,6 +132,9 @@ def fit_first_rows(
     """Train on the first rows of the task, and predict the rest. A failure is raised."""
     recording = replace(model, request=replace(model.request, raise_errors=False))
     rest = RowSets.single(np.arange(n_train, task.n_rows))
+    searches = any("n_neighbors" in recipe.params for _, recipe in model.routes)
+    if searches and rest.rows.size * task.n_rows > _MOST_SEARCHED * n_train:
+        recording = replace(recording, routes=(), engine=Engine("generic", ""))
     own = FitCounts()
     (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
     counts.n_fallbacks += own.n_fallbacks
