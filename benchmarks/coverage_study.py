@@ -1,4 +1,4 @@
-"""How often do the intervals of `error_interval` cover, and how often does `compare` cry wolf?
+"""How often do the intervals of `error_interval` cover, and how often is `compare` wrong?
 
     python benchmarks/coverage_study.py FOLDER
 
@@ -106,14 +106,14 @@ CELLS.insert(7, Cell(*LEARNERS[0], 100, 20))
 
 
 @cache
-def test_points(n_columns):
+def points_of_truth(n_columns):
     """Standard normal, and spread more evenly than random draws would be."""
     return ndtri(qmc.Sobol(n_columns, seed=0).random(TEST_POINTS))
 
 
 def true_scores(cell, X, y, seed):
     """Of scikit-learn's fit on all rows. The average over y at each point is exact."""
-    model, points = clone(cell.estimator), test_points(cell.n_columns)
+    model, points = clone(cell.estimator), points_of_truth(cell.n_columns)
     if hasattr(model, "random_state"):
         model.random_state = seed % 2**32
     model.fit(X, y)
@@ -197,12 +197,18 @@ def share(hits):
     return f"{100 * mean:.1f} ± {100 * np.sqrt(mean * (1 - mean) / hits.size):.1f}"
 
 
-def summary(method, runs, estimates_of_all):
-    """The coverage of the method's own target, that of the true score, and the widths."""
-    low, _, high, truth = runs.T
+def summary(table, method):
+    """From data sets × methods × 4: the coverage of two targets, and the mean width."""
+    low, _, high, truth = table[:, METHODS.index(method)].T
     # A holdout score is unbiased for the expected score at its own training size.
-    target = truth if method == "nested_cv" else np.nanmean(estimates_of_all)
-    return (low <= target) & (target <= high), (low <= truth) & (truth <= high), high - low
+    expected = np.nanmean(table[:, METHODS.index("corrected_t"), 1])
+    target = truth if method == "nested_cv" else expected
+    own, widths = (low <= target) & (target <= high), high - low
+    return [
+        share(own) if own.mean() >= AIM else f"**{share(own)}**",
+        share((low <= truth) & (truth <= high)),
+        f"{np.nanmean(widths):.3f} ± {np.nanstd(widths) / np.sqrt(widths.size):.4f}",
+    ]
 
 
 def print_table(title, header, rows):
@@ -212,24 +218,18 @@ def print_table(title, header, rows):
 
 
 def print_intervals(results):
-    rows = {method: [] for method in ("auto", *METHODS)}
+    rows = {method: [] for method in METHODS}
     for cell, table in results:
         task = make_task(*cell.draw(0), is_classification=cell.has_classes)
         for row, metric in enumerate(cell.metrics):
             chosen = choose_method("auto", task, metric, fr.metrics.get(metric))
-            for column, method in enumerate(METHODS):
-                if method == "nested_cv" and metric not in cell.losses:
-                    continue
-                own, true, widths = summary(method, table[:, row, column], table[:, row, 0, 1])
-                covers = share(own) if own.mean() >= AIM else f"**{share(own)}**"
-                width = f"{np.nanmean(widths):.3f} ± {np.nanstd(widths) / np.sqrt(widths.size):.3f}"
-                place, figures = [cell.n_rows, cell.label, metric], [covers, share(true), width]
-                rows[method].append(place + figures)
-                if method == chosen:
-                    rows["auto"].append([*place, method, *figures])
+            for method in METHODS:
+                if method != "nested_cv" or metric in cell.losses:
+                    figures, mark = summary(table[:, row], method), "auto" * (method == chosen)
+                    rows[method].append([cell.n_rows, cell.label, metric, *figures, mark])
+    header = ["Rows", "Learner", "Metric", "Own target", "Fitted model", "Width", "Picked by"]
     for method, own in rows.items():
-        header = ["Rows", "Learner", "Metric", *["Method"] * (method == "auto")]
-        print_table(f"`{method}`", [*header, "Own target", "Fitted model", "Width"], own)
+        print_table(f"`{method}`", header, own)
 
 
 def print_comparisons(results):

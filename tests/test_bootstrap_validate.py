@@ -372,3 +372,14 @@ def test_the_table_and_bad_lookups():
         result.estimate("mse")
     with pytest.raises(ValueError, match="method='632' is not valid"):
         result.estimate("mse", model="mean", method="632")
+
+
+def test_a_search_is_repeated_in_every_sample():
+    X, y = regression()
+    search = fr.GridSearch(Ridge(), {"alpha": [0.1, 10, 30]}, scoring="mse")
+    options = {"cv": fr.Bootstrap(5), "scoring": "mse", "random_state": 0}
+    fast = fr.bootstrap_validate(search, X, y, **options)
+    slow = fr.bootstrap_validate(search, X, y, engine="generic", **options)
+    assert fast.engines["GridSearch"].kind == "exact"
+    assert all_of(fast) == pytest.approx(all_of(slow), rel=1e-8)
+    assert all_of(fast)["oob"] == pytest.approx(fr.evaluate(search, X, y, **options).estimate())

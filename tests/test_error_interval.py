@@ -17,7 +17,7 @@ from fastresample.engine import _blockwise
 from fastresample.engine._interval_runs import RUNS
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures._error_interval import error_intervals
+from fastresample.procedures._error_interval import choose_method, error_intervals
 from fastresample.procedures._setup import prepare_model
 from fastresample.splitters._block import Block
 from fastresample.splitters._fold_pairs import FoldPairs
@@ -288,3 +288,35 @@ def test_bad_input_is_refused_before_any_fit(options, message):
     X, y = np.ones((60, 1)), regression()[1]
     with pytest.raises(ValueError, match=message):
         fr.error_interval(**{"estimator": Mean(1), "X": X, "y": y, **options})
+
+
+@pytest.mark.parametrize(
+    ("n_groups", "name", "expected"),
+    [
+        (50, "rmse", "nested_cv"),
+        (9, "rmse", "conservative_z"),
+        (500, "mse", "nested_cv"),
+        (500, "accuracy", "nested_cv"),
+        (500, "brier", "nested_cv"),
+        (499, "log_loss", "nested_cv"),
+        (500, "log_loss", "corrected_t"),
+        (500, "neg_log_loss", "corrected_t"),
+        (50, "roc_auc", "conservative_z"),
+        (500, "r2", "conservative_z"),
+    ],
+)
+def test_auto_goes_by_the_metric_and_the_number_of_groups(n_groups, name, expected):
+    rows = np.arange(1000)
+    task = make_task(rows, rows % 2, is_classification=True, groups=rows % n_groups)
+    assert choose_method("auto", task, name, fr.metrics.get(name)) == expected
+
+
+def test_auto_covers_the_true_error_of_least_squares():
+    rng, hits = np.random.default_rng(0), []
+    for seed in range(300):
+        X, y = rng.normal(size=(60, 3)), rng.normal(size=60)
+        options = {"scoring": "mse", "engine": "fast", "random_state": seed}
+        found = fr.error_interval(LinearRegression(fit_intercept=False), X, y, **options)
+        # The true coefficients are zero, and X and the noise have unit variance.
+        hits.append(found.low <= 1 + (np.linalg.lstsq(X, y)[0] ** 2).sum() <= found.high)
+    assert np.mean(hits) == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))

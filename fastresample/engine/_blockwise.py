@@ -90,7 +90,7 @@ class BlockwiseJob(Job):
         self.prepare = partial(_prepare, task, models, work, drawn_by_worker, size)
         self.n_units = plan.design.n_splits
         self.is_compiled = all(metric._is_compiled for metric in metrics.values()) and all(
-            model.engine.kind != "generic" for model in models
+            model.is_compiled for model in models
         )
         self.largest_piece = max(1, _ROWS_PER_PIECE // (task.n_rows * len(models) * len(metrics)))
 

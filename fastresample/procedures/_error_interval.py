@@ -25,6 +25,8 @@ from fastresample.splitters._layout import Layout
 
 METHODS = ("auto", *RUNS)
 
+_ENOUGH_FOR_CORRECTED_T = 500
+
 
 def error_interval(
     estimator: Any,
@@ -58,8 +60,8 @@ def error_interval(
         ``"nested_cv"`` (Bates, Hastie and Tibshirani; 375 fits) is for the model fitted
         on these rows, and needs a metric with row losses. ``"conservative_z"`` (510 fits)
         and ``"corrected_t"`` (50 fits), both by Nadeau and Bengio, are for the average
-        over training sets, and take any metric. ``"auto"`` picks by the number of rows,
-        or groups, and the metric.
+        over training sets, and take any metric. ``"auto"`` is nested CV where it is
+        possible, else conservative Z; for log loss, from 500 rows or groups, the corrected t.
     confidence_level : float
     groups, sample_weight, score_weight, params, pos_label
         As in `evaluate`. With groups, every split is one of whole groups.
@@ -115,7 +117,7 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
     n_units = len(layout.units)
     is_by_row = has_row_losses(at_full_size(metric, task.truth), task.truth)
     if method == "auto":
-        method = "conservative_z" if n_units < 500 else "corrected_t"
+        method = _narrowest_that_covers(metric, is_by_row, n_units)
     if method == "nested_cv" and not is_by_row:
         raise ValueError(
             f"method='nested_cv' needs a loss for each row, which {name} does not have here; "
@@ -147,6 +149,15 @@ def error_intervals(
     tally = IntervalTally.empty("the model", len(metrics))
     run_here(task, run.plan, [fitter], run, tally.add)
     return _intervals(task, metrics, method, run, tally, confidence_level)
+
+
+def _narrowest_that_covers(metric: Metric, is_by_row: bool, n_units: int) -> str:
+    """By the study in docs/coverage.md. The corrected t held its level for log loss alone."""
+    if not is_by_row or n_units < NestedCV.fewest_units:
+        return "conservative_z"
+    is_unbounded = math.isinf(metric.bounds[1] - metric.bounds[0])
+    is_logarithmic = metric._is_compiled and metric.needs == "probabilities" and is_unbounded
+    return "corrected_t" if is_logarithmic and n_units >= _ENOUGH_FOR_CORRECTED_T else "nested_cv"
 
 
 def _only(argument: str, noun: str, named: Mapping[str, Any]) -> tuple[str, Any]:
