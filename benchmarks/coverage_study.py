@@ -152,7 +152,7 @@ class OnOwnColumns:
 
     def __init__(self, task, model):
         self.engine, self.outputs, self.derived = model.engine, model.outputs, model.derived
-        self._fitter = model.fitter(task)
+        self.is_compiled, self._fitter = model.is_compiled, model.fitter(task)
 
     def fitter(self, task):
         return self._fitter

@@ -383,3 +383,11 @@ def test_a_search_is_repeated_in_every_sample():
     assert fast.engines["GridSearch"].kind == "exact"
     assert all_of(fast) == pytest.approx(all_of(slow), rel=1e-8)
     assert all_of(fast)["oob"] == pytest.approx(fr.evaluate(search, X, y, **options).estimate())
+
+
+def test_a_search_shows_what_it_chose_in_each_sample():
+    X = np.random.default_rng(0).normal(size=(30, 2))
+    search = fr.GridSearch(Ridge(), {"alpha": [1e6, 1]})
+    result = fr.bootstrap_validate(search, X, X[:, 0], cv=fr.Bootstrap(30), random_state=0)
+    assert result.choices() == [{"alpha": 1}] * 30
+    assert "chose alpha=1 in 30 of 30" in repr(result)

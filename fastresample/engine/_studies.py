@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -14,6 +15,7 @@ import scipy.sparse
 
 from fastresample._checks import as_array
 from fastresample._features import count_rows, sliceable
+from fastresample._predictions import Predictions
 from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
@@ -22,6 +24,7 @@ from fastresample._types import Array
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._job import Job
 from fastresample.fitters._choice import Model
+from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.splitters._block import Block
 
@@ -60,12 +63,13 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
             f"source was asked for {n} rows, but returned {count_rows(X)} of X and {len(y)} of y; "
             "make it return n of each."
         )
-    return Sample(X, y)
+    return Sample(copy.copy(X), y.copy())  # A source may refill its arrays for the next draw.
 
 
 def stacked(first: Sample, second: Sample) -> Sample:
     """The rows of both, in the kind of `first`."""
     top, bottom = first.X, second.X
+    X: Any
     if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
         X = np.concatenate([top, np.asarray(bottom)])
     elif scipy.sparse.issparse(top):
@@ -93,31 +97,31 @@ class BoundModel(Model):
     """A model with its fitter for one data set and one seed. It counts how its fits go."""
 
     def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
-        # The engine was chosen on another data set, which may have had fewer classes.
-        is_open = not any(
-            task.matrix.obstacle or path.obstacle(recipe, task) for path, recipe in model.routes
-        )
         request = replace(model.request, seed=seed)
-        routes = model.routes if is_open else ()
-        super().__init__(model.candidates, request, model.derived, model.engine, routes)
-        self._fitter, self._counts = super().fitter(task), counts
-        self._is_barred = len(routes) < len(model.routes)
+        super().__init__(model.candidates, request, model.derived, model.engine, model.routes)
+        self._fitter = replace(model, request=request, prepared=None).fitter(task)
+        self._counts = counts
+        self._is_barred = model.engine.kind != "generic" and type(self._fitter) is GenericFitter
 
     def fitter(self, task: Task) -> Fitter:
         return self
 
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         (fit,) = self._fitter.predict(block, queries)
-        self._count(fit, 1)
+        self._count(fit)
         return [fit]
 
-    def forget(self, fit: Fitted) -> None:
-        """Take fits out of the counts, before they are run again."""
-        self._count(fit, -1)
+    def predict_all(self, block: Block, query: RowSets) -> Predictions | None:
+        """None if any fit fails. Nothing is counted then, since the caller starts again."""
+        (fit,) = self._fitter.predict(block, [query])
+        if fit.faults:
+            return None
+        self._count(fit)
+        return fit.predictions[0]
 
-    def _count(self, fit: Fitted, sign: int) -> None:
-        self._counts.n_fallbacks += sign * (fit.failed.size if self._is_barred else fit.n_fallbacks)
-        self._counts.n_failed += sign * sum(fault.metric is None for fault in fit.faults)
+    def _count(self, fit: Fitted) -> None:
+        self._counts.n_fallbacks += fit.failed.size if self._is_barred else fit.n_fallbacks
+        self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
 
 
 def fit_first_rows(

@@ -33,7 +33,7 @@ def no_information(metric: Metric, truth: Truth, predicted: Predictions) -> floa
         return _on_rotations(metric, truth, predicted, n_rows)
 
     examples = np.unique(truth.codes, return_index=True)[1]
-    classes = _rows_of(truth, examples, np.bincount(truth.codes, shares))
+    classes = _rows_of(truth, examples, np.bincount(truth.codes, shares).astype(float))
     if metric.is_row_mean:  # Class by class, so that many classes need no more memory.
         present = np.flatnonzero(classes.weights)
         scores = [
@@ -42,7 +42,7 @@ def no_information(metric: Metric, truth: Truth, predicted: Predictions) -> floa
         ]
         return float(classes.weights[present] @ scores)
     if output == "labels" and examples.size**2 <= _MOST_NUMBERS:
-        label_shares = np.bincount(predicted["labels"], shares)
+        label_shares = np.bincount(predicted["labels"], shares).astype(float)
         return _crossed(metric, classes, {"labels": np.arange(label_shares.size)}, label_shares)
     if examples.size == 2 or examples.size * predicted[output].size <= _MOST_NUMBERS:
         return _crossed(metric, classes, predicted, shares)

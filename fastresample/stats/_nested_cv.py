@@ -43,9 +43,9 @@ def nested_cv(moments: Array, n_units: int) -> StudentT:
         test_noise = count / (count - 1) * outer[:, _SQUARES] / outer[:, _MASS] ** 2
         squared_error = (n_folds - 1) / n_folds * defined_mean(squared_gaps - test_noise)
 
-        inner = inner.reshape(-1, 6)
-        inner_mean = _pooled_mean(inner)
-        floor = np.sqrt(_variance_of_unit(inner, inner_mean) / n_units)
+        all_inner = inner.reshape(-1, 6)
+        inner_mean = _pooled_mean(all_inner)
+        floor = np.sqrt(_variance_of_unit(all_inner, inner_mean) / n_units)
         error = np.clip(np.sqrt(np.maximum(squared_error, 0)), floor, math.sqrt(n_folds) * floor)
         # From K - 2 folds of training rows to K - 1, and on to all K.
         bias = (1 + (n_folds - 2) / n_folds) * (inner_mean - _pooled_mean(outer))
