@@ -10,6 +10,7 @@ from sklearn import model_selection as sk
 from sklearn.linear_model import Ridge
 
 import fastresample as fr
+from tests.plain_models import MeanOnly
 
 RANDOM = {
     "kfold": lambda **options: fr.KFold(3, **options),
@@ -138,6 +139,34 @@ def test_a_numeric_target_is_stratified_by_quantile():
     for stratify, target in ((True, y), (y, np.zeros(200)), (deciles.astype(str), np.zeros(200))):
         for fold in held_out(fr.KFold(5, stratify=stratify), target):
             assert np.bincount(deciles[fold]).tolist() == [4] * 10
+
+
+def test_the_few_other_values_of_a_mostly_zero_target_are_resampled():
+    y = np.r_[np.zeros(170), np.random.default_rng(0).gamma(2, 50, 30)]
+    tested = np.concatenate(held_out(fr.Bootstrap(40, stratify=True, random_state=0), y))
+    assert np.unique(tested).size == 200
+    folds = held_out(fr.KFold(5, n_repeats=4, stratify=True, random_state=0), y)
+    assert len({tuple(row for row in fold if y[row]) for fold in folds}) == 20
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.r_[np.zeros(59), 7],
+        np.r_[np.repeat([0, 1, 2], 19), 5, 8, 40],
+        np.r_[np.repeat(np.arange(14), 4), 20, 30, 40, 50],
+    ],
+)
+def test_a_stratified_bootstrap_tests_the_tail_of_a_count(y):
+    cv = fr.Bootstrap(40, stratify=True, random_state=0)
+    result = fr.evaluate(MeanOnly(), y, y, cv=cv, scoring="mse", keep="predictions")
+    assert np.unique(result.predictions().row).size == 60
+
+
+def test_many_small_classes_are_not_binned():
+    y = np.tile(np.arange(20), 4)
+    for fold in held_out(fr.KFold(4, stratify=True, random_state=0), y):
+        assert sorted(y[fold]) == list(range(20))
 
 
 @pytest.mark.parametrize(

@@ -29,7 +29,8 @@ class KFold(Splitter):
         Keep the shares of the classes (for a numeric target, of its quantile bins),
         or of these labels, alike in all folds.
     shuffle : bool
-        If False, folds are runs of consecutive rows, and there is one repeat.
+        If False, there is one repeat, and folds are runs of consecutive rows (of each
+        stratum). Groups are then dealt out by size, not in runs.
     random_state : int, optional
         By default, the seed of the procedure that uses the splitter.
 

@@ -26,11 +26,13 @@ class Layout:
     """Codes from 0 without gaps, or empty."""
     y: Any = None
     class_codes: Ints | None = None
+    is_regression: bool = False
+    """If False and there are no `class_codes`, numbers in y may be classes or not."""
 
     @classmethod
     def of(cls, task: Task) -> Layout:
         codes = task.truth.codes if task.truth.is_classification else None
-        return cls(task.n_rows, task.groups, task.y, codes)
+        return cls(task.n_rows, task.groups, task.y, codes, is_regression=codes is None)
 
     @property
     def is_grouped(self) -> bool:
@@ -63,11 +65,11 @@ class Layout:
             labels = as_vector("stratify", stratify)
             check_length("stratify", labels.size, "X", self.n_rows)
             if labels.dtype.kind == "f":
-                labels = _binned_if_continuous(labels)
+                labels = _strata_of(labels, may_be_classes=True)
         elif self.class_codes is not None:
             labels = self.class_codes
         else:
-            labels = _binned_if_continuous(self._single_target())
+            labels = _strata_of(self._single_target(), may_be_classes=not self.is_regression)
         _, first_rows, codes = np.unique(labels, return_index=True, return_inverse=True)
         return first_rows.argsort().argsort()[codes]
 
@@ -101,12 +103,25 @@ class Layout:
         return y
 
 
-def _binned_if_continuous(values: Array) -> Array:
-    """Quantile bins, unless the values repeat enough to be strata themselves."""
+def _strata_of(values: Array, may_be_classes: bool) -> Array:
+    """Quantile bins, unless the values repeat enough to be strata themselves.
+
+    A row alone in its stratum would never change folds, nor be left out of a bootstrap
+    sample. So what counts is how many values occur once, not how often the rest repeat.
+    """
     if values.dtype.kind not in "fiu":
         return values
-    n_distinct = np.unique(values).size
-    if n_distinct * 5 <= values.size or (n_distinct <= _MAX_BINS and n_distinct * 2 <= values.size):
-        return values
+    counts = np.unique(values, return_counts=True)[1]
+    n_lone = np.count_nonzero(counts == 1)
+    are_few = counts.size <= _MAX_BINS and counts.size * 2 <= values.size
+    are_classes = may_be_classes and (are_few or n_lone * 4 <= counts.size)
+    return values if are_classes or (are_few and n_lone == 0) else _quantile_bins(values)
+
+
+def _quantile_bins(values: Array) -> Array:
     n_bins = min(_MAX_BINS, max(2, values.size // _ROWS_PER_BIN))
-    return np.quantile(values, np.arange(1, n_bins) / n_bins).searchsorted(values)
+    bins = np.quantile(values, np.arange(1, n_bins) / n_bins).searchsorted(values)
+    # Ties at an edge can leave a bin with a few rows only; it joins the one before.
+    sizes = np.bincount(bins)
+    stands_alone = sizes >= min(_ROWS_PER_BIN, values.size // n_bins) / 2
+    return np.maximum(stands_alone.cumsum(), 1)[bins]
