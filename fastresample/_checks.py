@@ -74,6 +74,8 @@ def as_array(name: str, value: Any) -> Array:
         raise ValueError(f"{name} has rows of unequal length; give a regular array.") from error
     if array.ndim == 0:
         raise TypeError(f"{name}={value!r:.60} is not an array; give one value per row.")
+    if 0 in array.shape[1:]:
+        raise ValueError(f"{name} has shape {array.shape}, so no columns; give it at least one.")
     if array.dtype.kind == "U" and not isinstance(value, np.ndarray):
         array = np.asarray(value, object)  # NumPy would turn a NaN among text into "nan".
     if array.ndim == 2 and array.shape[1] == 1:
@@ -123,7 +125,10 @@ def as_weights(name: str, value: Any, reference: str, n_rows: int) -> Floats:
 
 def check_indices(name: str, value: Any, n_rows: int) -> Ints:
     """Row positions, of any shape, that are safe to hand to a kernel."""
-    indices = np.asarray(value)
+    try:
+        indices = np.asarray(value)
+    except ValueError as error:
+        raise ValueError(f"{name} mixes rows with lists; pass integer row positions.") from error
     if indices.size and indices.dtype.kind not in "iu":
         remedy = "numpy.flatnonzero(mask)" if indices.dtype.kind == "b" else "integer row positions"
         raise ValueError(

@@ -98,6 +98,11 @@ def _class_truth(y: Array, pos_label: Any, weights: Floats) -> Truth:
             f"y has {classes.size} distinct labels in {y.size} rows, so it looks like an ID column "
             "or a continuous target; pass class labels, or use a regressor."
         )
+    if y.dtype.kind == "f" and classes.size > max(20, y.size / 3):
+        raise ValueError(
+            f"y has {classes.size} distinct floats in {y.size} rows, so it looks like a continuous "
+            "target; use a regressor, or pass the labels as integers if they are classes."
+        )
     if classes.size < 2:
         raise ValueError(f"y has the single label {listing(classes)}; a classifier needs two.")
     truth = classification_truth(classes.searchsorted(y), classes, pos_label, weights)

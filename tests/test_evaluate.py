@@ -3,9 +3,13 @@
 import numpy as np
 import pytest
 from sklearn import model_selection as sk
+from sklearn.decomposition import PCA
+from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
+from sklearn.metrics import f1_score, make_scorer
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 
 import fastresample as fr
@@ -172,6 +176,35 @@ def test_a_metric_that_works_in_place_harms_no_other():
     )
 
 
+class Holder:
+    def __init__(self):
+        self.inner, self.itself = Noise(), self
+
+    def fit(self, X, y):
+        self.inner.fit(X, y)
+
+    def predict(self, X):
+        return self.inner.predict(X)
+
+
+@pytest.mark.parametrize("in_grid", [True, False])
+def test_estimators_that_get_params_misses_are_seeded(in_grid):
+    holder = Holder()
+    search = sk.GridSearchCV(Pipeline([("last", Ridge())]), [{"last": [holder.inner]}], cv=2)
+    model = search if in_grid else holder
+    first, again = (fr.evaluate(model, X, Y, cv=2, random_state=0).scores() for _ in range(2))
+    assert first.tolist() == again.tolist()
+    assert holder.inner.random_state is None
+
+
+def test_a_frozen_step_is_left_alone():
+    reducer = PCA(1).fit(X)
+    frozen = FrozenEstimator(reducer)
+    fr.evaluate(make_pipeline(frozen, Ridge()), X, Y, cv=2)
+    assert reducer.random_state is None
+    assert frozen.random_state is None
+
+
 def spoilt(value):
     return np.where(Y == 3, value, Y)
 
@@ -183,6 +216,7 @@ def spoilt(value):
         ({"y": spoilt(np.nan)}, "y is NaN at row 3"),
         ({"y": spoilt(np.inf)}, "y is inf at row 3"),
         ({"y": list("ab") * 10}, "y must hold real numbers"),
+        ({"y": X[:, :0]}, "y has shape .20, 0., so no columns"),
         ({"y": None}, "y=None is not an array"),
         ({"X": iter(X)}, "has no rows to take"),
         ({"groups": [1, 2]}, "groups has 2 rows"),
@@ -200,6 +234,7 @@ def spoilt(value):
         ({"cv": [([0, 1], [20])]}, "test set of split 0 of cv holds 20, which is out of range"),
         ({"cv": [([0], [1]), ([-1], [2])]}, "training set of split 1 of cv holds -1"),
         ({"cv": [([0.0, 1.0], [2])]}, "must hold integers"),
+        ({"cv": [([0, [1, 3]], [2])]}, "split 0 of cv mixes rows with lists"),
         ({"cv": [([], [2])]}, "is empty"),
         ({"cv": [[0, 1, 2]]}, "give a pair"),
         ({"cv": sk.KFold(), "groups": LABELS}, "cv=KFold ignores groups"),
@@ -212,6 +247,13 @@ def spoilt(value):
         ({"scoring": lambda m, X, y: 0, "pooled": True}, "cannot be pooled"),
         ({"scoring": "roc_curve"}, "not a single number"),
         ({"estimator": RidgeClassifier(), "y": LABELS, "scoring": "brier"}, "no predict_proba"),
+        ({"scoring": "jaccard_macro"}, "'jaccard_macro' cannot score a regression"),
+        ({"estimator": GaussianNB(), "y": LABELS, "scoring": "f1_samples"}, "cannot score 2 cl"),
+        (
+            {"estimator": GaussianNB(), "y": Y % 3, "scoring": make_scorer(f1_score)},
+            "cannot score 3 classes.*average",
+        ),
+        ({"estimator": GaussianNB(), "X": range(60), "y": np.arange(60.0) // 2}, "30 distinct fl"),
         ({"estimator": GaussianNB(), "y": Y / 3}, "y is continuous"),
         ({"estimator": GaussianNB(), "X": range(10**5), "y": range(10**5)}, "an ID column"),
         ({"estimator": GaussianNB(), "X": range(50), "y": range(50)}, "an ID column"),

@@ -148,6 +148,13 @@ def test_objects_with_only_fit_and_predict():
     assert fr.evaluate(Majority(), ROWS, [0, 0, 0, 1] * 3, cv=3).estimate("accuracy") == 0.75
 
 
+def test_average_precision_of_many_classes_through_its_scorer():
+    scorer, y = sk.get_scorer("average_precision"), np.arange(60) % 3
+    result = fr.evaluate(GaussianNB(), X, y, cv=CV, scoring=scorer, engine="generic")
+    expected = selection.cross_val_score(GaussianNB(), X, y, cv=CV, scoring=scorer)
+    np.testing.assert_allclose(result.scores(), expected, 1e-8)
+
+
 def test_probability_columns_follow_the_task():
     cv, y = fr.KFold(3, shuffle=False), [0, 0, 1, 1, 2, 2]
     result = fr.evaluate(ClassShares(), ROWS[:6], y, cv=cv, keep="predictions")

@@ -110,6 +110,11 @@ def test_own_metrics():
     assert top(["a", "b"], [0.9, 0.3], pos_label="a") == 0.9
 
 
+def test_a_compiled_function_without_a_signature():
+    with pytest.raises(ValueError, match="takes no sample_weight"):
+        M.make_metric(max)([1], [3], sample_weight=[1])
+
+
 THREE = ["Yes", "yes ", "No"]
 
 

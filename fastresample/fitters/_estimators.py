@@ -1,11 +1,12 @@
 """What can be learnt about an estimator without fitting it."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import sklearn
 from sklearn.base import clone
+from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
@@ -92,10 +93,46 @@ def offered_outputs(estimator: Any, is_classification: bool) -> set[Output]:
 
 def unseeded_parts(estimator: Any) -> Iterator[Any]:
     """The estimator and its nested estimators and splitters, where random_state is None."""
-    nested = estimator.get_params(deep=True).values() if hasattr(estimator, "get_params") else ()
-    for part in (estimator, *nested):
-        if not isinstance(part, type) and getattr(part, "random_state", 0) is None:
+    parts = list(_parts(estimator, set()))
+    # Clones share a frozen model with the caller, and never refit it.
+    frozen = [part for part in parts if isinstance(part, FrozenEstimator)]
+    shared = {id(each) for part in frozen for each in (part, part.estimator)}
+    for part in parts:
+        if id(part) not in shared and getattr(part, "random_state", 0) is None:
             yield part
+
+
+def _parts(estimator: Any, seen: set[int]) -> Iterator[Any]:
+    """The estimator and its parameters at any depth, then what those leave out."""
+    if id(estimator) in seen or isinstance(estimator, type):
+        return
+    seen.add(id(estimator))
+    yield estimator
+    if hasattr(estimator, "get_params"):
+        nested = [p for p in estimator.get_params(deep=True).values() if not isinstance(p, type)]
+    else:
+        nested = []
+    yield from nested
+    for part in (estimator, *nested):
+        if hasattr(part, "fit") and not isinstance(part, FrozenEstimator | OwnSearch):
+            for hidden in _estimators_in(_unlisted(part)):
+                yield from _parts(hidden, seen)
+
+
+def _unlisted(estimator: Any) -> Any:
+    """What `get_params` does not reach: a search's candidates, a plain object's attributes."""
+    attributes = getattr(estimator, "__dict__", {})
+    if hasattr(estimator, "get_params"):
+        return [attributes.get("param_grid"), attributes.get("param_distributions")]
+    return [value for value in attributes.values() if hasattr(value, "fit")]
+
+
+def _estimators_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _estimators_in(item)
+    elif hasattr(value, "fit"):
+        yield value
 
 
 def tags_of(estimator: Any) -> Any:

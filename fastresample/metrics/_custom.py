@@ -80,7 +80,10 @@ def make_metric(
 
 
 def takes_argument(function: Callable[..., Any], name: str) -> bool:
-    parameters = inspect.signature(function).parameters
+    try:
+        parameters = inspect.signature(function).parameters
+    except ValueError:  # Compiled functions may have no signature.
+        return False
     return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,8 +10,9 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fastresample._predictions import Output, Predictions
 from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Floats, Ints
+from fastresample._truth import Truth, regression_truth
+from fastresample._types import NO_FLOATS, Floats, Ints
+from fastresample._warnings import collect_warnings
 from fastresample.metrics._custom import flat_if_single, score_each_set, takes_argument
 from fastresample.metrics._metric import Metric, Needs
 
@@ -19,6 +20,7 @@ _OUTPUT_OF_METHOD: dict[str, Output] = {
     "predict_proba": "probabilities",
     "decision_function": "decisions",
 }
+_MOST_TRIAL_CLASSES = 500  # A trial's predictions grow with the square of this.
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -26,6 +28,44 @@ class ModelScorer(Metric):
     """A callable that needs the fitted model itself, so only the generic fitter serves it."""
 
     _scorer: Callable[..., Any]
+
+
+class _StoredScorer(Metric):
+    """A scorer that reads stored predictions."""
+
+    def _check(self, truth: Truth) -> None:
+        """Try scikit-learn's function on a made-up sample, to learn if it suits such a target."""
+        super()._check(truth)
+        assert isinstance(self._kernel, _Replay)
+        function = getattr(self._kernel.scorer, "_score_func", None)
+        is_scikit_learns = str(getattr(function, "__module__", "")).startswith("sklearn.")
+        if not is_scikit_learns or truth.classes.size > _MOST_TRIAL_CLASSES:
+            return
+        sample, predicted = _made_up(truth)
+        if self._output(predicted) is None:
+            return  # The check of the model says what it lacks.
+        rows = RowSets.single(np.arange(max(sample.codes.size, len(sample.values))))
+        try:
+            with collect_warnings():
+                self._score(sample, rows, predicted)
+        except (TypeError, ValueError) as error:
+            kind = f"{truth.classes.size} classes" if truth.is_classification else "a regression"
+            raise ValueError(
+                f"scoring={self.name!r} cannot score {kind}; choose another metric, or change "
+                f"its arguments. scikit-learn says: {error}"
+            ) from error
+
+
+def _made_up(truth: Truth) -> tuple[Truth, Predictions]:
+    """A few rows of the same kind as `truth`, and good predictions for them."""
+    if not truth.is_classification:
+        values = np.tile([[1.5], [2.5], [3.5]], truth.values.shape[1])
+        return regression_truth(values), {"values": values + 0.25}
+    codes = np.tile(np.arange(truth.classes.size), 2)
+    table = np.eye(truth.classes.size)[codes]
+    decisions = table[:, 1:] - 0.5 if truth.classes.size == 2 else table
+    sample = replace(truth, codes=codes, values=truth.values[:0], weights=NO_FLOATS)
+    return sample, {"labels": codes, "probabilities": table, "decisions": decisions}
 
 
 def metric_of_scorer(
@@ -48,7 +88,7 @@ def metric_of_scorer(
     needs: Needs = plain
     if "predict" not in methods:
         needs = "scores" if "decisions" in reads else "probabilities"
-    return Metric(
+    return _StoredScorer(
         needs=needs,
         is_binary=of_positive,
         needs_pos_label=of_positive,
