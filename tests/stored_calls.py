@@ -44,7 +44,9 @@ CALLS = {
     "bootstrap_validate": partial(
         fr.bootstrap_validate, MODELS, X, Y, cv=fr.Bootstrap(5), scoring=["rmse", "sse"]
     ),
-    "error_interval": partial(fr.error_interval, Ridge(), X, Y, scoring="mse", method="corrected_t"),
+    "error_interval": partial(
+        fr.error_interval, Ridge(), X, Y, scoring="mse", method="corrected_t"
+    ),
     "validation_curve": partial(
         fr.validation_curve, Ridge(), X, Y, param_name="alpha", param_range=[1, 9], cv=4
     ),

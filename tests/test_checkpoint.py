@@ -159,8 +159,16 @@ def flip_a_score(path):
         (lambda path: (path.unlink(), execute(path, "CREATE TABLE t (x)")), "not a fastresample"),
         (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "is damaged"),
-        (lambda path: execute(path, "DELETE FROM records WHERE start = 0 AND stream = 'pieces/call/0'"), "is damaged"),
-        (lambda path: execute(path, "DELETE FROM records WHERE stream = 'fingerprint/call'"), "is damaged"),
+        (
+            lambda path: execute(
+                path, "DELETE FROM records WHERE start = 0 AND stream = 'pieces/call/0'"
+            ),
+            "is damaged",
+        ),
+        (
+            lambda path: execute(path, "DELETE FROM records WHERE stream = 'fingerprint/call'"),
+            "is damaged",
+        ),
         (flip_a_score, "is damaged"),
         (lambda path: (path.unlink(), fr.evaluate(Ridge(), X, Y).save(path)), "is a saved result"),
     ],
@@ -220,7 +228,12 @@ fr.evaluate(Logged(log, 0.004), np.c_[y, np.sin(y)], y, cv=fr.KFold(10, n_repeat
 def start(path, log, n_jobs, seconds_between_commits, n_fits):
     """A long run in a process group of its own, once it has made so many more fits."""
     n_fits += len(logged(log))
-    command = [sys.executable, "-c", SCRIPT, *map(str, (path, log, n_jobs, seconds_between_commits))]
+    command = [
+        sys.executable,
+        "-c",
+        SCRIPT,
+        *map(str, (path, log, n_jobs, seconds_between_commits)),
+    ]
     process = subprocess.Popen(command, cwd=ROOT, start_new_session=True, stderr=subprocess.DEVNULL)
     deadline = time.monotonic() + 120
     while len(logged(log)) < n_fits and process.poll() is None and time.monotonic() < deadline:
@@ -250,7 +263,9 @@ def test_a_run_that_is_killed_again_and_again(path, log):
     # A kill costs at most the 0.15 s since the last commit and a piece of 0.1 s, at 4 ms a fit.
     assert len(logged(log)) - 10 * n_repeats <= 3 * 63
     cv = fr.KFold(10, n_repeats=n_repeats)
-    np.testing.assert_array_equal(scores, fr.evaluate(Logged(log), X, Y, cv=cv, random_state=0).scores())
+    np.testing.assert_array_equal(
+        scores, fr.evaluate(Logged(log), X, Y, cv=cv, random_state=0).scores()
+    )
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -129,4 +129,6 @@ def test_comments_and_call_counts_do_not():
     before = digest(model)
     model.fit([1], [1])
     assert digest(model) == before
-    assert digest(model_of(SOURCE.replace("return 7", "# Seven.\n\n            return 7"))) == before
+    assert (
+        digest(model_of(SOURCE.replace("return 7", "# Seven.\n\n            return 7"))) == before
+    )

@@ -62,7 +62,10 @@ def test_a_loaded_evaluation_answers_as_before(results, tmp_path):
     loaded = fr.load(tmp_path / "result")
     assert loaded.rescore("brier").summary().equals(original.rescore("brier").summary())
     assert loaded.classes.tolist() == ["no", "yes"]
-    for member in (lambda r: r.confusion_matrix(model="bayes"), lambda r: r.roc_curve(model="bayes").tpr):
+    for member in (
+        lambda r: r.confusion_matrix(model="bayes"),
+        lambda r: r.roc_curve(model="bayes").tpr,
+    ):
         np.testing.assert_array_equal(member(loaded), member(original))
 
 
@@ -128,7 +131,9 @@ def test_more_simulations_add_only_the_new_ones(procedure, tmp_path):
         if procedure is fr.simulate:
             options["methods"] = {"cv": fr.KFold(2)}
         model = Logged(str(tmp_path / log))
-        return procedure(model, SOURCE, n_samples=8, n_simulations=n_simulations, random_state=0, **options)
+        return procedure(
+            model, SOURCE, n_samples=8, n_simulations=n_simulations, random_state=0, **options
+        )
 
     run(3, "resumed", checkpoint=tmp_path / "run")
     resumed, direct = run(7, "resumed", checkpoint=tmp_path / "run"), run(7, "direct")

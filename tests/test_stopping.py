@@ -19,7 +19,8 @@ def run(cv, **options):
 
 @pytest.mark.parametrize("pooled", [False, True])
 @pytest.mark.parametrize(
-    "splitter", [lambda n: fr.KFold(4, n_repeats=n), lambda n: RepeatedKFold(n_splits=4, n_repeats=n)]
+    "splitter",
+    [lambda n: fr.KFold(4, n_repeats=n), lambda n: RepeatedKFold(n_splits=4, n_repeats=n)],
 )
 def test_the_tolerance_stops_at_the_first_precise_repeat(splitter, pooled, monkeypatch, tmp_path):
     full = run(splitter(200), pooled=pooled)
@@ -36,7 +37,11 @@ def test_the_tolerance_stops_at_the_first_precise_repeat(splitter, pooled, monke
     check()
     check(checkpoint=tmp_path / "run")
     check(checkpoint=tmp_path / "run")
-    assert run(splitter(200), pooled=pooled, checkpoint=tmp_path / "run").summary().equals(full.summary())
+    assert (
+        run(splitter(200), pooled=pooled, checkpoint=tmp_path / "run")
+        .summary()
+        .equals(full.summary())
+    )
     check(checkpoint=tmp_path / "run")
     monkeypatch.setattr(_pacing.Pacer, "is_nearly_done", lambda self: False)
     check(n_jobs=2)
@@ -55,7 +60,9 @@ def test_ten_repeats_come_first_and_the_ceiling_holds():
 def test_max_time_stops_at_a_whole_repeat(n_jobs):
     result = run(fr.KFold(7, n_repeats=10**8), max_time=0.2, keep="summary", n_jobs=n_jobs)
     assert (result.stop_reason, result.n_splits) == ("max_time", 7 * result.n_repeats)
-    assert result.summary().equals(run(fr.KFold(7, n_repeats=result.n_repeats), keep="summary").summary())
+    assert result.summary().equals(
+        run(fr.KFold(7, n_repeats=result.n_repeats), keep="summary").summary()
+    )
 
 
 def test_max_time_finishes_one_repeat():

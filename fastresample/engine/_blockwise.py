@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence, Sized
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
 from fastresample._task import Task
 from fastresample.engine._failures import FailureLog
-from fastresample.engine._job import Job
 from fastresample.engine._pipeline import BLOCK_BYTES, blocks_of
+from fastresample.engine._plan_job import PlanJob
 from fastresample.engine._scoring import ModelFault, Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fitted, Fitter
@@ -83,7 +83,7 @@ class FitLog:
         self.failures.raise_if_all_failed(self.n_splits)
 
 
-class BlockwiseJob(Job):
+class BlockwiseJob(PlanJob):
     """Hands the outcome of each block to `add`, in order."""
 
     def __init__(
@@ -94,19 +94,15 @@ class BlockwiseJob(Job):
         work: Work,
         add: Callable[[Any], None],
     ) -> None:
-        self._plan, self._add = plan, add
+        super().__init__(task, plan, models, work.scoring)
+        self._work, self._add = work, add
         metrics: Mapping[str, Metric] = work.scoring.metrics
         size = _splits_per_block(task, work, len(models))
-        drawn_by_worker = plan if plan.is_random_access else None
-        self.prepare = partial(_prepare, task, models, work, drawn_by_worker, size)
-        self.n_units = plan.design.n_splits
-        self.is_compiled = all(metric._is_compiled for metric in metrics.values()) and all(
-            model.is_compiled for model in models
-        )
+        self.prepare = partial(_prepare, task, models, work, self._workers_plan, size)
         self.largest_piece = max(1, _ROWS_PER_PIECE // (task.n_rows * len(models) * len(metrics)))
 
-    def piece(self, start: int, stop: int) -> Sized:
-        return range(start, stop) if self._plan.is_random_access else self._plan.block(start, stop)
+    def _do(self, piece: range | Block, fitters: Sequence[Fitter]) -> list[Any]:
+        return [self._work(block, fitters) for block in blocks_of(piece, self._plan, 1, 1)]
 
     def consume(self, result: list[Any]) -> None:
         for outcome in result:

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
-from fastresample._types import Array, Floats, Ints
+from fastresample._types import Array, Floats
 from fastresample.engine._batch import Scores
 from fastresample.engine._blockwise import FitLog, FitReport
 from fastresample.engine._scoring import Scoring
@@ -44,9 +44,8 @@ class BootstrapOutcome:
     """Comes with the first block."""
     out_of_bag: Scores
     optimism: Scores | None
-    rows: Ints
-    losses: list[Floats]
-    """By model and then metric, one for each of `rows`."""
+    row_means: list[RowMeans]
+    """By model and then metric."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,10 @@ class BootstrapWork:
             for column, metric in enumerate(self.scoring.metrics.values())
         ]
         on_all_rows = self._score_all_rows(whole, whole_fits, report) if whole_fits else None
-        return BootstrapOutcome(report, on_all_rows, out_of_bag, optimism, block.test.rows, losses)
+        row_means = [RowMeans.empty(self.n_rows) for _ in losses]
+        for means, own in zip(row_means, losses, strict=True):
+            means.update(block.test.rows, own)
+        return BootstrapOutcome(report, on_all_rows, out_of_bag, optimism, row_means)
 
     def _predict(self, fitter: Fitter, block: Block, queries: list[RowSets]) -> Fitted:
         """Predictions of all rows hold those of the other queries, but a scorer needs each."""
@@ -171,14 +173,15 @@ class BootstrapTally:
     out_of_bag: Series
     optimism: Series
     row_means: list[RowMeans]
-    on_all_rows: OnAllRows = field(init=False)
+    on_all_rows: OnAllRows
 
     @classmethod
     def empty(cls, names: list[str], scoring: Scoring, n_rows: int) -> BootstrapTally:
         n_cells = len(names) * len(scoring.metrics)
         row_means = [RowMeans.empty(n_rows) for _ in range(n_cells)]
         series = Series.empty(n_cells), Series.empty(n_cells)
-        return cls(scoring, FitLog.empty(names), *series, row_means)
+        unknown = OnAllRows(*np.full((2, len(names), len(scoring.metrics)), np.nan))
+        return cls(scoring, FitLog.empty(names), *series, row_means, unknown)
 
     def add(self, outcome: BootstrapOutcome) -> None:
         self.log.add(outcome.report)
@@ -187,8 +190,8 @@ class BootstrapTally:
         self.out_of_bag.update(outcome.out_of_bag)
         if outcome.optimism is not None:
             self.optimism.update(outcome.optimism)
-        for means, losses in zip(self.row_means, outcome.losses, strict=True):
-            means.update(outcome.rows, losses)
+        for means, other in zip(self.row_means, outcome.row_means, strict=True):
+            means.merge(other)
 
     def estimates(self, cell: int) -> dict[str, float]:
         """By method, with the no-information rate."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,12 +12,13 @@ from fastresample._task import Task
 from fastresample._types import Array
 from fastresample._warnings import warn
 from fastresample.engine._batch import Batch
-from fastresample.engine._job import Job
-from fastresample.engine._pipeline import Outcome, Pipeline, splits_per_block
+from fastresample.engine._pipeline import Outcome, Pipeline, PreparedPipeline, splits_per_block
+from fastresample.engine._plan_job import PlanJob
 from fastresample.engine._scoring import Extras, ModelFault, Scored, Scoring
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Model
-from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault
+from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault, Fitter
+from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
 MOST_KEPT_BYTES = 1 << 28
@@ -110,8 +111,7 @@ class Scoreboard:
 
     def raise_if_all_failed(self) -> None:
         if (self.n_failed_fits == self.n_splits).all():
-            error = self.first_faults[0].exception
-            assert error is not None
+            error = self.first_faults[0].as_error()
             error.add_note("Every fit of every candidate failed; this is the first error.")
             raise error
 
@@ -148,7 +148,7 @@ class Scoreboard:
             self.n_failed_fits[candidate] += fault.metric is None
 
 
-class CandidatesJob(Job):
+class CandidatesJob(PlanJob):
     def __init__(
         self,
         task: Task,
@@ -159,34 +159,30 @@ class CandidatesJob(Job):
         gives_up: bool = True,
     ) -> None:
         """With `gives_up`, the cause is raised once the first fits of all candidates fail."""
-        self._plan, self._board, self._gives_up = plan, board, gives_up
+        super().__init__(task, plan, [model], board.scoring)
+        self._board, self._gives_up = board, gives_up
         n_candidates = len(model.candidates)
         block_size = splits_per_block(task, plan, [model] * n_candidates, train_scores)
-        self.prepare = Pipeline(
+        self.prepare = self._pipeline = Pipeline(
             task,
             [model],
             board.scoring,
-            plan if plan.is_random_access else None,
+            self._workers_plan,
             block_size,
             train_scores,
             keep_predictions=board.batches is not None,
         )
-        self.n_units, self.stride = plan.design.n_splits, plan.design.splits_per_repeat or 1
-        self.is_compiled = is_compiled(model, board.scoring)
+        self.stride = plan.design.splits_per_repeat or 1
         self.largest_piece = block_size * (16 if plan.is_random_access else 1)
 
-    def piece(self, start: int, stop: int) -> Sized:
-        return range(start, stop) if self._plan.is_random_access else self._plan.block(start, stop)
+    def _do(self, piece: range | Block, fitters: Sequence[Fitter]) -> list[Outcome]:
+        return PreparedPipeline(self._pipeline, fitters)(piece)
 
     def consume(self, result: list[Outcome]) -> None:
         for outcome in result:
             self._board.add(outcome)
         if self._gives_up and self._board.n_splits >= FAILURES_TO_GIVE_UP:
             self._board.raise_if_all_failed()
-
-
-def is_compiled(model: Model, scoring: Scoring) -> bool:
-    return model.is_compiled and all(metric._is_compiled for metric in scoring.metrics.values())
 
 
 def defined_means(scores: Array) -> Array:

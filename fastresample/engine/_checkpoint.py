@@ -5,18 +5,14 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator, Mapping
 from importlib.metadata import version
-from typing import Any, NamedTuple
+from typing import Any
 
 from fastresample._checks import listing
 from fastresample._warnings import warn
-from fastresample.engine._codec import decode, encode
 from fastresample.engine._fingerprint import digest
-from fastresample.engine._job import Piece, first_of
 from fastresample.engine._journal import Refusal, Shelf
 from fastresample.engine._store import PathLike, Record, Store
-from fastresample.engine._worker import Report
 from fastresample.errors import ResamplingWarning
-from fastresample.metrics._metric import Metric
 
 _SECONDS_BETWEEN_COMMITS = 2.0
 _LIBRARIES = ("numpy", "scipy", "scikit-learn")
@@ -63,7 +59,9 @@ class Checkpoint(Shelf):
             if self.store.starts(f"pieces/{subject}/0"):
                 raise self.store.damaged("its fingerprint is missing")
             self._unwritten[stream] = Record(digests)
-        elif differing := [n for n in digests | stored.document if digests.get(n) != stored.document.get(n)]:
+        elif differing := [
+            n for n in digests | stored.document if digests.get(n) != stored.document.get(n)
+        ]:
             raise self.refusal(f"it differs in {listing(differing)}")
 
     def refusal(self, reason: str) -> Refusal:
@@ -73,7 +71,11 @@ class Checkpoint(Shelf):
         )
 
     def records(self, stream: str) -> Iterator[Record]:
-        return (record for start in self.store.starts(stream) if (record := self.store.get(stream, start)))
+        return (
+            record
+            for start in self.store.starts(stream)
+            if (record := self.store.get(stream, start))
+        )
 
     def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
         while self._unwritten:

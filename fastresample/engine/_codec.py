@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from fastresample._warnings import warn
-from fastresample.errors import ResamplingWarning
-from fastresample.stats._record import NoValidMethod
 from fastresample.engine._store import Record
 from fastresample.engine._stored_types import STORED_TYPES
+from fastresample.errors import ResamplingWarning
 from fastresample.metrics._lookup import get, is_built_in
 from fastresample.metrics._metric import Metric
+from fastresample.stats._record import NoValidMethod
 
 _TAG_OF = {f"fastresample.{place}": tag for tag, place in STORED_TYPES.items()}
 _TRAITS = (
@@ -71,7 +71,9 @@ class _Encoder:
         if tag is None:
             raise TypeError(f"A {kind.__name__} cannot be stored.")
         if tag == "Tally" and any(value.models):
-            warn("The fitted models are not saved; store those with joblib.dump.", ResamplingWarning)
+            warn(
+                "The fitted models are not saved; store those with joblib.dump.", ResamplingWarning
+            )
             value = replace(value, models=[[] for _ in value.models])
         names = [item.name for item in fields(value)] if is_dataclass(value) else value._fields
         return [tag, {name: self.encode(getattr(value, name)) for name in names}]

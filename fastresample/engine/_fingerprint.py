@@ -6,8 +6,8 @@ and ignores the bodies of functions.
 
 import copyreg
 import enum
-import re
 import hashlib
+import re
 import types
 from collections.abc import Mapping, Set
 from typing import Any

@@ -34,10 +34,19 @@ def check_kept(
     per_row = 8 * (1 + sum(map(math.prod, shapes)))
     per_split["predictions"] = per_split["scores"] + plan.test_size * per_row
     per_split["models"] = per_split["predictions"] + len(models) * _LEAST_BYTES_PER_MODEL
+    _check_bytes(keep, per_split, n_splits, "splits")
+
+
+def check_kept_numbers(keep: str, n_simulations: int, numbers_each: int) -> None:
+    check_n_units(n_simulations, "simulation")
+    _check_bytes(keep, {"summary": 0, "scores": 8 * numbers_each}, n_simulations, "simulations")
+
+
+def _check_bytes(keep: str, per_split: dict[str, float], n_splits: int, units: str) -> None:
     if per_split[keep] * n_splits > MAX_KEPT_BYTES:
         fitting = [level for level, size in per_split.items() if size * n_splits <= MAX_KEPT_BYTES]
         raise ValueError(
             f"keep={keep!r} would hold about {per_split[keep] * n_splits / 2**30:,.0f} GiB for "
-            f"{n_splits:,} splits, over the limit of {MAX_KEPT_BYTES // 2**30} GiB; "
+            f"{n_splits:,} {units}, over the limit of {MAX_KEPT_BYTES // 2**30} GiB; "
             f"keep={fitting[-1]!r} would fit."
         )

@@ -21,7 +21,9 @@ class Pacer:
         is_growing = self._size < self._job.largest_piece
         if is_growing and self._seconds_per_unit * self._size < PIECE_SECONDS / 2:
             return True
-        return self._seconds_per_unit * (self._remaining or self.position) < _SECONDS_TO_REPAY_THREADS
+        return (
+            self._seconds_per_unit * (self._remaining or self.position) < _SECONDS_TO_REPAY_THREADS
+        )
 
     def draw(self, n_pieces: int) -> list[Piece]:
         size = self._size

@@ -24,12 +24,18 @@ class Precision:
                 f"mc_tolerance names [{listing(by_metric)}]; name some of {listing(metrics)}."
             )
         for value in by_metric.values():
-            if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+            if (
+                isinstance(value, bool)
+                or not isinstance(value, numbers.Real)
+                or not float(value) > 0
+            ):
                 raise ValueError(
                     f"mc_tolerance={given!r} is not valid; use a positive number, "
                     "or a dict of them by metric."
                 )
-        row = [min(float(by_metric[name]), 1e300) if name in by_metric else np.inf for name in metrics]
+        row = [
+            min(float(by_metric[name]), 1e300) if name in by_metric else np.inf for name in metrics
+        ]
         self._tolerances: Floats = np.tile(row, n_models)
 
     def is_met(self, stream: ScoreStream) -> bool:
@@ -39,4 +45,8 @@ class Precision:
         """How many of these next scores would meet it; None if all would not."""
         means = copy.deepcopy(stream.repeats).push(scores.reshape(len(scores), -1))
         n_repeats = stream.repeat_means.needed_for(means, self._tolerances, _FEWEST_REPEATS)
-        return n_repeats * stream.repeats.splits_per_repeat - stream.repeats.n_pending if n_repeats else None
+        return (
+            n_repeats * stream.repeats.splits_per_repeat - stream.repeats.n_pending
+            if n_repeats
+            else None
+        )

@@ -14,8 +14,8 @@ from typing import Any
 from fastresample._checks import check_flag
 from fastresample._rng import resolve_seed
 from fastresample.engine._checkpoint import Checkpoint
-from fastresample.engine._journal import Journal, Shelf
 from fastresample.engine._job import Job
+from fastresample.engine._journal import Journal, Shelf
 from fastresample.engine._limits import check_n_units
 from fastresample.engine._pools import count_workers
 from fastresample.engine._scheduler import StopReason, run_job
@@ -41,7 +41,7 @@ class Runner:
             # The timeout decides which fits count as failed.
             self.checkpoint.match(subject, {**parts(), "fit_timeout": self.fit_timeout})
 
-    def run(self, job: Job) -> StopReason:
+    def run(self, job: Job, is_journaled: bool = True) -> StopReason:
         """A call's jobs must come in the same order every time, since that names their journals."""
         check_n_units(job.n_units, job.unit)
         stream, self.n_jobs_run = f"pieces/call/{self.n_jobs_run}", self.n_jobs_run + 1
@@ -49,7 +49,7 @@ class Runner:
             job,
             self.n_workers,
             self.progress,
-            journal=self.checkpoint and Journal(self.checkpoint, stream),
+            journal=Journal(self.checkpoint, stream) if self.checkpoint and is_journaled else None,
             deadline=self.deadline,
             fit_timeout=self.fit_timeout,
         )

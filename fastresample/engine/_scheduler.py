@@ -13,8 +13,8 @@ from typing import Literal, TypeAlias
 
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._warnings import WarningLog, collect_warnings
-from fastresample.engine._journal import Journal
 from fastresample.engine._job import Job, Piece, aligned_stop, first_of, part_of
+from fastresample.engine._journal import Journal
 from fastresample.engine._pacing import PIECE_SECONDS, Pacer
 from fastresample.engine._pools import Pool, choose_pool
 from fastresample.engine._progress import Progress
@@ -50,7 +50,9 @@ def run_job(
         run.complete(run.replay(), pool)
         while not (run.pacer.is_drawn or run.stop_reason):
             # Threads start at once, so it pays to find out first whether they are needed.
-            if type(pool) is Pool or (job.is_compiled and pool.is_threads and run.pacer.is_nearly_done()):
+            if type(pool) is Pool or (
+                job.is_compiled and pool.is_threads and run.pacer.is_nearly_done()
+            ):
                 run.complete(run.pacer.draw(1), here)
             else:
                 run.complete(run.pacer.draw(_PIECES_PER_WORKER * pool.n_workers), pool)

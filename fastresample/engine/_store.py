@@ -57,7 +57,9 @@ class Store:
         with self._explained():
             parts = self._connection.execute(query, (stream, start)).fetchall()
         for part, (content, checksum) in enumerate(parts):
-            if not isinstance(content, bytes) or checksum != _checksum(stream, start, part, content):
+            if not isinstance(content, bytes) or checksum != _checksum(
+                stream, start, part, content
+            ):
                 raise self.damaged("a checksum is wrong")
         if not parts:
             return None
@@ -67,7 +69,11 @@ class Store:
         """The keys of the stream's records, ascending."""
         query = "SELECT start FROM records WHERE stream = ? AND part = 0 ORDER BY start"
         with self._explained():
-            return [] if self._is_blank else [row[0] for row in self._connection.execute(query, (stream,))]
+            return (
+                []
+                if self._is_blank
+                else [row[0] for row in self._connection.execute(query, (stream,))]
+            )
 
     def put(self, stream: str, start: int, record: Record) -> None:
         """Add a record, whole or not at all. It is on disk after the next `commit`."""

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -157,6 +157,15 @@ def failure_summary(log: FailureLog) -> str | None:
     )
 
 
+class Study(Protocol):
+    """Picklable. Gives the results of the simulations with these numbers."""
+
+    def __call__(self, numbers: range) -> list[Any]: ...
+
+    def lost(self, number: int, error: Exception) -> Any:
+        """The result of a simulation that no worker survives."""
+
+
 class StudyJob(Job):
     """Calls `simulate` on ranges of numbers, in workers, and hands its results to `add`."""
 
@@ -165,19 +174,22 @@ class StudyJob(Job):
 
     def __init__(
         self,
-        simulate: Callable[[range], list[Any]],
+        simulate: Study,
         add: Callable[[list[Any]], None],
         models: Mapping[str, Model],
         n_simulations: int,
         numbers_per_result: int,
     ) -> None:
-        is_fast = all(model.engine.kind != "generic" for model in models.values())
+        is_fast = all(model.is_compiled for model in models.values())
         self.prepare, self._add = partial(_prepare, simulate, is_fast), add
-        self.n_units = n_simulations
+        self._simulate, self.n_units = simulate, n_simulations
         self.largest_piece = max(1, _NUMBERS_PER_PIECE // numbers_per_result)
 
     def consume(self, result: list[Any]) -> None:
         self._add(result)
+
+    def lost(self, piece: range, error: Exception) -> list[Any]:
+        return [self._simulate.lost(number, error) for number in piece]
 
 
 def _prepare(simulate: Callable[[range], list[Any]], is_fast: bool) -> Callable[[range], list[Any]]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,9 +13,10 @@ from fastresample._rows import RowSets, offsets_of
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Bools, Floats, Ints
-from fastresample.engine._candidates import Scoreboard, defined_means, is_compiled
+from fastresample.engine._candidates import Scoreboard, defined_means
 from fastresample.engine._job import Job
 from fastresample.engine._pipeline import BLOCK_BYTES, Pipeline
+from fastresample.engine._plan_job import is_compiled
 from fastresample.engine._scoring import Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fault
@@ -130,12 +131,14 @@ class StepJob(Job):
     unit = "candidate"
 
     def __init__(self, trials: SubsetTrials, moves: Moves) -> None:
-        self._moves, self.tried = moves, Tried()
-        self.prepare, self.n_units = trials.prepare, len(moves)
-        self.is_compiled = is_compiled(trials.model, trials.scoring)
-
-    def piece(self, start: int, stop: int) -> Moves:
-        return self._moves.part(start, stop)
+        self.tried, self.n_units = Tried(), len(moves)
+        self.prepare = partial(_prepare_step, trials, moves)
+        self.is_compiled = is_compiled([trials.model], trials.scoring)
 
     def consume(self, result: Tried) -> None:
         self.tried.add(result)
+
+
+def _prepare_step(trials: SubsetTrials, moves: Moves) -> Callable[[range], Tried]:
+    try_moves = trials.prepare()
+    return lambda piece: try_moves(moves.part(piece.start, piece.stop))

@@ -15,6 +15,7 @@ from fastresample._types import Array, Ints
 from fastresample.fitters import _estimators
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
 from fastresample.fitters._protocol import Fault, Fitted, Request
+from fastresample.fitters._sandbox import current_guard
 from fastresample.metrics._arguments import check_probabilities
 from fastresample.splitters._block import Block
 
@@ -53,6 +54,30 @@ class Refitter:
 
     def run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         """Write the predictions of split `split` of `block` into `fitted`, or its fault."""
+        guard = current_guard()
+        if guard is None:
+            self._run(block, split, queries, fitted)
+            return
+        asked = [sets.part(split, split + 1) for sets in queries]
+        try:
+            own = guard.call(self, block.part(split, split + 1), asked)
+        except (TimeoutError, ChildProcessError) as error:
+            if self._request.raise_errors:
+                error.add_note(f"Raised on split {block.first + split}.")
+                raise
+            own = Fitted.blank(asked, self._request, self._task.truth)
+            own.failed[0], own.faults = True, [Fault.of(block.first + split, None, error)]
+            own.models = [None] if self._request.keep_models else []
+        fitted.include(split, queries, own)
+
+    def __call__(self, block: Block, queries: Sequence[RowSets]) -> Fitted:
+        """What a guard's child process does with a block of one split."""
+        fitted = Fitted.blank(queries, self._request, self._task.truth)
+        fitted.choices = [None] if self.splitting_parts else []
+        self._run(block, 0, queries, fitted)
+        return fitted
+
+    def _run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         number, model = block.first + split, None
         source = block if block.written_train else block.part(split, split + 1)
         train = source.train[split if source is block else 0]

@@ -126,8 +126,8 @@ def _bind(parts: Mapping[str, Any], names: Mapping[str, bool], task: Task, train
     for name, sees_all_rows in names.items():
         part = parts[name]
         if isinstance(part, OwnSearch):
-            # The outer run has the workers and the progress bar.
-            vars(part).update(n_jobs=1, progress=False)
+            # The outer run has the workers, the progress bar and the checkpoint.
+            vars(part).update(n_jobs=1, progress=False, checkpoint=None)
         if sees_all_rows and isinstance(part, OwnSearch):
             vars(part)["cv"] = InnerSplits(
                 vars(part)["cv"],

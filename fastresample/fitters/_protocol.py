@@ -48,6 +48,10 @@ class Fault:
         kept = exception if split < FAILURES_TO_GIVE_UP else None
         return cls(split, metric, type(exception).__name__, str(exception), kept)
 
+    def as_error(self) -> BaseException:
+        """A checkpoint holds only the text of an exception."""
+        return self.exception or RuntimeError(f"{self.error}: {self.message}")
+
     def __getstate__(self) -> dict[str, Any]:
         if self.exception is None:
             return vars(self)
@@ -83,6 +87,19 @@ class Fitted:
             np.zeros(shape[1], bool),
             scorer_scores={name: np.full(shape, np.nan) for name in request.scorers},
         )
+
+    def include(self, split: int, queries: Sequence[RowSets], own: Fitted) -> None:
+        """Take over the next split, which was fitted as a block of its own."""
+        for sets, into, predictions in zip(queries, self.predictions, own.predictions, strict=True):
+            for output, array in predictions.items():
+                into[output][sets.span(split)] = array
+        for name, scores in own.scorer_scores.items():
+            self.scorer_scores[name][:, split] = scores[:, 0]
+        self.failed[split] = own.failed[0]
+        self.faults += own.faults
+        self.models += own.models
+        if self.choices and own.choices:
+            self.choices[split] = own.choices[0]
 
 
 class Fitter(Protocol):

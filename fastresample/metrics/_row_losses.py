@@ -1,8 +1,6 @@
 """Metrics as means of row losses, for methods that combine sets of different sizes."""
 
-import operator
 from dataclasses import replace
-from functools import partial
 
 from fastresample._truth import Truth
 from fastresample.metrics._metric import Metric
@@ -16,7 +14,7 @@ def has_row_losses(metric: Metric, truth: Truth) -> bool:
 
 def mean_loss(metric: Metric) -> Metric:
     """The plain mean of the row losses, of which `_score_of_mean` makes the score."""
-    return replace(metric, _kernel=None, _from_mean=None, _sign=1)
+    return replace(metric, _kernel=None, _from_mean=None, _sign=1, _scale=1.0)
 
 
 def at_full_size(metric: Metric, truth: Truth) -> Metric:
@@ -25,4 +23,4 @@ def at_full_size(metric: Metric, truth: Truth) -> Metric:
         return metric
     n_rows, n_outputs = truth.values.shape
     size = n_outputs * float(truth.weights.sum() if truth.weights.size else n_rows)
-    return replace(mse, is_row_mean=False, _from_mean=partial(operator.mul, size))
+    return replace(mse, is_row_mean=False, _scale=size)

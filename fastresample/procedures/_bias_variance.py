@@ -8,16 +8,17 @@ import numpy as np
 
 from fastresample._checks import check_count, check_flag
 from fastresample._features import as_matrix, count_rows
-from fastresample._rng import RandomState, derive_seed, resolve_seed
+from fastresample._rng import RandomState, derive_seed
 from fastresample._task import make_task
 from fastresample._types import Array
 from fastresample.engine import _studies
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._runner import start_run
+from fastresample.engine._store import PathLike
 from fastresample.engine._studies import FitCounts, Sample, Source
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fault
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _setup, _test_points
+from fastresample.procedures import _identity, _setup, _test_points
 from fastresample.procedures._test_points import Points
 from fastresample.results._bias_variance import BiasVariance, Predicted, PredictionTally
 from fastresample.sources import Empirical
@@ -39,6 +40,8 @@ def bias_variance(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> BiasVariance:
     """Split the expected loss of models into noise, bias and variance.
 
@@ -65,6 +68,8 @@ def bias_variance(
         Draw X once, and only y anew for each training set. The source's mean must be known.
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Returns
     -------
@@ -83,55 +88,73 @@ def bias_variance(
     >>> terms.noise.value, round(terms.variance.value, 1)
     (1.0, 0.1)
     """
-    _setup.check_run_options(engine, on_error, progress)
-    _studies.check_source(source)
-    n_samples = check_count("n_samples", n_samples)
-    n_simulations = check_count("n_simulations", n_simulations, 2)
-    fixed_design = check_flag("fixed_design", fixed_design)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
-    estimators = _setup.named_estimators(estimator)
+    with start_run(
+        "bias_variance", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        _setup.check_run_options(engine, on_error)
+        _studies.check_source(source)
+        n_samples = check_count("n_samples", n_samples)
+        n_simulations = check_count("n_simulations", n_simulations, 2)
+        fixed_design = check_flag("fixed_design", fixed_design)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
 
-    rng = np.random.default_rng(derive_seed(seed, "points"))
-    drawn = _studies.draw(source, _N_TEST_POINTS, rng)
-    if drawn.y.ndim > 1:
-        raise ValueError(f"The source's y has shape {drawn.y.shape}; draw one target at a time.")
-    is_classification = _setup.is_classification(estimators, drawn.y, None)
-    design = _studies.draw(source, n_samples, rng)
-    points = _choose_points(source, drawn, design, X_test, y_test, fixed_design, is_classification)
-
-    # The engines are checked on a training set, unless it is too small to show every class.
-    is_large_enough = n_samples > max(1, 2 * points.classes.size)
-    is_usable = is_large_enough and np.isin(points.classes, design.y).all()
-    pilot = make_task(*(design if is_usable else drawn), is_classification=is_classification)
-    metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
-    models = {
-        name: _setup.prepare_model(
-            name, [each], pilot, metrics, seed=seed, engine=engine, n_splits=n_simulations
+        rng = np.random.default_rng(derive_seed(seed, "points"))
+        drawn = _studies.draw(source, _N_TEST_POINTS, rng)
+        if drawn.y.ndim > 1:
+            raise ValueError(
+                f"The source's y has shape {drawn.y.shape}; draw one target at a time."
+            )
+        is_classification = _setup.is_classification(estimators, drawn.y, None)
+        design = _studies.draw(source, n_samples, rng)
+        points = _choose_points(
+            source, drawn, design, X_test, y_test, fixed_design, is_classification
         )
-        for name, each in estimators.items()
-    }
 
-    fixed = design.X if fixed_design else None
-    study = _Study(models, source, n_samples, fixed, points, seed, on_error == "raise")
-    tally = PredictionTally.empty(list(models), points.expected, is_classification)
-    job = _studies.StudyJob(
-        study, tally.add, models, n_simulations, len(models) * len(points.expected)
-    )
-    run_job(job, n_workers, progress)
-    tally.finish(n_simulations)
-    table, is_drawn = as_matrix(points.X), X_test is None and not fixed_design
-    return BiasVariance(
-        tally,
-        [model.engine for model in models.values()],
-        None if table.obstacle else table.values.copy(),
-        _knows_noise=points.knows_noise,
-        _has_drawn_points=is_drawn,
-        _may_train_on_points=is_drawn and isinstance(source, Empirical),
-        _is_fixed_design=fixed_design,
-        n_samples=n_samples,
-        n_simulations=n_simulations,
-        random_state=seed,
-    )
+        # The engines are checked on a training set, unless it is too small to show every class.
+        is_large_enough = n_samples > max(1, 2 * points.classes.size)
+        is_usable = is_large_enough and np.isin(points.classes, design.y).all()
+        pilot = make_task(*(design if is_usable else drawn), is_classification=is_classification)
+        metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
+        models = {
+            name: _setup.prepare_model(
+                name,
+                [each],
+                pilot,
+                metrics,
+                seed=seed,
+                engine=engine,
+                n_splits=runner.planned(n_simulations),
+            )
+            for name, each in estimators.items()
+        }
+
+        fixed = design.X if fixed_design else None
+        study = _Study(models, source, n_samples, fixed, points, seed, on_error == "raise")
+        tally = PredictionTally.empty(list(models), points.expected, is_classification)
+        job = _studies.StudyJob(
+            study, tally.add, models, n_simulations, len(models) * len(points.expected)
+        )
+        settings = {
+            "source": source, "n_samples": n_samples, "X_test": X_test, "y_test": y_test,
+            "fixed_design": fixed_design,
+        }  # fmt: skip
+        runner.match(lambda: _identity.of_call(estimators, metrics, engine, on_error) | settings)
+        runner.run(job)
+        tally.finish(n_simulations)
+        table, is_drawn = as_matrix(points.X), X_test is None and not fixed_design
+        return BiasVariance(
+            tally,
+            [model.engine for model in models.values()],
+            None if table.obstacle else table.values.copy(),
+            _knows_noise=points.knows_noise,
+            _has_drawn_points=is_drawn,
+            _may_train_on_points=is_drawn and isinstance(source, Empirical),
+            _is_fixed_design=fixed_design,
+            n_samples=n_samples,
+            n_simulations=n_simulations,
+            random_state=seed,
+        )
 
 
 def _choose_points(
@@ -208,6 +231,11 @@ class _Study:
                     predicted = own["values"][:, 0]
                 results.append(Predicted(number, predicted, counts.n_fallbacks))
         return results
+
+    def lost(self, number: int, error: Exception) -> list[Predicted]:
+        if self.raise_errors:
+            raise error
+        return [Predicted(number, Fault.of(number, None, error), 0) for _ in self.models]
 
 
 def _positions(labels: Array, classes: Array) -> Array:

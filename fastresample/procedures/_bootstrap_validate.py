@@ -3,17 +3,18 @@
 from collections.abc import Mapping
 from typing import Any
 
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample.engine._blockwise import BlockwiseJob, run_here
 from fastresample.engine._bootstrapping import BootstrapTally, BootstrapWork
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._runner import start_run
 from fastresample.engine._scoring import Scoring
+from fastresample.engine._store import PathLike
 from fastresample.fitters._protocol import Fitter
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
@@ -39,6 +40,8 @@ def bootstrap_validate(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> BootstrapValidation:
     """Estimate by the bootstrap how well models fitted on all rows do on unseen data.
 
@@ -58,6 +61,8 @@ def bootstrap_validate(
         As in `evaluate`. With groups, whole groups are drawn.
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`. A failure of the fit on all rows is always raised.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Returns
     -------
@@ -79,33 +84,43 @@ def bootstrap_validate(
     >>> round(result.estimate(method="apparent"), 2), round(result.estimate(), 2)
     (0.52, 0.5)
     """
-    _setup.check_run_options(engine, on_error, progress)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
-    estimators = _setup.named_estimators(estimator)
-    is_classification = _setup.is_classification(estimators, y, scoring)
-    metrics = resolve_scoring(scoring, is_classification)
-    task = make_task(
-        X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
-        score_weight=score_weight, params=params, pos_label=pos_label,
-    )  # fmt: skip
-    plan = make_bootstrap_plan(cv, task, seed)
-    for metric in metrics.values():
-        metric._check(task.truth)
-    models = [
-        _setup.prepare_model(
-            name, [each], task, metrics,
-            seed=seed, engine=engine, n_splits=plan.design.n_splits, on_error=on_error,
-        )
-        for name, each in estimators.items()
-    ]  # fmt: skip
+    with start_run(
+        "bootstrap_validate", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        _setup.check_run_options(engine, on_error)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        metrics = resolve_scoring(scoring, is_classification)
+        task = make_task(
+            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        plan = make_bootstrap_plan(cv, task, seed)
+        for metric in metrics.values():
+            metric._check(task.truth)
+        models = [
+            _setup.prepare_model(
+                name, [each], task, metrics,
+                seed=seed, engine=engine, n_splits=runner.planned(plan.design.n_splits),
+                on_error=on_error,
+            )
+            for name, each in estimators.items()
+        ]  # fmt: skip
 
-    work = BootstrapWork(_scoring(metrics, task, on_error == "raise"), task.n_rows)
-    tally = BootstrapTally.empty(list(estimators), work.scoring, task.n_rows)
-    run_job(BlockwiseJob(task, plan, models, work, tally.add), n_workers, progress)
-    tally.log.finish()
-    result = BootstrapValidation(tally, [model.engine for model in models], seed)
-    result._warn()
-    return result
+        work = BootstrapWork(_scoring(metrics, task, on_error == "raise"), task.n_rows)
+        tally = BootstrapTally.empty(list(estimators), work.scoring, task.n_rows)
+        runner.match(
+            lambda: (
+                _identity.of_call(estimators, metrics, engine, on_error)
+                | _identity.of_data(task, cv)
+            )
+        )
+        runner.run(BlockwiseJob(task, plan, models, work, tally.add))
+        tally.log.finish()
+        result = BootstrapValidation(tally, [model.engine for model in models], seed)
+        result._warn()
+        return result
 
 
 def bootstrap_estimates(

@@ -21,7 +21,8 @@ from fastresample._types import NO_FLOATS, Array, Bools, Ints
 from fastresample._warnings import collect_warnings
 from fastresample.engine._job import Job
 from fastresample.engine._pipeline import BLOCK_BYTES
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._pools import count_workers
+from fastresample.engine._scheduler import run_job
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
 from fastresample.fitters._fast import PreparedPaths

@@ -7,19 +7,20 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice, check_confidence_level, listing
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample._warnings import warn
 from fastresample.engine._blockwise import BlockwiseJob, run_here
 from fastresample.engine._interval_runs import RUNS, IntervalRun, IntervalTally, NestedCV
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._runner import start_run
 from fastresample.engine._scoring import Scoring
+from fastresample.engine._store import PathLike
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._protocol import Fitter
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.results._records import Interval
 from fastresample.splitters._layout import Layout
 
@@ -46,6 +47,8 @@ def error_interval(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> Interval:
     """A confidence interval for a model's score on unseen data.
 
@@ -67,6 +70,8 @@ def error_interval(
         As in `evaluate`. With groups, every split is one of whole groups.
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`. Recorded failures are left out, and summed up in a warning.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Returns
     -------
@@ -83,32 +88,42 @@ def error_interval(
     >>> round(found.low), round(found.estimate), round(found.high)
     (52, 55, 58)
     """
-    check_choice("method", method, METHODS)
-    level = check_confidence_level(confidence_level)
-    _setup.check_run_options(engine, on_error, progress)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
-    estimators = _setup.named_estimators(estimator)
-    name, estimator = _only("estimator", "model", estimators)
-    is_classification = _setup.is_classification(estimators, y, scoring)
-    metrics = resolve_scoring(scoring, is_classification)
-    metric_name, metric = _only("scoring", "metric", metrics)
-    task = make_task(
-        X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
-        score_weight=score_weight, params=params, pos_label=pos_label,
-    )  # fmt: skip
-    metric._check(task.truth)
-    method = choose_method(method, task, metric_name, metric)
-    run = _make_run(task, metrics, method, seed, on_error == "raise")
-    model = _setup.prepare_model(
-        name, [estimator], task, metrics,
-        seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
-    )  # fmt: skip
+    with start_run(
+        "error_interval", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        check_choice("method", method, METHODS)
+        level = check_confidence_level(confidence_level)
+        _setup.check_run_options(engine, on_error)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
+        name, estimator = _only("estimator", "model", estimators)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        metrics = resolve_scoring(scoring, is_classification)
+        metric_name, metric = _only("scoring", "metric", metrics)
+        task = make_task(
+            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        metric._check(task.truth)
+        method = choose_method(method, task, metric_name, metric)
+        run = _make_run(task, metrics, method, seed, on_error == "raise")
+        model = _setup.prepare_model(
+            name, [estimator], task, metrics,
+            seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
+        )  # fmt: skip
 
-    tally = IntervalTally.empty(name, 1)
-    run_job(BlockwiseJob(task, run.plan, [model], run, tally.add), n_workers, progress)
-    interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
-    _report_gaps(tally, metric_name, interval)
-    return interval
+        tally = IntervalTally.empty(name, 1)
+        runner.match(
+            lambda: (
+                _identity.of_call(estimators, metrics, engine, on_error)
+                | _identity.of_data(task)
+                | {"method": method}
+            )
+        )
+        runner.run(BlockwiseJob(task, run.plan, [model], run, tally.add))
+        interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
+        _report_gaps(tally, metric_name, interval)
+        return interval
 
 
 def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:

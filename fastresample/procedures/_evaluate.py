@@ -4,14 +4,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastresample._checks import check_choice, check_flag
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import make_task
-from fastresample.engine._resampling import ResamplingJob
 from fastresample.engine._limits import check_kept, check_n_units
 from fastresample.engine._precision import Precision
+from fastresample.engine._resampling import ResamplingJob
 from fastresample.engine._runner import Runner, start_run
-from fastresample.engine._store import PathLike
 from fastresample.engine._scoring import make_scoring
+from fastresample.engine._store import PathLike
 from fastresample.engine._tally import KEEP_LEVELS, Tally
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
@@ -150,16 +150,20 @@ def run_evaluation(
     estimators = _setup.named_estimators(estimator)
     is_classification = _setup.is_classification(estimators, y, scoring)
     metrics = resolve_scoring(scoring, is_classification)
-    precision = None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
+    precision = (
+        None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
+    )
     task = make_task(X, y, is_classification=is_classification, **data)
     plan = make_plan(cv, task, seed)
     design = plan.design
     check_n_units(design.n_splits, "split")
     scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")
     runner.match(
-        lambda: _identity.of_call(estimators, metrics, engine, on_error)
-        | _identity.of_data(task, cv)
-        | _identity.of_scoring(scorer, train_scores, keep)
+        lambda: (
+            _identity.of_call(estimators, metrics, engine, on_error)
+            | _identity.of_data(task, cv)
+            | _identity.of_scoring(scorer, train_scores, keep)
+        )
     )
     n_splits = runner.planned(design.n_splits)
     models = [

@@ -16,7 +16,7 @@ from fastresample._rng import RandomState, resolve_seed
 from fastresample._truth import Truth
 from fastresample._types import NO_INTS, Array, Ints
 from fastresample.engine._fixed import FixedSample, resample_scores
-from fastresample.engine._scheduler import count_workers
+from fastresample.engine._pools import count_workers
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _fixed_input
 from fastresample.results._prediction_evaluation import PredictionEvaluation

@@ -10,8 +10,8 @@ from fastresample._rng import RandomState
 from fastresample._task import Task
 from fastresample._types import Ints
 from fastresample.engine._candidates import CandidatesJob, Scoreboard, defined_stds
-from fastresample.engine._scheduler import run_job
 from fastresample.engine._selection import required, select
+from fastresample.engine._store import PathLike
 from fastresample.fitters._choice import Model
 from fastresample.fitters._inner_splits import Choice, describe, plain_params
 from fastresample.procedures import _nesting, _setup
@@ -41,6 +41,8 @@ class GridSearch(Search):
         simpler; of a parameter that is not known, the values listed first are.
     pos_label, pooled, engine, random_state, n_jobs, progress
         As in `evaluate`. Inside another procedure, that one has the workers.
+    checkpoint, fit_timeout
+        As in `evaluate`.
     on_error : {"record", "raise"}
         A candidate with a recorded failure cannot win, and one warning says so.
 
@@ -81,12 +83,15 @@ class GridSearch(Search):
         random_state: RandomState = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
+        checkpoint: PathLike | None = None,
+        fit_timeout: float | None = None,
     ) -> None:
         self.estimator, self.param_grid = estimator, param_grid
         self.cv, self.scoring, self.rule = cv, scoring, rule
         self.pos_label, self.pooled, self.engine = pos_label, pooled, engine
         self.on_error, self.random_state = on_error, random_state
         self.n_jobs, self.progress = n_jobs, progress
+        self.checkpoint, self.fit_timeout = checkpoint, fit_timeout
 
     def fit(
         self,
@@ -99,35 +104,39 @@ class GridSearch(Search):
         **params: Any,
     ) -> Self:
         """Score the candidates and refit the winner. The arguments are those of `evaluate`."""
-        task, cv, seed, n_workers = self._begin(X, y, sample_weight, groups, score_weight, params)
-        grid, criterion = expand_grid(self.estimator, self.param_grid), self._criterion(task)
-        order, plan = self._order(grid), make_plan(cv, task, seed)
-        scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
-        model = _setup.prepare_model(
-            type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
-            seed=seed, engine=self.engine, n_splits=plan.design.n_splits, on_error=self.on_error,
-        )  # fmt: skip
-        board = Scoreboard.empty(scoring, len(grid.candidates), keep_predictions=True)
-        run_job(CandidatesJob(task, plan, model, board), n_workers, self.progress)
-        board.finish()
-        board.raise_if_all_failed()
-        selection = select(board, task.groups, task.n_rows, order, seed)
-        choices = [plain_params(setting) for setting in grid.settings]
-        board.warn_of_gaps([describe(choice) for choice in choices], "and cannot win")
+        with self._start() as runner:
+            task, cv = self._begin(X, y, sample_weight, groups, score_weight, params)
+            seed = runner.seed
+            runner.match(lambda: self._parts(task, cv))
+            grid, criterion = expand_grid(self.estimator, self.param_grid), self._criterion(task)
+            order, plan = self._order(grid), make_plan(cv, task, seed)
+            scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
+            model = _setup.prepare_model(
+                type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
+                seed=seed, engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
+                on_error=self.on_error,
+            )  # fmt: skip
+            board = Scoreboard.empty(scoring, len(grid.candidates), keep_predictions=True)
+            runner.run(CandidatesJob(task, plan, model, board))
+            board.finish()
+            board.raise_if_all_failed()
+            selection = select(board, task.groups, task.n_rows, order, seed)
+            choices = [plain_params(setting) for setting in grid.settings]
+            board.warn_of_gaps([describe(choice) for choice in choices], "and cannot win")
 
-        self._refit(grid.candidates[selection.winner], task, seed)
-        self.best_index_ = selection.winner
-        self.best_params_ = grid.settings[selection.winner]
-        self.best_score_ = float(selection.means[selection.winner])
-        self._selection = selection
-        scores = board.scores()[:, 0]
-        self.candidates_ = Candidates(
-            choices, criterion.name, selection.means, defined_stds(scores), scores,
-            board.n_errors[:, 0], selection.winner,
-            replace(model.engine, n_fallbacks=board.n_fallbacks), seed,
-            criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
-        )  # fmt: skip
-        return self
+            self._refit(grid.candidates[selection.winner], task, seed)
+            self.best_index_ = selection.winner
+            self.best_params_ = grid.settings[selection.winner]
+            self.best_score_ = float(selection.means[selection.winner])
+            self._selection = selection
+            scores = board.scores()[:, 0]
+            self.candidates_ = Candidates(
+                choices, criterion.name, selection.means, defined_stds(scores), scores,
+                board.n_errors[:, 0], selection.winner,
+                replace(model.engine, n_fallbacks=board.n_fallbacks), seed,
+                criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
+            )  # fmt: skip
+            return self
 
     @property
     def corrected_score_(self) -> float:

@@ -9,16 +9,17 @@ import numpy as np
 
 from fastresample._checks import listing
 from fastresample._features import has_rows
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample.engine._candidates import CandidatesJob, Scoreboard, ScoresOnly
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._scoring import make_scoring
+from fastresample.engine._store import PathLike
 from fastresample.fitters._choice import Model
 from fastresample.fitters._estimators import check_estimator
 from fastresample.fitters._inner_splits import describe, plain_params
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import expand_grid
 from fastresample.results._score_curve import ScoreCurve
 from fastresample.splitters._layout import Layout
@@ -49,6 +50,8 @@ def validation_curve(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> ScoreCurve:
     """Score each value of one parameter on the training sets and on the test sets.
 
@@ -76,22 +79,26 @@ def validation_curve(
     >>> curve.estimate(on="train").round().tolist(), curve.estimate().round().tolist()
     ([54.0, 70.0], [54.0, 70.0])
     """
-    run = _Run(estimator, y, scoring, pooled, engine, on_error, random_state, n_jobs, progress)
-    task = make_task(
-        X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
-        score_weight=score_weight, params=params, pos_label=pos_label,
-    )  # fmt: skip
-    grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
-    plan = make_plan(cv, task, run.seed)
-    model = run.model(grid.candidates, task, plan.design.n_splits)
-    board = run.score(task, plan, model)
-    board.raise_if_all_failed()
-    points = [plain_params(setting) for setting in grid.settings]
-    board.warn_of_gaps([describe(point) for point in points], _CONSEQUENCE)
-    values = [point[param_name] for point in points]
-    return run.curve(
-        param_name, values, board, model, f"Validation curve, {plan.design.description}"
-    )
+    with start_run(
+        "validation_curve", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
+        task = make_task(
+            X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
+        plan = make_plan(cv, task, run.seed)
+        run.match(task, cv, param_range=grid.settings)
+        model = run.model(grid.candidates, task, plan.design.n_splits)
+        board = run.score(task, plan, model)
+        board.raise_if_all_failed()
+        points = [plain_params(setting) for setting in grid.settings]
+        board.warn_of_gaps([describe(point) for point in points], _CONSEQUENCE)
+        values = [point[param_name] for point in points]
+        return run.curve(
+            param_name, values, board, model, f"Validation curve, {plan.design.description}"
+        )
 
 
 def learning_curve(
@@ -113,6 +120,8 @@ def learning_curve(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> ScoreCurve:
     """Score models that were fitted on growing parts of each training set.
 
@@ -141,30 +150,34 @@ def learning_curve(
     >>> curve.values, bool(gap[0] > 10 * gap[1])
     ([20, 300], True)
     """
-    sizes = _checked_sizes(train_sizes)
-    run = _Run(estimator, y, scoring, pooled, engine, on_error, random_state, n_jobs, progress)
-    task = make_task(
-        X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
-        score_weight=score_weight, params=params, pos_label=pos_label,
-    )  # fmt: skip
-    plan, layout = make_plan(cv, task, run.seed), Layout.of(task)
-    plan = plan if plan.is_random_access else Replayed(plan)
-    plans = [Thinned(plan, layout, size, run.seed) for size in sizes]
-    # The first split shows at once whether there are so many rows.
-    counts = [each.block(0, 1).n_train_entries for each in plans]
-    model = run.model([estimator], task, (plan.design.n_splits or 1) * len(sizes))
-    boards = [
-        run.score(task, each, model, gives_up=count == max(counts))
-        for each, count in zip(plans, counts, strict=True)
-    ]
-    board = Scoreboard.side_by_side(boards)
-    board.raise_if_all_failed()
-    means = [each.n_train_rows / each.n_splits for each in boards]
-    values = [int(mean) if mean.is_integer() else mean for mean in means]
-    board.warn_of_gaps([f"train_size={value:g}" for value in values], _CONSEQUENCE)
-    return run.curve(
-        "train_size", values, board, model, f"Learning curve, {plan.design.description}"
-    )
+    with start_run(
+        "learning_curve", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        sizes = _checked_sizes(train_sizes)
+        run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
+        task = make_task(
+            X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        plan, layout = make_plan(cv, task, run.seed), Layout.of(task)
+        plan = plan if plan.is_random_access else Replayed(plan)
+        plans = [Thinned(plan, layout, size, run.seed) for size in sizes]
+        # The first split shows at once whether there are so many rows.
+        counts = [each.block(0, 1).n_train_entries for each in plans]
+        run.match(task, cv, train_sizes=sizes)
+        model = run.model([estimator], task, (plan.design.n_splits or 1) * len(sizes))
+        boards = [
+            run.score(task, each, model, gives_up=count == max(counts))
+            for each, count in zip(plans, counts, strict=True)
+        ]
+        board = Scoreboard.side_by_side(boards)
+        board.raise_if_all_failed()
+        means = [each.n_train_rows / each.n_splits for each in boards]
+        values = [int(mean) if mean.is_integer() else mean for mean in means]
+        board.warn_of_gaps([f"train_size={value:g}" for value in values], _CONSEQUENCE)
+        return run.curve(
+            "train_size", values, board, model, f"Learning curve, {plan.design.description}"
+        )
 
 
 def _checked_sizes(train_sizes: Any) -> list[float]:
@@ -196,24 +209,33 @@ class _Run:
         pooled: bool | None,
         engine: str,
         on_error: str,
-        random_state: RandomState,
-        n_jobs: int | None,
-        progress: bool | None,
+        runner: Runner,
     ) -> None:
         if isinstance(estimator, Mapping):
             raise TypeError("estimator is a dict, but a curve is of one model; draw one for each.")
         check_estimator("estimator", estimator)
-        _setup.check_run_options(engine, on_error, progress)
-        self._name, self._pooled, self._progress = type(estimator).__name__, pooled, progress
+        _setup.check_run_options(engine, on_error)
+        self._name, self._pooled, self._runner = type(estimator).__name__, pooled, runner
         self._engine, self._on_error = engine, on_error
-        self._n_workers, self.seed = count_workers(n_jobs), resolve_seed(random_state)
+        self._estimator, self.seed = estimator, runner.seed
         self.is_classification = _setup.is_classification({self._name: estimator}, y, scoring)
         self._metrics = resolve_scoring(scoring, self.is_classification)
+
+    def match(self, task: Task, cv: Any, **settings: Any) -> None:
+        named, options = {self._name: self._estimator}, (self._engine, self._on_error)
+        self._runner.match(
+            lambda: (
+                _identity.of_call(named, self._metrics, *options)
+                | _identity.of_data(task, cv)
+                | {"pooled": self._pooled, **settings}
+            )
+        )
 
     def model(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> Model:
         return _setup.prepare_model(
             self._name, candidates, task, self._metrics,
-            seed=self.seed, engine=self._engine, n_splits=n_splits, on_error=self._on_error,
+            seed=self.seed, engine=self._engine, n_splits=self._runner.planned(n_splits),
+            on_error=self._on_error,
         )  # fmt: skip
 
     def score(self, task: Task, plan: Plan, model: Model, gives_up: bool = True) -> Scoreboard:
@@ -221,7 +243,7 @@ class _Run:
         scoring = make_scoring(self._metrics, task.truth, plan.design, self._pooled, raises)
         board = Scoreboard.empty(ScoresOnly.like(scoring), len(model.candidates), False)
         job = CandidatesJob(task, plan, model, board, train_scores=True, gives_up=gives_up)
-        run_job(job, self._n_workers, self._progress)
+        self._runner.run(job)
         board.finish()
         return board
 

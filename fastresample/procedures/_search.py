@@ -1,6 +1,7 @@
 """What our searches share: their arguments, and their face to scikit-learn."""
 
 from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -13,18 +14,19 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 from fastresample._checks import listing
 from fastresample._features import count_rows, has_rows, sliceable
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample._warnings import collect_warnings
-from fastresample.engine._scheduler import count_workers
+from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._selection import Criterion
+from fastresample.engine._store import PathLike
 from fastresample.fitters import _estimators
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._inner_splits import InnerSplits, OwnSearch
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._custom import takes_argument
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 
 
 class Fit(NamedTuple):
@@ -32,8 +34,6 @@ class Fit(NamedTuple):
 
     task: Task
     cv: Any
-    seed: int
-    n_workers: int
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
@@ -50,6 +50,8 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
     random_state: RandomState
     n_jobs: int | None
     progress: bool | None
+    checkpoint: PathLike | None
+    fit_timeout: float | None
     best_estimator_: Any
 
     @property
@@ -106,7 +108,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
 
     def _check_options(self) -> None:
         _estimators.check_estimator("estimator", self.estimator)
-        _setup.check_run_options(self.engine, self.on_error, self.progress)
+        _setup.check_run_options(self.engine, self.on_error)
 
     def _criterion(self, task: Task) -> Criterion:
         metrics = resolve_scoring(self.scoring, task.truth.is_classification)
@@ -130,7 +132,6 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         params: Mapping[str, Any],
     ) -> Fit:
         self._check_options()
-        seed, n_workers = resolve_seed(self.random_state), count_workers(self.n_jobs)
         # scikit-learn's conventions fix the wording of these three errors.
         if y is None:
             raise ValueError("A search requires y to be passed, but the target y is None.")
@@ -165,7 +166,21 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             params=params,
             pos_label=pos_label,
         )
-        return Fit(task, cv, seed, n_workers)
+        return Fit(task, cv)
+
+    def _start(self) -> AbstractContextManager[Runner]:
+        options = self.random_state, self.n_jobs, self.progress, self.checkpoint, self.fit_timeout
+        return start_run(type(self).__name__, *options)
+
+    def _parts(self, task: Task, cv: Any) -> _identity.Parts:
+        # The rule picks among the stored scores, and the others change none of them.
+        free = ("estimator", "cv", "rule", "random_state", "n_jobs", "progress", "checkpoint")
+        own = {name: value for name, value in self.get_params(False).items() if name not in free}
+        return (
+            own
+            | _identity.of_estimator("the estimator", self.estimator)
+            | _identity.of_data(task, cv)
+        )
 
     def _refit(self, winner: Any, task: Task, seed: int) -> None:
         refitter = Refitter(winner, task, Request(frozenset(), seed))

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import as_array, check_choice, check_flag, listing
+from fastresample._checks import as_array, check_choice, listing
 from fastresample._task import Task
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import ENGINE_MODES, Engine, Model, choose_engine
@@ -15,11 +15,9 @@ from fastresample.procedures._models import extreme_candidates, failed_checks, m
 from fastresample.procedures._nesting import is_search, nested_model
 
 
-def check_run_options(engine: Any, on_error: Any, progress: Any) -> None:
+def check_run_options(engine: Any, on_error: Any) -> None:
     check_choice("engine", engine, ENGINE_MODES)
     check_choice("on_error", on_error, ("record", "raise"))
-    if progress is not None:
-        check_flag("progress", progress)
 
 
 def named_estimators(estimator: Any) -> dict[str, Any]:

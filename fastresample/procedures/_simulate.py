@@ -8,14 +8,16 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice, check_confidence_level, check_count
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample.engine import _studies
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._limits import check_kept_numbers
+from fastresample.engine._runner import start_run
+from fastresample.engine._store import PathLike
 from fastresample.engine._studies import Source
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.procedures._methods import resolve_methods
 from fastresample.procedures._small_runs import with_shortcuts
 from fastresample.procedures._study import Study
@@ -43,6 +45,8 @@ def simulate(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> Simulation:
     """Study how well methods estimate the true score of a fitted model.
 
@@ -79,6 +83,8 @@ def simulate(
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`. A method that fails on a data set is recorded and left out. If it
         fails on the first ten, or on all, the cause is raised.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Returns
     -------
@@ -97,43 +103,62 @@ def simulate(
     >>> study.performance("2-fold").bias.value > 5 * study.performance("10-fold").bias.value
     True
     """
-    check_choice("keep", keep, ("summary", "scores"))
-    _setup.check_run_options(engine, on_error, progress)
-    _studies.check_source(source)
-    sizes, n_simulations = _checked_sizes(n_samples), check_count("n_simulations", n_simulations)
-    level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
-    estimators, resolved = _setup.named_estimators(estimator), resolve_methods(methods)
-
-    pilot = _pilot(source, min(sizes), estimators, scoring, pos_label, seed)
-    is_classification = pilot.truth.is_classification
-    metrics = resolve_scoring(scoring, is_classification)
-    check_has_true_value(metrics)
-    for metric in metrics.values():
-        metric._check(pilot.truth)
-    for method in resolved.values():
-        method.check(pilot, metrics)
-    models = {
-        name: _setup.prepare_model(
-            name, [each], pilot, metrics, seed=seed, engine=engine, n_splits=None, on_error=on_error
+    with start_run("simulate", random_state, n_jobs, progress, checkpoint, fit_timeout) as runner:
+        check_choice("keep", keep, ("summary", "scores"))
+        _setup.check_run_options(engine, on_error)
+        _studies.check_source(source)
+        sizes, n_simulations = (
+            _checked_sizes(n_samples),
+            check_count("n_simulations", n_simulations),
         )
-        for name, each in estimators.items()
-    }
+        level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
+        seed = runner.seed
+        estimators, resolved = _setup.named_estimators(estimator), resolve_methods(methods)
 
-    truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
-    is_affine = [truth.has_closed_form(each) for each in estimators.values()]
-    grid = Grid(sizes, list(models), list(resolved), list(metrics))
-    n_at_once = max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models)))
-    study = Study(
-        grid, list(models.values()), is_affine, with_shortcuts([*resolved.values()], metrics),
-        truth, level, seed, on_error == "raise", n_at_once,
-    )  # fmt: skip
-    tally = StudyTally.empty(grid, keep == "scores")
-    job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
-    run_job(job, n_workers, progress)
-    tally.finish()
-    engines = [model.engine for model in models.values()]
-    return Simulation(tally, engines, [truth.describe(e) for e in estimators.values()], level, seed)
+        pilot = _pilot(source, min(sizes), estimators, scoring, pos_label, seed)
+        is_classification = pilot.truth.is_classification
+        metrics = resolve_scoring(scoring, is_classification)
+        check_has_true_value(metrics)
+        for metric in metrics.values():
+            metric._check(pilot.truth)
+        for method in resolved.values():
+            method.check(pilot, metrics)
+        models = {
+            name: _setup.prepare_model(
+                name,
+                [each],
+                pilot,
+                metrics,
+                seed=seed,
+                engine=engine,
+                n_splits=None,
+                on_error=on_error,
+            )
+            for name, each in estimators.items()
+        }
+
+        truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
+        is_affine = [truth.has_closed_form(each) for each in estimators.values()]
+        grid = Grid(sizes, list(models), list(resolved), list(metrics))
+        n_at_once = max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models)))
+        study = Study(
+            grid, list(models.values()), is_affine, with_shortcuts([*resolved.values()], metrics),
+            truth, level, seed, on_error == "raise", n_at_once,
+        )  # fmt: skip
+        tally = StudyTally.empty(grid, keep == "scores")
+        job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
+        settings = {
+            "source": source, "methods": list(methods.items()), "n_samples": sizes,
+            "pos_label": pos_label, "confidence_level": level, "n_test": n_test,
+        }  # fmt: skip
+        runner.match(lambda: _identity.of_call(estimators, metrics, engine, on_error) | settings)
+        check_kept_numbers(keep, n_simulations, grid.blank().size)
+        runner.run(job)
+        tally.finish()
+        engines = [model.engine for model in models.values()]
+        return Simulation(
+            tally, engines, [truth.describe(e) for e in estimators.values()], level, seed
+        )
 
 
 def _checked_sizes(n_samples: Any) -> list[int]:

@@ -17,9 +17,9 @@ from fastresample._task import Task
 from fastresample._types import Bools
 from fastresample._warnings import collect_warnings
 from fastresample.engine._nested import NestedModel
-from fastresample.engine._scheduler import run_job
 from fastresample.engine._selection import Criterion
 from fastresample.engine._stepwise import NestedStepwise, Path, Stepwise
+from fastresample.engine._store import PathLike
 from fastresample.engine._subset_trials import Moves, StepJob, Tried
 from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
@@ -52,6 +52,8 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
         At least one column is always kept.
     cv, scoring, pos_label, pooled, engine, on_error, random_state, n_jobs, progress
         As in `GridSearch`. All steps use the same splits.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Attributes
     ----------
@@ -92,12 +94,15 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
         random_state: RandomState = None,
         n_jobs: int | None = None,
         progress: bool | None = None,
+        checkpoint: PathLike | None = None,
+        fit_timeout: float | None = None,
     ) -> None:
         self.estimator, self.direction, self.criterion = estimator, direction, criterion
         self.n_features_to_select, self.cv, self.scoring = n_features_to_select, cv, scoring
         self.pos_label, self.pooled, self.engine = pos_label, pooled, engine
         self.on_error, self.random_state = on_error, random_state
         self.n_jobs, self.progress = n_jobs, progress
+        self.checkpoint, self.fit_timeout = checkpoint, fit_timeout
 
     def fit(
         self,
@@ -110,34 +115,37 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
         **params: Any,
     ) -> Self:
         """Choose the columns and refit on them. The arguments are those of `evaluate`."""
-        X = self._checked(X, reset=True)
-        task, cv, seed, n_workers = self._begin(X, y, sample_weight, groups, score_weight, params)
-        stepwise = self._stepwise(task)
-        plan = None if stepwise.information else make_plan(cv, task, seed)
-        model = _setup.prepare_model(
-            type(self.estimator).__name__, [self.estimator], task,
-            {stepwise.criterion.name: stepwise.criterion.metric},
-            seed=seed, engine=self.engine, n_splits=None, on_error=self.on_error,
-        )  # fmt: skip
-        if isinstance(model, NestedModel):  # Its check was for all columns, not for a few.
-            model = Model([self.estimator], model.request, model.derived, _OF_A_SEARCH)
-        trials = stepwise.trials(task, plan, model)
+        with self._start() as runner:
+            X = self._checked(X, reset=True)
+            task, cv = self._begin(X, y, sample_weight, groups, score_weight, params)
+            seed = runner.seed
+            runner.match(lambda: self._parts(task, cv))
+            stepwise = self._stepwise(task)
+            plan = None if stepwise.information else make_plan(cv, task, seed)
+            model = _setup.prepare_model(
+                type(self.estimator).__name__, [self.estimator], task,
+                {stepwise.criterion.name: stepwise.criterion.metric},
+                seed=seed, engine=self.engine, n_splits=None, on_error=self.on_error,
+            )  # fmt: skip
+            if isinstance(model, NestedModel):  # Its check was for all columns, not for a few.
+                model = Model([self.estimator], model.request, model.derived, _OF_A_SEARCH)
+            trials = stepwise.trials(task, plan, model)
 
-        def try_moves(moves: Moves) -> Tried:
-            job = StepJob(trials, moves)
-            run_job(job, n_workers, self.progress)
-            return job.tried
+            def try_moves(moves: Moves) -> Tried:
+                job = StepJob(trials, moves)
+                runner.run(job)
+                return job.tried
 
-        with collect_warnings() as log:
-            path = stepwise.walk(trials, try_moves)
-        log.report()
-        path.warn_of_gaps()
-        self._refit(self.estimator, replace(task, X=X[:, path.support]), seed)
-        self.support_, self.best_score_ = path.support, path.scores[-1]
-        self.best_params_ = self._choice()
-        name = stepwise.information or stepwise.criterion.name
-        self.steps_ = self._steps(path, name, model.engine, seed)
-        return self
+            with collect_warnings() as log:
+                path = stepwise.walk(trials, try_moves)
+            log.report()
+            path.warn_of_gaps()
+            self._refit(self.estimator, replace(task, X=X[:, path.support]), seed)
+            self.support_, self.best_score_ = path.support, path.scores[-1]
+            self.best_params_ = self._choice()
+            name = stepwise.information or stepwise.criterion.name
+            self.steps_ = self._steps(path, name, model.engine, seed)
+            return self
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -48,10 +48,7 @@ class Study:
     """Small data sets go through each method together, which keeps its code in the cache."""
 
     def __call__(self, numbers: range) -> list[Simulated]:
-        results = [
-            Simulated(number, self.grid.blank(), [], [FitCounts() for _ in self.models])
-            for number in numbers
-        ]
+        results = [self._blank(number) for number in numbers]
         for size in range(len(self.grid.sizes)):
             for start in range(0, len(results), self.n_at_once):
                 together = results[start : start + self.n_at_once]
@@ -67,6 +64,15 @@ class Study:
         seed = _studies.simulation_seed(self.seed, n, number)
         rng = np.random.default_rng(seed)
         return seed, _studies.draw(self.truth.source, n, rng), rng
+
+    def lost(self, number: int, error: Exception) -> Simulated:
+        result = self._blank(number)
+        for size, model in np.ndindex(self.grid.shape[:2]):
+            self._record(error, result, size, model, range(len(self.methods)))
+        return result
+
+    def _blank(self, number: int) -> Simulated:
+        return Simulated(number, self.grid.blank(), [], [FitCounts() for _ in self.models])
 
     def _prepare(
         self, size: int, result: Simulated, seed: int, data: Sample, rng: np.random.Generator

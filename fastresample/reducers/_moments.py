@@ -55,7 +55,9 @@ class Moments:
 
 
 @inlined
-def _add(observations: Floats2, i: int, count: OutFloats, mean: OutFloats, squares: OutFloats) -> None:
+def _add(
+    observations: Floats2, i: int, count: OutFloats, mean: OutFloats, squares: OutFloats
+) -> None:
     for series in range(count.size):
         value = observations[i, series]
         if not np.isnan(value):
@@ -75,7 +77,9 @@ def _is_precise(count: Floats, squares: Floats, tolerances: Floats, fewest: int)
     for series in range(count.size):
         if tolerances[series] < np.inf:
             n = count[series]
-            is_precise &= n >= fewest and np.sqrt(squares[series] / (n - 1) / n) < tolerances[series]
+            is_precise &= (
+                n >= fewest and np.sqrt(squares[series] / (n - 1) / n) < tolerances[series]
+            )
     return is_precise
 
 
@@ -92,7 +96,12 @@ def _check(count: Floats, squares: Floats, tolerances: Floats, fewest: int) -> b
 
 @kernel
 def _count_until_precise(
-    observations: Floats2, tolerances: Floats, fewest: int, count: OutFloats, mean: OutFloats, squares: OutFloats
+    observations: Floats2,
+    tolerances: Floats,
+    fewest: int,
+    count: OutFloats,
+    mean: OutFloats,
+    squares: OutFloats,
 ) -> int:
     for i in range(observations.shape[0]):
         _add(observations, i, count, mean, squares)

@@ -12,7 +12,7 @@ from fastresample._types import Floats, Ints, OutFloats
 
 @dataclass
 class RowMeans:
-    """Adds one loss at a time, skipping NaN, so the sums do not depend on the blocks."""
+    """Skips NaN."""
 
     totals: Floats
     counts: Floats
@@ -24,6 +24,10 @@ class RowMeans:
     def update(self, rows: Ints, losses: Floats) -> None:
         assert rows.size == losses.size
         _add(rows, losses, self.totals, self.counts)
+
+    def merge(self, other: RowMeans) -> None:
+        self.totals += other.totals
+        self.counts += other.counts
 
     def value(self, weights: Floats) -> float:
         """The weighted mean of the rows' means, over the rows that have one."""

@@ -16,6 +16,7 @@ from fastresample._types import NO_INTS, Array, Floats, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._failures import Failure
 from fastresample.engine._rescoring import rescored
+from fastresample.engine._scheduler import StopReason
 from fastresample.engine._tally import Side, Tally
 from fastresample.fitters._choice import Engine
 from fastresample.metrics._curves import (
@@ -49,6 +50,7 @@ class Evaluation(Tabular):
     _engines: Sequence[Engine]
     _seed: int
     _groups: Ints = field(default_factory=lambda: NO_INTS)
+    _stop_reason: StopReason = "completed"
     """By row, or empty."""
 
     @property
@@ -60,6 +62,16 @@ class Evaluation(Tabular):
     def n_splits(self) -> int:
         """The number of splits that were run."""
         return self._tally.n_splits
+
+    @property
+    def n_repeats(self) -> int:
+        """The number of repeats that were run."""
+        return self.n_splits // (self._design.splits_per_repeat or self.n_splits)
+
+    @property
+    def stop_reason(self) -> StopReason:
+        """``"completed"``, ``"mc_tolerance"`` or ``"max_time"``."""
+        return self._stop_reason
 
     @property
     def classes(self) -> Array | None:
@@ -254,7 +266,12 @@ class Evaluation(Tabular):
         return make_frame({**columns, "score": np.concatenate(scores)}, backend)
 
     def _table(self) -> Table:
-        return _report.table(self._run, self.engines)
+        table, planned = _report.table(self._run, self.engines), self._design.n_splits
+        if self._stop_reason == "completed":
+            return table
+        ceiling = f" of {planned * self.n_repeats // self.n_splits:,}" if planned else ""
+        note = f"Stopped by {self._stop_reason} after {self.n_repeats:,}{ceiling} repeats."
+        return replace(table, notes=[note, *table.notes])
 
     @cached_property
     def _run(self) -> Run:
