@@ -111,7 +111,7 @@ def test_checkpoints_and_results_are_not_confused(tmp_path):
         fr.load(tmp_path / "run")
     with pytest.raises(FileNotFoundError):
         fr.load(tmp_path / "nothing")
-    with pytest.raises(ValueError, match="belongs to another run.*procedure"):
+    with pytest.raises(ValueError, match=r"belongs to another run.*procedure"):
         fr.bootstrap_validate(Ridge(), X, Y, checkpoint=tmp_path / "run")
 
 
@@ -121,7 +121,7 @@ def test_every_procedure_resumes(name, results, tmp_path, no_new_work):
     no_new_work()
     again = CALLS[name](checkpoint=tmp_path / "run", random_state=None)
     assert str(again) == str(first) == str(results[name])
-    with pytest.raises(ValueError, match="belongs to another run.*'engine'"):
+    with pytest.raises(ValueError, match=r"belongs to another run.*'engine'"):
         CALLS[name](checkpoint=tmp_path / "run", engine="generic")
 
 

@@ -34,7 +34,7 @@ class Checkpoint(Shelf):
             self.store.close()
             raise
         self.seed: int | None = header.document["seed"] if header else None
-        self._versions = header.document["versions"] if header else None
+        self._versions = header.document["versions"] if header else {}
 
     def start(self, seed: int) -> None:
         versions = {name: version(name) for name in _LIBRARIES}

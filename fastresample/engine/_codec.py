@@ -112,7 +112,7 @@ class _Decoder:
             if content[1]:
                 return replace(get(members["name"]), **members)
             kernel = "_row_kernel" if members["is_row_mean"] else "_kernel"
-            return Metric(**members, **{kernel: _not_stored}, _is_compiled=False)
+            return Metric(**members | {kernel: _not_stored}, _is_compiled=False)
         module, name = STORED_TYPES[tag].rsplit(".", 1)
         kind = getattr(importlib.import_module(f"fastresample.{module}"), name)
         return kind(**members)

@@ -79,7 +79,8 @@ class Store:
         """Add a record, whole or not at all. It is on disk after the next `commit`."""
         arrays = memoryview(record.arrays)
         chunks = (arrays[i : i + _CHUNK_BYTES] for i in range(0, len(arrays), _CHUNK_BYTES))
-        parts = enumerate([json.dumps(record.document, separators=(",", ":")).encode(), *chunks])
+        text = json.dumps(record.document, separators=(",", ":")).encode()
+        parts = enumerate([memoryview(text), *chunks])
         rows = [(stream, start, i, part, _checksum(stream, start, i, part)) for i, part in parts]
         execute = self._connection.execute
         with self._explained():

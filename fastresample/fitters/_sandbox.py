@@ -104,6 +104,7 @@ class _Child:
         )
         self._replies: queue.SimpleQueue[bytes] = queue.SimpleQueue()
         self._targets: list[Callable[..., Any]] = []
+        assert self._process.stdout is not None
         _read_in_background(self._process.stdout, self._replies, lambda: self._replies.put(b""))
 
     def call(self, target: Callable[..., Any], arguments: Any, timeout: float | None) -> Any:

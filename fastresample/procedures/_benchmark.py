@@ -83,7 +83,7 @@ def benchmark(
         is_told = any(is_classifier(each) is not None for each in estimators.values())
         if scoring is None and not is_told:
             raise ValueError(
-                "scoring=None needs an estimator that says whether it is a classifier; name a metric."
+                "scoring=None needs a model that says whether it is a classifier; name a metric."
             )
         is_classification = _setup.is_classification(estimators, [0.5], scoring)
         metrics = resolve_scoring(scoring, is_classification)

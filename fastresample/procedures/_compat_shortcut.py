@@ -19,7 +19,7 @@ from fastresample._rows import RowSets, interleave
 from fastresample._task import Task, make_task
 from fastresample._types import NO_FLOATS, Array, Bools, Ints
 from fastresample._warnings import collect_warnings
-from fastresample.engine._job import Job
+from fastresample.engine._job import Items, Job
 from fastresample.engine._pipeline import BLOCK_BYTES
 from fastresample.engine._pools import count_workers
 from fastresample.engine._scheduler import run_job
@@ -176,8 +176,8 @@ class MappedJob(Job):
         self.prepare = partial(_prepare_map, prepare)
         self._items, self._results, self.is_hopeless = items, results, is_hopeless
 
-    def piece(self, start: int, stop: int) -> Sequence[Any]:
-        return () if self._results and self.is_hopeless() else self._items[start:stop]
+    def piece(self, start: int, stop: int) -> Items:
+        return Items(start, () if self._results and self.is_hopeless() else self._items[start:stop])
 
     def consume(self, result: list[Any]) -> None:
         self._results += result
@@ -185,7 +185,7 @@ class MappedJob(Job):
 
 def _prepare_map(prepare: Callable[[], Callable[[Any], Any]]) -> Callable[[Any], list[Any]]:
     work = prepare()
-    return lambda items: [work(item) for item in items]
+    return lambda piece: [work(item) for item in piece.items]
 
 
 def find_shortcut(call: Call, engine: Any, obstacle: str | None = None) -> Shortcut | None:

@@ -42,7 +42,8 @@ def nested_model(
         nest = vars(type(search)).get("_nested", nest)
         if nest is None:
             raise NoFastPath("it holds a search, which takes its own fast path in each split")
-        return nest(search, outer, task, own_mode if mode == "auto" else mode)
+        nested: Model = nest(search, outer, task, own_mode if mode == "auto" else mode)
+        return nested
     except NoFastPath as obstacle:
         if mode == "fast":
             raise ValueError(

@@ -84,8 +84,8 @@ def validation_curve(
     ) as runner:
         run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
         task = make_task(
-            X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
-            score_weight=score_weight, params=params, pos_label=pos_label,
+            X, y, is_classification=run.is_classification, groups=groups, params=params,
+            sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
         grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
         plan = make_plan(cv, task, run.seed)
@@ -156,8 +156,8 @@ def learning_curve(
         sizes = _checked_sizes(train_sizes)
         run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
         task = make_task(
-            X, y, is_classification=run.is_classification, groups=groups, sample_weight=sample_weight,
-            score_weight=score_weight, params=params, pos_label=pos_label,
+            X, y, is_classification=run.is_classification, groups=groups, params=params,
+            sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
         plan, layout = make_plan(cv, task, run.seed), Layout.of(task)
         plan = plan if plan.is_random_access else Replayed(plan)

@@ -84,7 +84,7 @@ class Tabular(Savable):
         record: Any = self
         if hasattr(record, "summary"):
             return record.summary(backend)
-        row = {}
+        row: dict[str, list[Any]] = {}
         for name in (item.name for item in fields(record) if not item.name.startswith("_")):
             value = getattr(record, name)
             if hasattr(value, "mc_error"):
