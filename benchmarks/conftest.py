@@ -42,7 +42,7 @@ def race(benchmark, report, request):
     """
     clock = time.process_time if request.config.getoption("cpu_time") else time.perf_counter
 
-    def run(case, ours, peers, rounds=3, warm_up_peers=True):
+    def run(case, ours, peers, rounds=3, warm_up_peers=True, warm_up=None):
         sides = {"ours": Side(*ours)} | {name: Side(*peer) for name, peer in peers.items()}
         seconds = {name: [] for name in sides}
 
@@ -56,7 +56,8 @@ def race(benchmark, report, request):
                 timed(name)
 
         with threadpool_limits(1):
-            for name in sides if warm_up_peers else ["ours"]:
+            (warm_up or sides["ours"].call)()
+            for name in peers if warm_up_peers else ():
                 sides[name].call()
             benchmark.pedantic(lambda: timed("ours"), setup=time_peers, rounds=rounds)
         benchmark.extra_info["seconds_per_unit"] = seconds

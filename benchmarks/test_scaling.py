@@ -1,8 +1,11 @@
-"""Cores, growth, memory and start-up. Each of these compares the package with itself."""
+"""Cores, growth, checkpoints, memory and start-up: the package compared with itself."""
 
+import itertools
 import os
+import signal
 import subprocess
 import sys
+import threading
 import time
 from functools import partial
 
@@ -37,6 +40,7 @@ print(time.perf_counter() - started)
 
 def last_number(script, *arguments, **environment):
     command = [sys.executable, "-c", script, *map(str, arguments)]
+    environment |= {"PYTHONDONTWRITEBYTECODE": ""}  # An installed package has its bytecode.
     printed = subprocess.check_output(command, env=os.environ | environment, text=True)
     return float(printed.split()[-1])
 
@@ -45,11 +49,12 @@ def ridge(X, y, n_repeats, **options):
     return partial(fr.evaluate, Ridge(), X, y, cv=fr.KFold(10, n_repeats=n_repeats), **options)
 
 
-@pytest.mark.parametrize(("engine", "n_repeats"), [("auto", 200_000), ("generic", 500)])
+@pytest.mark.parametrize(("engine", "n_repeats"), [("auto", 150_000), ("generic", 300)])
 def test_two_cores(race, engine, n_repeats):
     run, n_splits = ridge(X, Y, n_repeats, engine=engine), 10 * n_repeats
     case = f"Two cores: ridge, diabetes, {n_repeats:,} × 10-fold, engine {engine}"
-    race(case, (partial(run, n_jobs=2), n_splits), {"one core": (run, n_splits, 1.7)}, 3, False)
+    peers, warm_up = {"one core": (run, n_splits, 1.7)}, ridge(X, Y, 50, engine=engine, n_jobs=2)
+    race(case, (partial(run, n_jobs=2), n_splits), peers, 3, False, warm_up)
 
 
 @pytest.mark.parametrize("what", ["rows", "repeats"])
@@ -65,6 +70,36 @@ def test_growth(what, report):
         return min(times)
 
     report(f"Ten times the {what}: {seconds(10) / seconds(1):.1f}× the time (target: at most 12×)")
+
+
+def test_checkpointing(race, tmp_path):
+    paths = (tmp_path / f"{number}.checkpoint" for number in itertools.count())
+    run = ridge(X, Y, 300_000)
+    ours = lambda: run(checkpoint=next(paths)), 3 * 10**6
+    peers = {"no checkpoint": (run, 3 * 10**6, 0.953)}  # Under 5% more time.
+    race(
+        "With a checkpoint: ridge, diabetes, 300,000 × 10-fold",
+        ours,
+        peers,
+        3,
+        False,
+        ridge(X, Y, 1),
+    )
+
+
+@pytest.mark.parametrize("engine", ["auto", "generic"])
+def test_ctrl_c(engine, report):
+    def interrupt():
+        sent.append(time.perf_counter())
+        signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+
+    sent = []
+    ridge(X, Y, 20, engine=engine, n_jobs=2)()
+    threading.Timer(1, interrupt).start()
+    with pytest.raises(KeyboardInterrupt):
+        ridge(X, Y, 10**7, engine=engine, n_jobs=2, keep="summary")()
+    seconds = time.perf_counter() - sent[0]
+    report(f"Ctrl-C on two cores, engine {engine}: {seconds:.2f} s (target: a second or two)")
 
 
 def test_memory(report):

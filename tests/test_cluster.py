@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 import fastresample as fr
 from fastresample.errors import FitFailedWarning
 from tests.plain_models import Noise
+from tests.stored_calls import CALLS
 from tests.unruly_models import Logged, Unruly, deadly_metric, logged
 
 distributed = pytest.importorskip("distributed")
@@ -54,6 +55,13 @@ def test_data_goes_once_and_tasks_are_small(client, monkeypatch):
     assert len(scattered) == 1
     assert sum(len(task[2]) for task in submitted) == 1200
     assert max(len(pickle.dumps(task[2:])) for task in submitted) < 100
+
+
+@pytest.mark.parametrize("name", CALLS)
+def test_every_procedure_runs_there(client, name, monkeypatch):
+    expected = str(CALLS[name](random_state=0))
+    monkeypatch.setattr("fastresample.engine._pools.Pool.map", None)  # That of this process.
+    assert str(on_cluster(CALLS[name], random_state=0)) == expected
 
 
 def test_generic_fits_run_on_the_workers(client, tmp_path):

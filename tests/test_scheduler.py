@@ -81,6 +81,16 @@ def test_generic_fits_run_in_processes_with_the_callers_settings():
         fr.evaluate(Moody(0.5), X, Y, n_jobs=2)
 
 
+def test_a_backend_without_generators(eager_threads):
+    class Listing(joblib.parallel.ThreadingBackend):
+        supports_return_generator = False
+
+    run = partial(fr.evaluate, Noise(), X, Y, cv=fr.KFold(4, n_repeats=20), random_state=0)
+    with joblib.parallel_config(Listing(), n_jobs=2):
+        scores = run().scores()
+    np.testing.assert_array_equal(scores, run().scores())
+
+
 def test_calls_from_several_threads_restore_the_warning_filters():
     before = list(warnings.filters), warnings.showwarning
     run = partial(fr.evaluate, Ridge(), X, Y, cv=fr.KFold(n_repeats=50), engine="fast")
