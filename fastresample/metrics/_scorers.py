@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from fastresample._checks import listing
 from fastresample._predictions import Output, Predictions
 from fastresample._rows import RowSets
 from fastresample._truth import Truth, regression_truth
@@ -34,8 +35,16 @@ class _StoredScorer(Metric):
     """A scorer that reads stored predictions."""
 
     def _check(self, truth: Truth) -> None:
-        """Try scikit-learn's function on a made-up sample, to learn if it suits such a target."""
         super()._check(truth)
+        if (truth.classes != np.sort(truth.classes)).any():
+            raise ValueError(
+                f"labels=[{listing(truth.classes)}] is not sorted, as scikit-learn's scorers "
+                "need; sort it, and the columns of y_score with it."
+            )
+        self._try_out(truth)
+
+    def _try_out(self, truth: Truth) -> None:
+        """Run scikit-learn's function on a made-up sample, to learn if it suits such a target."""
         assert isinstance(self._kernel, _Replay)
         function = getattr(self._kernel.scorer, "_score_func", None)
         is_scikit_learns = str(getattr(function, "__module__", "")).startswith("sklearn.")

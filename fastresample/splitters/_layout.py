@@ -124,4 +124,5 @@ def _quantile_bins(values: Array) -> Array:
     # Ties at an edge can leave a bin with a few rows only; it joins the one before.
     sizes = np.bincount(bins)
     stands_alone = sizes >= min(_ROWS_PER_BIN, values.size // n_bins) / 2
-    return np.maximum(stands_alone.cumsum(), 1)[bins]
+    merged: Array = np.maximum(stands_alone.cumsum(), 1)[bins]
+    return merged
