@@ -155,6 +155,25 @@ def test_average_precision_of_many_classes_through_its_scorer():
     np.testing.assert_allclose(result.scores(), expected, 1e-8)
 
 
+def test_a_step_that_works_in_place_spoils_no_later_prediction():
+    scoring = ["accuracy", "log_loss", "roc_auc", lambda model, X, y: model.score(X, y)]
+    models = {
+        copy: make_pipeline(StandardScaler(copy=copy), LogisticRegression())
+        for copy in (True, False)
+    }
+    result = fr.evaluate(models, 5 * X + 3, Y, cv=CV, scoring=scoring, engine="generic")
+    copied, in_place = result.summary()["estimate"].to_numpy().reshape(2, -1)
+    np.testing.assert_allclose(in_place, copied, 1e-8)
+
+
+def test_decisions_by_pairs_are_not_read_as_classes():
+    model = make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo"))
+    agrees(model, X, Y, ["roc_auc"])
+    agrees(model, X, np.arange(60) % 4, ["accuracy"], keep="predictions")
+    with pytest.raises(ValueError, match="use decision_function_shape='ovr'"):
+        fr.evaluate(model, X, np.arange(60) % 3, scoring="roc_auc_ovr")
+
+
 def test_probability_columns_follow_the_task():
     cv, y = fr.KFold(3, shuffle=False), [0, 0, 1, 1, 2, 2]
     result = fr.evaluate(ClassShares(), ROWS[:6], y, cv=cv, keep="predictions")

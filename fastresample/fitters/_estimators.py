@@ -91,6 +91,14 @@ def offered_outputs(estimator: Any, is_classification: bool) -> set[Output]:
     return offered
 
 
+def decides_by_pairs(estimator: Any) -> bool:
+    """Whether `decision_function` has a column per pair of classes, not per class."""
+    step = last_step(estimator)[1]
+    while isinstance(step, GridSearchCV | RandomizedSearchCV | OwnSearch):
+        step = last_step(step.estimator)[1]
+    return getattr(step, "decision_function_shape", None) == "ovo"
+
+
 def unseeded_parts(estimator: Any) -> Iterator[Any]:
     """The estimator and its nested estimators and splitters, where random_state is None."""
     parts = list(_parts(estimator, set()))

@@ -1,6 +1,7 @@
 """The fitter for any estimator: clone, fit and predict, split by split."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -86,10 +87,10 @@ class Refitter:
             for query, sets in enumerate(queries):
                 rows = sets[split]
                 if rows.size:
-                    X = self._features(rows, train)
-                    for output, array in self._predict(model, X, train, rows.size).items():
+                    for output, array in self._predict(model, rows, train).items():
                         fitted.predictions[query][output][sets.span(split)] = array
                     for name in self._request.scorers:
+                        X = self._features(rows, train)
                         score = self._call_scorer(name, model, X, rows, number, fitted.faults)
                         fitted.scorer_scores[name][query, split] = score
         except Exception as error:
@@ -119,27 +120,31 @@ class Refitter:
         X = self._task.X
         return take_pairs(X, rows, train) if self._is_pairwise else take_rows(X, rows)
 
-    def _predict(self, model: Any, X: Any, train: Ints, n_rows: int) -> dict[Output, Array]:
+    def _predict(self, model: Any, rows: Ints, train: Ints) -> dict[Output, Array]:
         """Call each method that is needed once, and check what it returns."""
         outputs, truth = self._request.outputs, self._task.truth
+        # Each method gets its own rows, since a step with copy=False overwrites them.
+        features, n_rows = partial(self._features, rows, train), rows.size
         raw: dict[Output, Any] = {}
         if "std" in outputs:
-            raw["values"], raw["std"] = model.predict(X, return_std=True)
+            raw["values"], raw["std"] = model.predict(features(), return_std=True)
         elif "values" in outputs:
-            raw["values"] = model.predict(X)
+            raw["values"] = model.predict(features())
         checked = {
             output: _numbers("predict", array, (n_rows, *output_shape(output, truth)))
             for output, array in raw.items()
         }
         if "labels" in outputs:
-            labels = _shaped("predict", np.asarray(model.predict(X)), (n_rows,))
+            labels = _shaped("predict", np.asarray(model.predict(features())), (n_rows,))
             checked["labels"] = encode("The result of predict", labels, truth.classes)
         if "probabilities" in outputs or "decisions" in outputs:
             seen = self._seen_classes(model, train)
             if "probabilities" in outputs:
-                checked["probabilities"] = self._probabilities(model.predict_proba(X), seen, n_rows)
+                given = model.predict_proba(features())
+                checked["probabilities"] = self._probabilities(given, seen, n_rows)
             if "decisions" in outputs:
-                checked["decisions"] = self._decisions(model.decision_function(X), seen, n_rows)
+                given = model.decision_function(features())
+                checked["decisions"] = self._decisions(given, seen, n_rows)
         return checked
 
     def _seen_classes(self, model: Any, train: Ints) -> Ints:

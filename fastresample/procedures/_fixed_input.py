@@ -123,14 +123,7 @@ def _classes(
 ) -> Any:
     """The classes of all models together; None if the truth alone decides them."""
     if labels is not None:
-        labels = as_vector("labels", labels)
-        # scikit-learn's scorers take the columns to be in sorted order.
-        if any(type(m) is Metric for m in metrics.values()) and (labels != np.sort(labels)).any():
-            raise ValueError(
-                f"labels=[{listing(labels)}] is not sorted, as scikit-learn's scorers need; "
-                "sort it, and the columns of y_score with it."
-            )
-        return labels
+        return as_vector("labels", labels)
     if not any("labels" in m._reads for m in metrics.values()):
         return None
     found = []

@@ -127,6 +127,13 @@ def _offered(estimator: Any, task: Task, metrics: Mapping[str, Metric], seed: in
     step = _estimators.last_step(estimator)[1]
     is_wrapper = hasattr(step, "estimator") or hasattr(step, "estimators")
     wants_scores = any(m.needs in ("scores", "probabilities") for m in metrics.values())
+    if task.truth.classes.size > 2 and _estimators.decides_by_pairs(estimator):
+        if wants_scores and "probabilities" not in offered:
+            raise ValueError(
+                "decision_function_shape='ovo' scores pairs of classes, but scoring needs a "
+                "score per class; use decision_function_shape='ovr'."
+            )
+        return offered - {"decisions"}
     if of_classes and is_wrapper and wants_scores and offered <= {"labels"}:
         # Some wrappers, such as StackingClassifier, show their methods only once fitted.
         with collect_warnings():
