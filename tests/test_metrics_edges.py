@@ -1,5 +1,7 @@
 """Small inputs with known answers, and bad ones."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -101,6 +103,13 @@ def test_any_container(wrap, y):
 def test_scikit_learn_names_keep_their_sign():
     metric = M.get("neg_root_mean_squared_error")
     assert (metric([0, 0], [3, -3]), metric.better, metric.bounds) == (-3, "higher", (-np.inf, 0))
+
+
+def test_a_metric_is_the_same_in_a_worker_process():
+    assert pickle.loads(pickle.dumps(M.r2)) is M.r2
+    negated = pickle.loads(pickle.dumps(M.get("neg_mean_absolute_error")))
+    assert negated._row_kernel is M.mae._row_kernel
+    assert negated([0], [2]) == -2
 
 
 def test_own_metrics():

@@ -57,7 +57,7 @@ def get(name: str) -> Metric:
 
 def is_built_in(metric: Metric) -> bool:
     """Whether `get` gives this metric by its name. A user's may have the same name."""
-    return metric._is_compiled
+    return metric._origin is not None
 
 
 def resolve_scoring(scoring: Any, is_classification: bool) -> dict[str, Metric]:

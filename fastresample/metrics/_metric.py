@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
@@ -89,6 +89,8 @@ class Metric:
     _sign: int = 1
     _scale: float = 1.0
     """Multiplies the mean of the row losses, to make it stand for a sum."""
+    _origin: str | None = None
+    """The built-in metric that this is, or was derived from."""
     _doc: str = field(default="", repr=False)
 
     def __post_init__(self) -> None:
@@ -96,6 +98,14 @@ class Metric:
             object.__setattr__(self, "_reads", _READS[self.needs])
         if self._doc:
             object.__setattr__(self, "__doc__", self._doc)
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        # By reference, so that in a worker process too its kernels are the built-in one's own.
+        if self._origin is None:
+            return super().__reduce_ex__(protocol)
+        base = vars(BUILT_IN[self._origin])
+        own = {item.name: getattr(self, item.name) for item in fields(self)}
+        return _derived, (self._origin, {k: v for k, v in own.items() if v is not base[k]})
 
     def __repr__(self) -> str:
         return f"Metric({self.name!r}, needs={self.needs!r}, better={self.better!r})"
@@ -224,8 +234,12 @@ BUILT_IN: dict[str, Metric] = {}
 
 def declare(name: str, doc: str, *, needs: Needs, **traits: Any) -> Metric:
     """Make a built-in metric and register it by name."""
-    BUILT_IN[name] = CLASS_BY_NEEDS[needs](name=name, needs=needs, _doc=doc, **traits)
+    BUILT_IN[name] = CLASS_BY_NEEDS[needs](name=name, needs=needs, _origin=name, _doc=doc, **traits)
     return BUILT_IN[name]
+
+
+def _derived(origin: str, changes: dict[str, Any]) -> Metric:
+    return replace(BUILT_IN[origin], **changes) if changes else BUILT_IN[origin]
 
 
 def weighted_means(losses: Floats, truth: Truth, sets: RowSets) -> Floats:
