@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import sklearn
 from sklearn import model_selection as sk
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
@@ -126,6 +127,15 @@ def test_other_foreign_splits_are_refused(path):
     fr.evaluate(Ridge(), X, Y, cv=sk.ShuffleSplit(4, random_state=0).split(X), checkpoint=path)
     with pytest.raises(ValueError, match="cv gives other splits"):
         fr.evaluate(Ridge(), X, Y, cv=sk.ShuffleSplit(4, random_state=1).split(X), checkpoint=path)
+
+
+def test_other_settings_of_scikit_learn_are_refused(path):
+    fr.evaluate(Ridge(), X, Y, checkpoint=path)
+    with (
+        sklearn.config_context(transform_output="pandas"),
+        pytest.raises(ValueError, match="scikit-learn's transform_output"),
+    ):
+        fr.evaluate(Ridge(), X, Y, checkpoint=path)
 
 
 def test_models_cannot_be_kept(path):

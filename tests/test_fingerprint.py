@@ -1,6 +1,7 @@
 """Equal values have equal digests however they are laid out, and changed code does not."""
 
 import functools
+import sys
 import textwrap
 
 import numpy as np
@@ -26,9 +27,9 @@ A = np.arange(12.0).reshape(4, 3)
         ([A, A], [A, A.copy()]),
         (np.array(["a", "b"]), np.array(["a", "b"], object)),
         (scipy.sparse.csr_array(A), scipy.sparse.csc_array(A)),
-        (pd.DataFrame(A), pd.DataFrame({i: A[:, i] for i in range(3)}, index=[9, 8, 7, 6])),
+        (pd.DataFrame(A), pd.DataFrame({i: A[:, i] for i in range(3)}, index=[0, 1, 2, 3])),
         (pl.DataFrame(A), pl.concat([pl.DataFrame(A[:1]), pl.DataFrame(A[1:])], rechunk=False)),
-        ({"a": 1, "b": {2, 3}}, {"b": {3, 2}, "a": 1}),
+        ({"a": 1, "b": {2, 3}}, {"a": 1, "b": {3, 2}}),
     ],
 )
 def test_layout_does_not_matter(first, second):
@@ -44,6 +45,11 @@ def test_values_do():
         scipy.sparse.csr_array(A[::-1]),
         pd.DataFrame(A),
         pd.DataFrame(A, columns=[0, 2, 1]),
+        pd.DataFrame(A, index=[9, 8, 7, 6]),
+        {"a": 1, "b": 2},
+        {"b": 2, "a": 1},
+        functools.update_wrapper(functools.partial(fbeta_score, beta=1), fbeta_score),
+        functools.update_wrapper(functools.partial(fbeta_score, beta=2), fbeta_score),
         pd.Series(["a", "b"], dtype=pd.CategoricalDtype(["a", "b"])),
         pd.Series(["a", "b"], dtype=pd.CategoricalDtype(["b", "a"])),
         pl.DataFrame({"t": ["a", None]}),
@@ -132,3 +138,92 @@ def test_comments_and_call_counts_do_not():
     assert (
         digest(model_of(SOURCE.replace("return 7", "# Seven.\n\n            return 7"))) == before
     )
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        """
+        class model:
+            power = 111
+            def fit(self, X):
+                power = self.power
+                return lambda x: x**power
+        """,
+        """
+        STATE = {"calls": 0, "power": 111}
+        def model(x):
+            STATE["calls"] += 1
+            return x ** STATE["power"]
+        """,
+        """
+        import types
+        STATE = types.SimpleNamespace(last=0, power=111)
+        def model(x):
+            STATE.last = x
+            return x**STATE.power
+        """,
+        """
+        import pandas as pd
+        SHIFT = pd.Series([111])
+        model = lambda x: SHIFT.add(x)
+        """,
+        """
+        def model(x):
+            return x**model.power
+        model.power = 111
+        """,
+        """
+        import typing
+        class Source(typing.NamedTuple):
+            size: int
+            def __call__(self, x):
+                return 111
+        model = Source(1)
+        """,
+        """
+        import functools
+        class Scaled:
+            def __init__(self, function, scale):
+                functools.update_wrapper(self, function)
+                self.scale = scale
+            def __call__(self, x):
+                return self.scale * self.__wrapped__(x)
+        model = Scaled(abs, 111)
+        """,
+    ],
+)
+def test_a_setting_counts_wherever_it_is_kept(source):
+    model = model_of(source)
+    assert digest(model) != digest(model_of(source.replace("111", "222")))
+    if not isinstance(model, type):
+        model(1)
+    assert digest(model) == digest(model_of(source))
+
+
+@pytest.mark.parametrize("statement", ["import own_code", "from own_code import shift"])
+def test_a_module_that_a_function_imports_counts(statement, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    model = model_of(f"def model(x):\n {statement}\n import absent\n return own_code.shift(x)")
+    digests = []
+    for shift in ("1", "22", "1"):
+        (tmp_path / "own_code.py").write_text(f"def shift(x): return x + {shift}")
+        digests.append(digest(model))
+        del sys.modules["own_code"]
+    assert digests[0] == digests[2] != digests[1]
+
+
+class Node:
+    def __init__(self, weight):
+        self.weight = weight
+
+
+@pytest.mark.parametrize("container", [list, set])
+def test_a_web_of_objects_is_walked_once(container):
+    def web(weight):
+        nodes = [Node(0) for _ in range(20)] + [Node(weight)]
+        for node in nodes:
+            node.neighbours = container(nodes)
+        return nodes[0]
+
+    assert digest(web(1)) != digest(web(2))

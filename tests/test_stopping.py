@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from sklearn.datasets import make_regression
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
@@ -68,6 +69,12 @@ def test_max_time_stops_at_a_whole_repeat(n_jobs):
 def test_max_time_finishes_one_repeat():
     assert run(fr.KFold(7, n_repeats=5), max_time=1e-9).n_splits == 7
     assert run(fr.LeaveOneOut(), max_time=1e-9).stop_reason == "completed"
+
+
+def test_a_timed_fit_keeps_the_callers_floating_point_settings():
+    model = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)
+    with np.errstate(invalid="raise"), pytest.raises(FloatingPointError):
+        fr.evaluate(model, X, Y, fit_timeout=60, on_error="raise")
 
 
 @pytest.mark.parametrize(

@@ -6,10 +6,11 @@ and ignores the bodies of functions.
 
 import copyreg
 import enum
+import functools
 import hashlib
 import re
 import types
-from collections.abc import Mapping, Set
+from collections.abc import Callable, Mapping, Set
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -35,8 +36,8 @@ class _Hasher:
         self.state = hashlib.sha256()
         self._open: list[int] = []
         """What is being described, so that a cycle ends."""
-        self._code: list[Any] = []
-        """Functions and classes that have been described."""
+        self._known: dict[int, tuple[Any, str]] = {}
+        """Digests by id, so that a web of objects is not walked along each of its paths."""
 
     def add(self, value: Any) -> None:
         if isinstance(value, np.generic):
@@ -45,10 +46,21 @@ class _Hasher:
             self._text(repr(value))
         elif id(value) in self._open:
             self._text(f"cycle {self._open.index(id(value))}")
+        elif id(value) in self._known:
+            self._text(self._known[id(value)][1])
         else:
             self._open.append(id(value))
-            self._composite(value)
+            text = self._apart(self._composite, value)
             self._open.pop()
+            if not isinstance(value, np.ndarray | list | tuple):  # Most of those are temporary.
+                self._known[id(value)] = value, text
+            self._text(text)
+
+    def _apart(self, describe: Callable[[Any], None], value: Any) -> str:
+        outer, self.state = self.state, hashlib.sha256()
+        describe(value)
+        own, self.state = self.state, outer
+        return own.hexdigest()
 
     def _text(self, text: str) -> None:
         self.state.update(f"{len(text)}:{text}".encode(errors="backslashreplace"))
@@ -60,7 +72,11 @@ class _Hasher:
         self._text(")")
 
     def _composite(self, value: Any) -> None:
-        if isinstance(value, np.ndarray):
+        if isinstance(value, type | types.FunctionType):
+            self._definition(value)
+        elif isinstance(value, functools.partial) or is_users(type(value)):
+            self._object(value)  # Even if it is also a tuple, or wraps a function.
+        elif isinstance(value, np.ndarray):
             self._array(value)
         elif scipy.sparse.issparse(value):
             rows = value.tocsr(copy=True)
@@ -70,13 +86,11 @@ class _Hasher:
         elif isinstance(value, list | tuple):
             self._each("sequence", value)
         elif isinstance(value, Mapping):
-            self._each("mapping", sorted(value.items(), key=lambda pair: digest(pair[0])))
+            self._each("mapping", value.items())  # In order, which breaks a search's ties.
         elif isinstance(value, Set):
-            self._each("set", sorted(map(digest, value)))
+            self._each("set", sorted(self._apart(self.add, item) for item in value))
         elif isinstance(value, Metric) and is_built_in(value):
             self._text(f"metric {value.name}")
-        elif isinstance(value, type | types.FunctionType):
-            self._definition(value)
         elif isinstance(value, types.MethodType):
             self._each("method", [value.__func__, value.__self__])
         elif isinstance(value, types.ModuleType):
@@ -103,6 +117,8 @@ class _Hasher:
             # Some models read the order of the categories.
             own = getattr(column.to_native().dtype, "categories", ())
             self._each("column", [column.name, str(column.dtype), list(own), column.to_numpy()])
+        if (index := nw.maybe_get_index(table)) is not None:  # A model may read dates from it.
+            self.add(index.to_numpy())
         return True
 
     def _definition(self, value: Any) -> None:
@@ -116,10 +132,7 @@ class _Hasher:
             cells = getattr(value, "__closure__", None)
             if isinstance(cells, tuple):  # A library's closure may hold the user's values.
                 self._each("closure", [cell.cell_contents for cell in cells])
-        elif any(value is known for known in self._code):
-            self._text(f"again {value.__qualname__}")
         else:
-            self._code.append(value)
             parts = parts_of_class(value) if isinstance(value, type) else parts_of_function(value)
             self._each(value.__name__, parts)
 
@@ -127,7 +140,7 @@ class _Hasher:
         try:
             reduce = copyreg.dispatch_table.get(type(value))  # As for NumPy's functions.
             recipe = reduce(value) if reduce else value.__reduce_ex__(4)
-        except TypeError:  # It cannot be pickled, like a lock or a file.
+        except Exception:  # It cannot be pickled, like a lock or a file.
             self._text(re.sub("0x[0-9a-fA-F]+", "", repr(value)))
             return
         if isinstance(recipe, str):
@@ -135,5 +148,5 @@ class _Hasher:
             return
         maker, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         if isinstance(state, dict):
-            state = {key: item for key, item in state.items() if key != "_sklearn_version"}
+            state = {key: state[key] for key in sorted(state, key=str) if key != "_sklearn_version"}
         self._each("object", [maker, arguments, state, list(items or ()), list(pairs or ())])

@@ -11,6 +11,8 @@ from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import sklearn
+
 from fastresample._checks import check_flag
 from fastresample._rng import resolve_seed
 from fastresample.engine._checkpoint import Checkpoint
@@ -19,6 +21,8 @@ from fastresample.engine._journal import Journal, Shelf
 from fastresample.engine._limits import check_n_units
 from fastresample.engine._pools import count_workers
 from fastresample.engine._scheduler import StopReason, run_job
+
+_SETTINGS_THAT_CHANGE_FITS = ("assume_finite", "enable_metadata_routing", "transform_output")
 
 
 @dataclass
@@ -38,8 +42,10 @@ class Runner:
     def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "call") -> None:
         """Refuse a checkpoint in which these parts of the call were different."""
         if isinstance(self.checkpoint, Checkpoint):
+            config = sklearn.get_config()
+            settings = {f"scikit-learn's {key}": config[key] for key in _SETTINGS_THAT_CHANGE_FITS}
             # The timeout decides which fits count as failed.
-            self.checkpoint.match(subject, {**parts(), "fit_timeout": self.fit_timeout})
+            self.checkpoint.match(subject, {**parts(), **settings, "fit_timeout": self.fit_timeout})
 
     def run(self, job: Job, is_journaled: bool = True) -> StopReason:
         """A call's jobs must come in the same order every time, since that names their journals."""

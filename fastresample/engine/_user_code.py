@@ -6,6 +6,7 @@ calls, is state and not definition, and is left out.
 """
 
 import dis
+import importlib.util
 import site
 import sys
 import sysconfig
@@ -26,16 +27,22 @@ def is_users(value: Any) -> bool:
     else:
         name = value.__name__ if isinstance(value, types.ModuleType) else value.__module__
         path = getattr(sys.modules.get(name), "__file__", None)
+    package = str(name).partition(".")[0]
     if name == "__main__" or path is None:
-        return str(name).partition(".")[0] not in sys.stdlib_module_names
-    return not (path.startswith(_library_folders()) or str(name).startswith("fastresample"))
+        return package not in sys.stdlib_module_names
+    return not (path.startswith(_library_folders()) or package == "fastresample")
 
 
 def parts_of_function(function: types.FunctionType) -> Iterator[Any]:
     yield from _instructions(function.__code__)
     yield function.__defaults__, function.__kwdefaults__
     codes = list(_with_nested(function.__code__))
-    written, mentioned = _written(codes), {name for code in codes for name in code.co_names}
+    written = _written(function.__code__)
+    mentioned = {name for code in codes for name in (*code.co_names, *code.co_consts)}
+    read = mentioned - written
+    yield {name: value for name, value in vars(function).items() if name not in written}
+    for module in _imported(function):
+        yield _members_used(module, read, set())
     loaded = {i.argval for code in codes for i in dis.get_instructions(code) if i.opname in _LOADS}
     scope = {name: function.__globals__[name] for name in loaded & function.__globals__.keys()}
     for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
@@ -43,16 +50,21 @@ def parts_of_function(function: types.FunctionType) -> Iterator[Any]:
             scope[name] = cell.cell_contents
     for name, value in sorted(scope.items()):
         if isinstance(value, types.ModuleType):
-            yield name, _members_used(value, mentioned - written, set())
+            yield name, _members_used(value, read, set())
         elif name not in written or isinstance(value, type | types.FunctionType):
             yield name, value
+        elif hasattr(value, "iloc"):  # The add of pandas changes nothing.
+            yield name, value
+        else:  # Settings may live beside a counter.
+            members = value if isinstance(value, dict) else getattr(value, "__dict__", {})
+            yield name, {k: v for k, v in members.items() if isinstance(k, str) and k in read}
 
 
 def parts_of_class(kind: type) -> Iterator[Any]:
     yield kind.__bases__
     members = {name: _unwrapped(value) for name, value in vars(kind).items()}
     methods = [part for parts in members.values() for part in parts if _is_function(part)]
-    written = _written([code for method in methods for code in _with_nested(method.__code__)])
+    written = {name for method in methods for name in _written(method.__code__)}
     for name, parts in sorted(members.items()):
         is_bookkeeping = name.startswith(("__", "_abc_")) or name in written
         if not is_bookkeeping or any(map(_is_function, parts)):
@@ -89,7 +101,7 @@ def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:
 
 def _instructions(outer: types.CodeType) -> Iterator[Any]:
     for code in _with_nested(outer):
-        yield code.co_varnames, code.co_argcount, code.co_kwonlyargcount
+        yield code.co_varnames, code.co_argcount, code.co_kwonlyargcount, code.co_exceptiontable
         for step in dis.get_instructions(code):
             if step.opname == "KW_NAMES":  # dis leaves its argument unresolved.
                 yield step.opname, code.co_consts[step.arg or 0]
@@ -97,18 +109,40 @@ def _instructions(outer: types.CodeType) -> Iterator[Any]:
                 yield step.opname, step.argval
 
 
-def _written(codes: list[types.CodeType]) -> set[str]:
-    """Globals, closure variables and their attributes that are assigned to or added to.
+def _imported(function: types.FunctionType) -> Iterator[types.ModuleType]:
+    """What the function's own import statements give, unless it is installed."""
+    for code in _with_nested(function.__code__):
+        steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
+        for level, members, step in zip(steps, steps[1:], steps[2:], strict=False):
+            if step.opname == "IMPORT_NAME":
+                with suppress(Exception):  # The function may never get there.
+                    if level.argval or not _is_installed(step.argval):
+                        scope = function.__globals__
+                        yield __import__(step.argval, scope, None, members.argval, level.argval)
+
+
+def _is_installed(module: str) -> bool:
+    spec = importlib.util.find_spec(module.partition(".")[0])
+    return spec is not None and (spec.origin or "").startswith(_library_folders())
+
+
+def _written(outer: types.CodeType) -> set[str]:
+    """Globals and closure variables that are assigned or added to, and their attributes and keys.
 
     An expression such as ``counts["fit"] += 1`` starts where its first name does.
     """
     written = set()
-    for code in codes:
+    for code in _with_nested(outer):
         last_name: dict[Any, str] = {}
+        texts: dict[Any, set[str]] = {}
         for step in dis.get_instructions(code):
-            place = step.positions and (step.positions.lineno, step.positions.col_offset)
-            is_attribute = step.opname in ("LOAD_ATTR", "LOAD_METHOD")
-            if step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
+            line, column = step.positions[::2] if step.positions else (None, None)
+            place, is_attribute = (line, column), step.opname in ("LOAD_ATTR", "LOAD_METHOD")
+            if step.opname.endswith("_DEREF") and step.argval not in outer.co_freevars:
+                continue  # A local variable that an inner function shares.
+            if step.opname == "LOAD_CONST" and isinstance(step.argval, str):
+                texts.setdefault(line, set()).add(step.argval)
+            elif step.opname in ("STORE_GLOBAL", "STORE_DEREF"):
                 written.add(step.argval)
             elif step.opname in _LOADS:
                 last_name[place] = step.argval
@@ -116,17 +150,17 @@ def _written(codes: list[types.CodeType]) -> set[str]:
                 if step.opname == "STORE_ATTR":
                     written |= {last_name[place], step.argval}
                 elif step.opname == "STORE_SUBSCR" or (is_attribute and step.argval in _MUTATORS):
-                    written.add(last_name[place])
+                    written |= {last_name[place], *texts.get(line, ())}
                 elif is_attribute:
                     last_name[place] = step.argval
     return written
 
 
-def _members_used(module: types.ModuleType, names: set[str], seen: set[str]) -> Any:
+def _members_used(module: types.ModuleType, names: set[Any], seen: set[str]) -> Any:
     if not is_users(module) or module.__name__ in seen:
         return module
     seen.add(module.__name__)
-    used = {name: value for name, value in vars(module).items() if name in names}
+    used = {name: value for name, value in sorted(vars(module).items()) if name in names}
     return {
         name: _members_used(value, names, seen) if isinstance(value, types.ModuleType) else value
         for name, value in used.items()

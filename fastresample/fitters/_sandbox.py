@@ -18,6 +18,7 @@ from contextlib import contextmanager, suppress
 from typing import IO, Any
 
 import cloudpickle
+import numpy as np
 import sklearn
 
 from fastresample._warnings import collect_warnings, pass_on
@@ -113,7 +114,7 @@ class _Child:
             slot = len(self._targets) % _MOST_TARGETS
             self._exchange((slot, target, None), None)
             self._targets[slot:] = [target]
-        return self._exchange((slot, arguments, sklearn.get_config()), timeout)
+        return self._exchange((slot, arguments, (sklearn.get_config(), np.geterr())), timeout)
 
     def kill(self) -> None:
         self._process.kill()
@@ -142,7 +143,7 @@ def _read_in_background(
     pipe: IO[bytes], into: queue.SimpleQueue[bytes], at_end: Callable[[], Any]
 ) -> None:
     def read() -> None:
-        with pipe, suppress(EOFError, pickle.UnpicklingError):
+        with pipe, suppress(Exception):  # Whatever ends the reading, nobody may wait for ever.
             while True:
                 into.put(pickle.load(pipe))
         at_end()
@@ -160,12 +161,17 @@ def _serve() -> None:
     brier([0, 1], [0.0, 1.0])  # Loads Numba, which the first fit should not pay for.
     targets: list[Callable[..., Any]] = []
     while True:
-        slot, content, config = pickle.loads(messages.get())
-        if config is None:
+        slot, content, settings = pickle.loads(messages.get())
+        if settings is None:
             targets[slot:] = [content]
             _send(replies, None)
             continue
-        with sklearn.config_context(**config), collect_warnings() as log:
+        config, float_errors = settings
+        with (
+            sklearn.config_context(**config),
+            np.errstate(**float_errors),
+            collect_warnings() as log,
+        ):
             try:
                 outcome = None, targets[slot](*content)
             except Exception as error:

@@ -41,7 +41,7 @@ def of_data(task: Task, cv: Any = None) -> Parts:
         "groups": task.given_groups,
         "sample_weight": task.fit_weights,
         "score_weight": task.truth.weights,
-        "params": task.params,
+        "params": sorted(task.params.items()),
         "pos_label": task.truth.positive,
         "cv": of_splitter(cv),
     }
@@ -50,7 +50,9 @@ def of_data(task: Task, cv: Any = None) -> Parts:
 def of_splitter(cv: Any) -> Any:
     """Without the number of repeats, which may grow. Foreign splits are compared as they come."""
     if isinstance(cv, Splitter):
-        return type(cv), {name: value for name, value in vars(cv).items() if name != "n_repeats"}
+        return type(cv), {
+            name: value for name, value in sorted(vars(cv).items()) if name != "n_repeats"
+        }
     if hasattr(cv, "split"):
         return type(cv).__name__
     return None if isinstance(cv, Iterable) else cv
