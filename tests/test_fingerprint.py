@@ -46,6 +46,8 @@ def test_values_do():
         pd.DataFrame(A),
         pd.DataFrame(A, columns=[0, 2, 1]),
         pd.DataFrame(A, index=[9, 8, 7, 6]),
+        pd.Series(1, pd.date_range("2020", periods=2, tz="UTC")),
+        pd.Series(1, pd.date_range("2021", periods=2, tz="UTC")),
         {"a": 1, "b": 2},
         {"b": 2, "a": 1},
         functools.update_wrapper(functools.partial(fbeta_score, beta=1), fbeta_score),

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import make_regression
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.datasets import make_regression
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 

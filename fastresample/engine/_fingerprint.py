@@ -118,7 +118,9 @@ class _Hasher:
             own = getattr(column.to_native().dtype, "categories", ())
             self._each("column", [column.name, str(column.dtype), list(own), column.to_numpy()])
         if (index := nw.maybe_get_index(table)) is not None:  # A model may read dates from it.
-            self.add(index.to_numpy())
+            for level in map(index.get_level_values, range(index.nlevels)):
+                # Dates go as integers, since an object for each would be slow.
+                self._each(f"index {level.dtype}", [np.asarray(getattr(level, "asi8", level))])
         return True
 
     def _definition(self, value: Any) -> None:

@@ -49,11 +49,11 @@ def parts_of_function(function: types.FunctionType) -> Iterator[Any]:
         with suppress(ValueError):  # The cell is still empty.
             scope[name] = cell.cell_contents
     for name, value in sorted(scope.items()):
+        # The add of a pandas object changes nothing.
+        is_constant = isinstance(value, type | types.FunctionType) or hasattr(type(value), "iloc")
         if isinstance(value, types.ModuleType):
             yield name, _members_used(value, read, set())
-        elif name not in written or isinstance(value, type | types.FunctionType):
-            yield name, value
-        elif hasattr(value, "iloc"):  # The add of pandas changes nothing.
+        elif name not in written or is_constant:
             yield name, value
         else:  # Settings may live beside a counter.
             members = value if isinstance(value, dict) else getattr(value, "__dict__", {})

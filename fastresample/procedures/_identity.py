@@ -8,6 +8,7 @@ from fastresample.engine._scoring import Scoring
 from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.splitters._base import Splitter
+from fastresample.splitters._block import Block
 
 Parts = dict[str, Any]
 
@@ -56,6 +57,10 @@ def of_splitter(cv: Any) -> Any:
     if hasattr(cv, "split"):
         return type(cv).__name__
     return None if isinstance(cv, Iterable) else cv
+
+
+def of_splits(block: Block) -> Parts:
+    return {"cv": [(sets.rows, sets.offsets) for sets in (block.train, block.test)]}
 
 
 def of_scoring(scoring: Scoring, train_scores: bool = False, keep: str = "scores") -> Parts:
