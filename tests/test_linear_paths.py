@@ -15,7 +15,7 @@ from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression, Ridge
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from test_fast_path_contract import (
     SCALERS,
     Data,
@@ -175,6 +175,45 @@ def test_the_start_does_not_break_ties_of_the_logistic_optimum():
     assert np.ptp(fitted.predictions[0]["decisions"]) == 0
     # With no other column, both classes have probability ½.
     assert check_block([logistic.case()], "alone", Data(X[:, 1:], y), block).all()
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_the_start_does_not_rank_levels_with_equal_counts(n_classes):
+    levels, y = np.arange(120) % 30, np.random.default_rng(0).integers(n_classes, size=120)
+    counts = np.zeros((30, n_classes))
+    np.add.at(counts, (levels[30:], y[30:]), 1)
+    model, block = LogisticRegression(), without(range(30), 120)
+    (fitted,) = run_path([model], task_of(model, Data(np.eye(30)[levels], y)), block, block.test)
+    assert not fitted.failed[0]
+    for output in ("decisions", "probabilities"):
+        scores = fitted.predictions[0][output]
+        are_tied = (scores[:, None] == scores).all(axis=2)
+        np.testing.assert_array_equal(are_tied, (counts[:, None] == counts).all(axis=2))
+
+
+@pytest.mark.parametrize("is_encoded", [True, False])
+@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), GaussianNB()], ids=repr)
+def test_exact_paths_leave_the_order_of_tied_rows_to_the_estimator(model, is_encoded):
+    X, y = np.arange(100)[:, None] % 10, np.random.default_rng(2).permutation(100) % 2
+    encoder = OneHotEncoder(drop="first", sparse_output=False)
+    model, X = (
+        (model, encoder.fit_transform(X)) if is_encoded else (make_pipeline(encoder, model), X)
+    )
+    result = fr.evaluate(model, X, y, cv=FOLDS, scoring="roc_auc", engine="fast")
+    expected = cross_val_score(model, X, y, cv=FOLDS, scoring="roc_auc")
+    np.testing.assert_allclose(result.scores(), expected, rtol=0, atol=1e-8)
+
+
+def test_tied_ranks_do_not_cost_a_run_on_labels_its_path():
+    levels, y = np.arange(120) % 12, (np.arange(120) // 12 < 2 + np.arange(120) % 2 * 5)
+    result = fr.evaluate(GaussianNB(), np.eye(12)[levels], y, cv=FOLDS)
+    assert (engine_of(result).kind, engine_of(result).n_fallbacks) == ("exact", 0)
+
+
+def test_averages_of_a_float32_target_run_generic():
+    X, y, _ = make_data(DummyRegressor(), "plain")
+    result = fr.evaluate(DummyRegressor(strategy="median"), X[1:], y[1:].astype(np.float32))
+    assert "y is float32" in engine_of(result).reason
 
 
 def test_lasso_hands_back_columns_that_differ_only_in_test_rows():

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from sklearn.compose import make_column_transformer
 from sklearn.decomposition import PCA
-from sklearn.feature_selection import SelectKBest, f_regression
+from sklearn.feature_selection import RFECV, SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -97,6 +97,12 @@ def test_the_path_is_used_only_where_it_pays():
 def test_the_last_step_is_checked_on_the_transformed_rows(monkeypatch):
     monkeypatch.setattr(Ridge, "predict", lambda self, X: X @ self.coef_)
     assert "differs from the fast path" in compare(make_pipeline(PCA(3), Ridge())).reason
+
+
+def test_the_choices_of_an_earlier_step_are_kept():
+    model = make_pipeline(RFECV(Ridge(), cv=2), Ridge())
+    result = fr.evaluate(model, X[:, :2], Y, cv=20, random_state=0)
+    assert result.choices() == [{"rfecv__features": [0, 1]}] * 20
 
 
 def test_float32_output_runs_generic():

@@ -21,6 +21,7 @@ from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast_path import Doubts, FastPath, NoFastPath, Recipe, Verdicts
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
+from fastresample.fitters._tied_ranks import doubt_tied_ranks
 from fastresample.splitters._block import Block
 
 # Measured limits. These paths gain by what splits share, and here they share nothing: on more
@@ -76,9 +77,12 @@ class AfterSteps:
             asked = RowSets.single(np.arange(train.size, task.n_rows))
             parts = [take(predictions, query.span(split)) for predictions in into]
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-                verdicts = self._path(self._recipes, task, self._seed).predict(own, asked, parts)
+                path = self._path(self._recipes, task, self._seed)
+                verdicts = path.predict(own, asked, parts)
             for recipe, verdict in enumerate(verdicts):
-                is_trusted[recipe, split] = not isinstance(verdict, Doubts) and verdict[0]
+                if not isinstance(verdict, Doubts):
+                    doubt_tied_ranks(path.marks, asked, parts[recipe], verdict)
+                    is_trusted[recipe, split] = verdict[0]
         return list(is_trusted)
 
     def transform_all(self) -> Task:

@@ -184,7 +184,7 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
     first_path = model.routes[checked[0]][0]
     for block, query in _trials(task.n_rows, first_path.doubts_single_rows):
-        fast = paths.predict(block, query, request)
+        fast = paths.predict(block, query, request, are_ranked=False)
         if not all(fast[candidate].failed[0] for candidate in checked):
             break
     else:

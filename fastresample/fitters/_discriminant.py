@@ -35,6 +35,7 @@ from fastresample.fitters._gram import (
 )
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
 from fastresample.fitters._ridge_solve import solve_ridge
+from fastresample.fitters._tied_ranks import fingerprints
 from fastresample.splitters._block import Block
 
 _LSQR_CUTOFF = 1e-4
@@ -87,6 +88,7 @@ class Discriminant(FastPath):
         indicators = np.eye(truth.classes.size)[truth.codes]
         scales = recipe.scales and self._solver != "svd"
         self._source = GramSource(task.matrix.values, indicators, NO_FLOATS, True, False, scales)
+        self.marks = fingerprints(task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
         source, is_trusted = self._source, np.empty(len(block), bool)

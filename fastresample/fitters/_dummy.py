@@ -24,6 +24,7 @@ from fastresample.fitters._fast_path import (
     at_least,
     one_of,
     or_none,
+    target_precision_obstacle,
 )
 from fastresample.splitters._block import Block
 
@@ -62,7 +63,7 @@ class Dummy(FastPath):
         if strategy in _QUANTILES and task.fit_weights.size:
             return "weighted quantiles have no fast path"
         if strategy != "constant":
-            return None
+            return target_precision_obstacle(task)
         if truth.is_classification:
             return None if constant in truth.classes.tolist() else "constant is not a label of y"
         is_valid = constant is not None and truth.values.shape[1] == 1

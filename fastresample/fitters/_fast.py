@@ -18,6 +18,7 @@ from fastresample.fitters._after_steps import AfterSteps
 from fastresample.fitters._fast_path import Doubts, FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
+from fastresample.fitters._tied_ranks import doubt_tied_ranks
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
@@ -55,8 +56,13 @@ class PreparedPaths:
                 else:
                     self.families.append((AfterSteps(path, recipes, task, seed), members))
 
-    def predict(self, block: Block, query: RowSets, request: Request) -> list[Fitted]:
-        """Here ``failed`` marks the splits that a path does not vouch for."""
+    def predict(
+        self, block: Block, query: RowSets, request: Request, *, are_ranked: bool = True
+    ) -> list[Fitted]:
+        """Here ``failed`` marks the splits that a path does not vouch for.
+
+        `are_ranked` tells whether the order of the rows' scores may matter too.
+        """
         results: list[Any] = [None] * self.n_candidates
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
@@ -68,6 +74,8 @@ class PreparedPaths:
                     verdicts = path.predict(block, query, into)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
                 is_trusted, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
+                if are_ranked and isinstance(path, FastPath):
+                    doubt_tied_ranks(path.marks, query, predictions, is_trusted)
                 results[member] = _PartlyFitted([predictions], ~is_trusted, is_needed=is_needed)
         return results
 

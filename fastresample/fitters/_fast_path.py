@@ -13,7 +13,7 @@ import numpy as np
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._types import Bools
+from fastresample._types import NO_FLOATS, Bools, Floats
 from fastresample.splitters._block import Block
 
 
@@ -69,6 +69,14 @@ FLAG = one_of(True, False)
 IGNORED = Rule(lambda given: True, "anything")
 """For a parameter that cannot change a prediction."""
 
+
+def target_precision_obstacle(task: Task) -> str | None:
+    """For estimators that average y in its own dtype."""
+    if task.y.dtype.kind == "f" and task.y.itemsize < 8 and not task.truth.is_classification:
+        return "y is float32, whose rounding the fast path lacks; pass float64"
+    return None
+
+
 Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
@@ -101,6 +109,8 @@ class FastPath(ABC):
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
     doubts_single_rows: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
+    marks: Floats = NO_FLOATS
+    """The rows' `fingerprints`, if the estimator must order the rows that its rounding ranks."""
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:

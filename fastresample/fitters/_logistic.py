@@ -28,11 +28,14 @@ from fastresample.fitters._fast_path import (
 from fastresample.fitters._gram import defining_rows, linear_values, without_constant_columns
 from fastresample.fitters._logistic_solver import LAST_STEP
 from fastresample.fitters._logistic_splits import fit_splits, standardise
+from fastresample.fitters._tied_ranks import is_discrete, restore_ties
 from fastresample.splitters._block import Block
 
 _FEW_COEFFICIENTS = 256
 """Beyond it, the Hessians on all rows cost as much as several of scikit-learn's fits."""
 _MOST_COEFFICIENTS = 640
+_LEFT_OF_START = 6 * LAST_STEP
+"""In a decision value, where a rare level's standardised column magnifies it."""
 
 
 def _count_coefficients(task: Task) -> int:
@@ -122,6 +125,7 @@ class Logistic(FastPath):
             self._table, units, task.truth.codes, task.fit_weights, _class_weights(recipe, task),
             intercept, recipe.centres, recipe.scales, np.array(falling),
         )  # fmt: skip
+        self._is_discrete = is_discrete(X)
         self._latest: _Start | None = None
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
@@ -132,8 +136,10 @@ class Logistic(FastPath):
         decisions = np.empty((query.rows.size, coefficients.shape[2]))
         for level, predictions in zip(self._levels, into, strict=True):
             linear_values(self._table, coefficients[level], query.rows, query.offsets, decisions)
-            write_outputs(decisions, predictions)
             # A tie would be broken by what is left of the start, which has seen the test rows.
+            if self._is_discrete and predictions.keys() - {"labels"}:
+                restore_ties(decisions, query, _LEFT_OF_START)
+            write_outputs(decisions, predictions)
             doubt_close_calls(decisions, query.offsets, LAST_STEP, is_trusted[level])
         return [is_trusted[level] for level in self._levels]
 

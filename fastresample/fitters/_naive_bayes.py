@@ -16,6 +16,7 @@ from fastresample.fitters._class_scores import ROUNDING, doubt_close_calls
 from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
 from fastresample.fitters._gram import CHUNK_BYTES, EPSILON
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
+from fastresample.fitters._tied_ranks import fingerprints
 from fastresample.splitters._block import Block
 
 _LEAST_MASS = 1e-7
@@ -43,6 +44,7 @@ class NaiveBayes(FastPath):
         data = self._X, task.truth.codes, self._n_classes
         self._plain = ClassMoments(*data, NO_FLOATS)
         self._weighted = ClassMoments(*data, task.fit_weights) if task.fit_weights.size else None
+        self.marks = fingerprints(self._X)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
         is_trusted = np.empty((len(into), len(block)), bool)

@@ -23,6 +23,7 @@ from fastresample.fitters._fast_path import (
     Verdicts,
     at_least,
     one_of,
+    target_precision_obstacle,
 )
 from fastresample.fitters._neighbour_search import build_tree, list_by_products, list_by_tree
 from fastresample.fitters._neighbour_votes import RAN_OUT, SURE, fit_metric, vote
@@ -88,9 +89,7 @@ class Neighbours(FastPath):
             return f"n_neighbors={k} exceeds the {len(X)} rows; lower it"
         if max(X.max(), -X.min()) > 1e100:
             return "X is so large that distances may overflow; scale it"
-        if task.y.dtype.kind == "f" and task.y.itemsize < 8 and not task.truth.is_classification:
-            return "y is float32, whose rounding the fast path lacks; pass float64"
-        return None
+        return target_precision_obstacle(task)
 
     @classmethod
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:

@@ -20,6 +20,7 @@ from fastresample.fitters._fast_path import (
     one_of,
 )
 from fastresample.fitters._fast_path import NoFastPath as NoFastPath
+from fastresample.fitters._inner_splits import splitting_parts
 from fastresample.fitters._paths import PATHS
 
 _PIPELINE: Rules = {
@@ -56,6 +57,9 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     if before:
         if is_pairwise(estimator):
             raise NoFastPath(f"{_name(before[0])} takes a precomputed kernel; pass it features")
+        for part in splitting_parts(estimator):
+            if hasattr(estimator.get_params()[part], "scoring"):
+                raise NoFastPath(f"its step {part!r} is a search, whose choices need real fits")
         return path, replace(recipe, steps=_earlier_steps(estimator, scaler is not None))
     if obstacle := task.matrix.obstacle or path.obstacle(recipe, task):
         raise NoFastPath(obstacle)

@@ -1,0 +1,76 @@
+"""Different rows that a model scores alike, as it does two levels of a factor with equal counts.
+
+Rounding, or what is left of a warm start, would put such rows in an order, and so move an AUC.
+"""
+
+import numpy as np
+
+from fastresample._predictions import Predictions
+from fastresample._rows import RowSets
+from fastresample._types import NO_FLOATS, Array, Bools, Floats, Floats2, Ints
+
+_SAMPLED_ROWS = 200
+_COLUMNS_AT_ONCE = 16
+_ROUNDING = 1e-11
+_SATURATED = 1e-5
+"""Nearer to 1, probabilities meet by chance, and the paths round them as scikit-learn does."""
+
+
+def is_discrete(X: Floats2) -> bool:
+    """Whether every column repeats its values. One that does not is enough to break the ties."""
+    sample = X[:: -(-len(X) // _SAMPLED_ROWS)]
+    for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
+        ordered = np.sort(sample[:, start : start + _COLUMNS_AT_ONCE], axis=0)
+        if (10 * (ordered[1:] == ordered[:-1]).sum(axis=0) < len(sample)).any():
+            return False
+    return True
+
+
+def fingerprints(X: Floats2) -> Floats:
+    """A number that tells each row from unequal ones; none unless X is discrete."""
+    if not is_discrete(X):
+        return NO_FLOATS
+    marks: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
+    return marks
+
+
+def doubt_tied_ranks(
+    marks: Floats, query: RowSets, predictions: Predictions, is_trusted: Bools
+) -> None:
+    """Distrust each split in which only rounding orders two rows whose `marks` differ."""
+    if not marks.size:
+        return
+    splits, marks = query.set_numbers(), marks[query.rows]
+    for output in predictions.keys() & {"decisions", "probabilities"}:
+        for column in predictions[output].T:
+            order = _by_split_and_value(splits, column)
+            values = column[order]
+            if output == "decisions":
+                noise = _ROUNDING * (1 + np.abs(values))
+            else:
+                noise = _ROUNDING * values * (1.001 - values)
+                noise[values > 1 - _SATURATED] = 0.0
+            is_tied = (np.diff(values) < noise[1:]) & (np.diff(marks[order]) != 0)
+            is_trusted[splits[1:][is_tied & (splits[1:] == splits[:-1])]] = False
+
+
+def restore_ties(decisions: Floats2, query: RowSets, error: float) -> None:
+    """Make a split's values equal where they are within `error`, or that share of their range."""
+    if not decisions.size:
+        return
+    flat, splits = decisions.reshape(-1), query.set_numbers().repeat(decisions.shape[1])
+    order = _by_split_and_value(splits, flat)
+    values = flat[order]
+    bounds = query.offsets * decisions.shape[1]
+    ranges = values[bounds[1:] - 1] - values[bounds[:-1].clip(max=values.size - 1)]
+    noise = error * np.minimum(ranges, 1)[splits]
+    is_first = np.append(True, ~(np.diff(values) <= noise[1:]) | (splits[1:] != splits[:-1]))
+    firsts = values[is_first][is_first.cumsum() - 1]
+    flat[order] = np.where(values - firsts <= noise, firsts, values)
+
+
+def _by_split_and_value(splits: Ints, values: Array) -> Ints:
+    """Several times faster than `np.lexsort`, since narrow integers are sorted by radix."""
+    order = values.argsort()
+    narrow = splits.astype(np.min_scalar_type(splits.max(initial=0)))
+    return order[narrow[order].argsort(kind="stable")]
