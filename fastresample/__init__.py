@@ -1,6 +1,6 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
-from fastresample import errors, metrics, sources, stats
+from fastresample import compat, errors, metrics, plot, sources, stats
 from fastresample.procedures._benchmark import benchmark
 from fastresample.procedures._bias_variance import bias_variance
 from fastresample.procedures._bootstrap_validate import bootstrap_validate
@@ -17,6 +17,7 @@ from fastresample.results._evaluation import Evaluation
 from fastresample.results._pairwise import PairwiseComparisons
 from fastresample.results._prediction_evaluation import PredictionEvaluation
 from fastresample.results._records import Comparison, CurveBand, Interval
+from fastresample.results._saving import load
 from fastresample.results._simulation import Simulation
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
@@ -48,12 +49,15 @@ __all__ = [
     "benchmark",
     "bias_variance",
     "bootstrap_validate",
+    "compat",
     "error_interval",
     "errors",
     "evaluate",
     "evaluate_predictions",
     "learning_curve",
+    "load",
     "metrics",
+    "plot",
     "simulate",
     "sources",
     "stats",

@@ -374,6 +374,17 @@ def test_the_table_and_bad_lookups():
         result.estimate("mse", model="mean", method="632")
 
 
+def test_a_search_is_repeated_in_every_sample():
+    X, y = regression()
+    search = fr.GridSearch(Ridge(), {"alpha": [0.1, 10, 30]}, scoring="mse")
+    options = {"cv": fr.Bootstrap(5), "scoring": "mse", "random_state": 0}
+    fast = fr.bootstrap_validate(search, X, y, **options)
+    slow = fr.bootstrap_validate(search, X, y, engine="generic", **options)
+    assert fast.engines["GridSearch"].kind == "exact"
+    assert all_of(fast) == pytest.approx(all_of(slow), rel=1e-8)
+    assert all_of(fast)["oob"] == pytest.approx(fr.evaluate(search, X, y, **options).estimate())
+
+
 def test_a_search_shows_what_it_chose_in_each_sample():
     X = np.random.default_rng(0).normal(size=(30, 2))
     search = fr.GridSearch(Ridge(), {"alpha": [1e6, 1]})

@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import fastresample as fr
-from fastresample.engine import _pipeline, _progress, _scheduler
+from fastresample.engine import _pacing, _pipeline, _progress, _scheduler
 from fastresample.engine._job import Job
 from tests.plain_models import Moody, Noise, Recorder
 
@@ -26,7 +26,7 @@ X, Y = make_regression(40, 3, noise=20, random_state=0)
 @pytest.fixture
 def eager_threads(monkeypatch):
     """Use workers even for runs that are too short to repay them."""
-    monkeypatch.setattr(_scheduler._Run, "is_nearly_done", lambda self: False)
+    monkeypatch.setattr(_pacing.Pacer, "is_nearly_done", lambda self: False)
 
 
 @pytest.mark.parametrize("pooled", [False, True])
@@ -79,6 +79,16 @@ def test_generic_fits_run_in_processes_with_the_callers_settings():
     assert set(result.scores()) == {77}
     with pytest.raises(ArithmeticError, match=r"no 0\.5"):
         fr.evaluate(Moody(0.5), X, Y, n_jobs=2)
+
+
+def test_a_backend_without_generators(eager_threads):
+    class Listing(joblib.parallel.ThreadingBackend):
+        supports_return_generator = False
+
+    run = partial(fr.evaluate, Noise(), X, Y, cv=fr.KFold(4, n_repeats=20), random_state=0)
+    with joblib.parallel_config(Listing(), n_jobs=2):
+        scores = run().scores()
+    np.testing.assert_array_equal(scores, run().scores())
 
 
 def test_calls_from_several_threads_restore_the_warning_filters():
