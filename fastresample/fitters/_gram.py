@@ -217,22 +217,23 @@ def _cross_products(
     """Lower triangles only. Adjacent copies of a row are summed as one."""
     width = table.shape[1]
     plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
-    distinct, counts = np.empty(_ROWS_PER_PASS + 1, np.int64), np.empty(_ROWS_PER_PASS + 1)
+    ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
     for number in range(products.shape[0]):
         entry, stop = offsets[number], offsets[number + 1]
         while entry < stop:
-            n_rows, count = 0, 0.0
-            while entry < stop and n_rows < _ROWS_PER_PASS:
-                row = rows[entry]
+            n_rows, start = 0, entry
+            while entry < stop - 1 and n_rows < _ROWS_PER_PASS:
+                ends[n_rows] = entry + 1
+                n_rows += rows[np.uint64(entry)] != rows[np.uint64(entry + 1)]
                 entry += 1
-                ends_run = (entry == stop) | (rows[min(entry, stop - 1)] != row)
-                distinct[n_rows], counts[n_rows] = row, count + 1
-                count = 0.0 if ends_run else count + 1
-                n_rows += ends_run
+            if n_rows < _ROWS_PER_PASS:
+                ends[n_rows] = entry = stop
+                n_rows += 1
             for i in range(n_rows):
-                weight = splat(counts[i] * weight_of(weights, distinct[i]))
+                row, count, start = rows[np.uint64(start)], ends[i] - start, ends[i]
+                weight = splat(count * weight_of(weights, row))
                 for j in range(0, width, LANES):
-                    lanes = load(table, distinct[i] * width + j)
+                    lanes = load(table, row * width + j)
                     store(plain, i * width + j, lanes)
                     store(weighted, i * width + j, multiply(weight, lanes))
             add_outer_products(plain, weighted, n_rows, products, number * width * width)

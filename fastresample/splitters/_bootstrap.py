@@ -76,7 +76,10 @@ class BootstrapPlan(Plan):
 
     def block(self, start: int, stop: int) -> Block:
         counts = self.counts(start, stop)
-        train_offsets = offsets_of(counts @ self._unit_sizes)
+        if self._unit_sizes.size == self._universe.size:
+            train_offsets = np.arange(len(counts) + 1) * self._universe.size
+        else:
+            train_offsets = offsets_of(counts @ self._unit_sizes)
         train = np.empty(train_offsets[-1] + _SPARE, np.int64)
         test = np.empty(len(counts) * self._universe.size + 1, np.int64)
         test_offsets = np.zeros_like(train_offsets)
