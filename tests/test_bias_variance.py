@@ -227,7 +227,7 @@ def test_failed_fits_are_left_out_or_raised():
         ({"source": cycling, "fixed_design": True}, "fixed_design=True"),
         ({"source": cycling, "X_test": [[0]]}, "pass y_test"),
         ({"y_test": [1]}, "without X_test"),
-        ({"X_test": [[0, 1]]}, "X_test .* does not match"),
+        ({"X_test": [[0, 1]]}, r"X_test .* does not match .* of shape \(1000, 1\)"),
         ({"X_test": [[0]], "y_test": [1, 2]}, "y_test has 2 rows"),
         ({"n_simulations": 1}, "n_simulations=1"),
         ({"estimator": KNeighborsClassifier()}, "continuous"),

@@ -13,7 +13,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge, RidgeCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.utils.estimator_checks import check_estimator
@@ -278,3 +278,51 @@ def test_undefined_scores_are_left_out():
 def test_scikit_learns_estimator_checks(search):
     results = check_estimator(search, on_fail=None)
     assert [(r["check_name"], r["exception"]) for r in results if r["status"] == "failed"] == []
+
+
+@pytest.mark.parametrize("last", [SVC(), GaussianNB(), "passthrough"])
+def test_candidates_may_rank_rows_in_different_ways(last):
+    (X, y), inner = classes(60), sk.KFold(3)
+    model, rivals = Pipeline([("last", last)]), [SVC(gamma=0.5), GaussianNB()]
+    ours = fr.GridSearch(model, {"last": rivals}, cv=inner, scoring="roc_auc")
+    theirs = sk.GridSearchCV(Pipeline([("last", SVC())]), ours.param_grid, cv=inner)
+    theirs.set_params(scoring="roc_auc")
+    expected = theirs.fit(X, y).cv_results_["mean_test_score"]
+    np.testing.assert_allclose(ours.fit(X, y).candidates_.mean, expected)
+    assert ours.corrected_score_ > 0.6
+    curve = fr.validation_curve(
+        model, X, y, param_name="last", param_range=rivals, cv=inner, scoring="roc_auc"
+    )
+    np.testing.assert_allclose(curve.estimate(), expected)
+
+    outer = sk.KFold(5)
+    nested = fr.evaluate(ours, X, y, cv=outer, scoring="roc_auc", keep="predictions")
+    assert len({choice["last"] for choice in nested.choices()}) == 2
+    expected = sk.cross_val_score(theirs, X, y, cv=outer, scoring="roc_auc")
+    np.testing.assert_allclose(nested.scores(), expected)
+
+
+def test_an_unfitted_search_has_the_methods_of_all_its_candidates():
+    grid = {"last": [LogisticRegression(), GaussianNB()]}
+    search = fr.GridSearch(Pipeline([("last", SVC())]), grid)
+    assert hasattr(search, "predict_proba")
+    assert not hasattr(search, "decision_function")
+
+
+def test_displaying_a_search_does_not_read_its_corrected_score():
+    search = fr.GridSearch(Ridge(), {"alpha": [1, 2]}, scoring=lambda m, X, y: m.score(X, y))
+    assert "best_params_" in dir(search.fit(*regression(20, 2)))
+    assert "Ridge" in search._repr_html_()
+
+
+@pytest.mark.parametrize("scoring", ["sse", "max_error", "neg_max_error"])
+def test_a_score_that_grows_with_the_test_set_is_not_corrected(scoring):
+    search = fr.GridSearch(Ridge(), PENALTIES, scoring=scoring).fit(*regression(20, 2))
+    with pytest.raises(ValueError, match="has no corrected score"):
+        _ = search.corrected_score_
+
+
+def test_a_splitter_that_would_part_copies_is_explained():
+    search = fr.GridSearch(Ridge(), PENALTIES, cv=sk.KFold(2))
+    with pytest.raises(ValueError, match="copies of a row in a bootstrap sample"):
+        fr.evaluate(search, *regression(20, 2), cv=fr.Bootstrap(2), random_state=0)

@@ -287,3 +287,11 @@ def test_a_frozen_search_is_left_alone():
     search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2).fit(X, Y)
     fr.evaluate(FrozenEstimator(search), X, Y, cv=2, groups=GROUPS)
     assert search.n_jobs == 2
+
+
+def test_a_foreign_search_is_asked_only_what_all_its_candidates_can_give():
+    grid = {"logisticregression": [KNeighborsClassifier(3)]}
+    search = sk.GridSearchCV(make_pipeline(LogisticRegression()), grid, cv=2)
+    result = fr.evaluate(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc", keep="predictions")
+    expected = sk.cross_val_score(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc")
+    np.testing.assert_allclose(result.scores(), expected)

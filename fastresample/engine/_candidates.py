@@ -86,8 +86,7 @@ class Scoreboard:
         batch = outcome.batch
         if self.batches is not None and batch is not None:
             self.batches.append(batch)
-            size = sum(array.nbytes for array in batch.predictions[0].values())
-            self.n_kept_bytes += size * len(batch.predictions)
+            self.n_kept_bytes += sum(a.nbytes for own in batch.predictions for a in own.values())
             if self.n_kept_bytes > MOST_KEPT_BYTES:
                 self.batches = None
         if outcome.scored is not None:
@@ -153,19 +152,19 @@ class CandidatesJob(PlanJob):
         self,
         task: Task,
         plan: Plan,
-        model: Model,
+        models: Sequence[Model],
         board: Scoreboard,
         train_scores: bool = False,
         gives_up: bool = True,
     ) -> None:
         """With `gives_up`, the cause is raised once the first fits of all candidates fail."""
-        super().__init__(task, plan, [model], board.scoring)
+        super().__init__(task, plan, models, board.scoring)
         self._board, self._gives_up = board, gives_up
-        n_candidates = len(model.candidates)
-        block_size = splits_per_block(task, plan, [model] * n_candidates, train_scores)
+        by_candidate = [model for model in models for _ in model.candidates]
+        block_size = splits_per_block(task, plan, by_candidate, train_scores)
         self.prepare = self._pipeline = Pipeline(
             task,
-            [model],
+            models,
             board.scoring,
             self._workers_plan,
             block_size,

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,8 @@ from sklearn.model_selection import ParameterGrid
 
 from fastresample._checks import listing
 from fastresample._types import Ints
+from fastresample.fitters._estimators import offered_outputs
+from fastresample.metrics._metric import Metric
 
 MAX_CANDIDATES = 10_000
 
@@ -48,6 +50,27 @@ def expand_grid(estimator: Any, param_grid: Any, argument: str = "param_grid") -
         keys += [(number, *(own[name] for name in part)) for own in ParameterGrid(ranks)]
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     return Grid(settings, [_candidate(estimator, each, argument) for each in settings], order)
+
+
+def kinds_of_candidate(estimator: Any, param_grid: Any) -> list[Any]:
+    """Enough candidates to show which methods they have; numbers do not change that."""
+    try:
+        parts = _checked_parts(param_grid, "param_grid")
+        for part in parts:
+            for name, values in part.items():
+                if all(isinstance(v, numbers.Real) and not isinstance(v, bool) for v in values):
+                    part[name] = values[:1]
+        return expand_grid(estimator, parts).candidates
+    except (TypeError, ValueError):  # It is for fit to refuse the grid.
+        return [estimator]
+
+
+def rank_differently(candidates: Sequence[Any], metrics: Mapping[str, Metric]) -> bool:
+    """Whether some give their scores only as decision values, and others only as probabilities."""
+    if not any(metric.needs == "scores" for metric in metrics.values()):
+        return False
+    offers = [offered_outputs(each, True) - {"labels"} for each in candidates]
+    return {"decisions"} in offers and {"probabilities"} in offers
 
 
 def _checked_parts(param_grid: Any, argument: str) -> list[Mapping[str, Any]]:

@@ -14,11 +14,11 @@ from fastresample.engine._selection import required, select
 from fastresample.engine._store import PathLike
 from fastresample.fitters._choice import Model
 from fastresample.fitters._inner_splits import Choice, describe, plain_params
-from fastresample.procedures import _nesting, _setup
-from fastresample.procedures._grid import Grid, expand_grid
-from fastresample.procedures._search import Search
+from fastresample.procedures import _nesting
+from fastresample.procedures._grid import Grid, expand_grid, kinds_of_candidate
+from fastresample.procedures._search import Search, candidate_models
+from fastresample.procedures._true_error import check_has_true_value
 from fastresample.results._searches import Candidates
-from fastresample.splitters._resolve import make_plan
 
 
 class GridSearch(Search):
@@ -109,15 +109,15 @@ class GridSearch(Search):
             seed = runner.seed
             runner.match(lambda: self._parts(task, cv))
             grid, criterion = expand_grid(self.estimator, self.param_grid), self._criterion(task)
-            order, plan = self._order(grid), make_plan(cv, task, seed)
+            order, plan = self._order(grid), self._plan(cv, task, seed)
             scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
-            model = _setup.prepare_model(
+            models = candidate_models(
                 type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
                 seed=seed, engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
                 on_error=self.on_error,
             )  # fmt: skip
             board = Scoreboard.empty(scoring, len(grid.candidates), keep_predictions=True)
-            runner.run(CandidatesJob(task, plan, model, board))
+            runner.run(CandidatesJob(task, plan, models, board))
             board.finish()
             board.raise_if_all_failed()
             selection = select(board, task.groups, task.n_rows, order, seed)
@@ -133,7 +133,7 @@ class GridSearch(Search):
             self.candidates_ = Candidates(
                 choices, criterion.name, selection.means, defined_stds(scores), scores,
                 board.n_errors[:, 0], selection.winner,
-                replace(model.engine, n_fallbacks=board.n_fallbacks), seed,
+                replace(models[0].engine, n_fallbacks=board.n_fallbacks), seed,
                 criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
             )  # fmt: skip
             return self
@@ -147,6 +147,7 @@ class GridSearch(Search):
         """
         check_is_fitted(self, "best_estimator_")
         held_out = required(self._selection.held_out, "corrected_score_")
+        check_has_true_value({self.candidates_.metric: held_out.metric}, "corrected score")
         return held_out.corrected(self._selection.rule)
 
     @property
@@ -158,6 +159,14 @@ class GridSearch(Search):
     def feature_names_in_(self) -> Any:
         """Their names, if X had any."""
         return self.best_estimator_.feature_names_in_
+
+    def __dir__(self) -> list[str]:
+        # A notebook's display reads all that is listed, and the corrected score is slow or raises.
+        names = (name for name in object.__dir__(self) if name != "corrected_score_")
+        return [name for name in names if hasattr(self, name)]
+
+    def _kinds(self) -> list[Any]:
+        return kinds_of_candidate(self.estimator, self.param_grid)
 
     def _order(self, grid: Grid) -> Ints | None:
         check_choice("rule", self.rule, ("best", "one_se"))

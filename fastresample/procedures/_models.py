@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
 from fastresample._predictions import Output
 from fastresample._task import Task
@@ -15,6 +16,7 @@ from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.procedures._grid import kinds_of_candidate, rank_differently
 
 _SOURCE_OF = {
     "labels": "predict method of a classifier",
@@ -123,8 +125,16 @@ def _check_fits_task(name: str, estimator: Any, task: Task) -> None:
 
 def _offered(estimator: Any, task: Task, metrics: Mapping[str, Metric], seed: int) -> set[Output]:
     of_classes = task.truth.is_classification
-    offered = _estimators.offered_outputs(estimator, of_classes)
     step = _estimators.last_step(estimator)[1]
+    if hasattr(step, "best_estimator_"):  # The last winner's methods need not be the next one's.
+        estimator = _estimators.fresh_copy(estimator)
+    offered = _estimators.offered_outputs(estimator, of_classes)
+    if of_classes and type(step) in (GridSearchCV, RandomizedSearchCV) and step.refit:
+        grid = step.param_grid if type(step) is GridSearchCV else step.param_distributions
+        kinds = kinds_of_candidate(step.estimator, grid)
+        offered = set.intersection(*(_estimators.offered_outputs(each, True) for each in kinds))
+        if rank_differently(kinds, metrics):
+            offered.add("decisions")
     is_wrapper = hasattr(step, "estimator") or hasattr(step, "estimators")
     wants_scores = any(m.needs in ("scores", "probabilities") for m in metrics.values())
     if task.truth.classes.size > 2 and _estimators.decides_by_pairs(estimator):

@@ -18,7 +18,7 @@ from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures._grid import Grid, expand_grid
+from fastresample.procedures._grid import Grid, expand_grid, rank_differently
 from fastresample.procedures._models import doubtful_winners, make_request
 
 
@@ -58,6 +58,8 @@ def inner_model(
     """The candidates on their fast path, checked once for all outer splits."""
     name, metrics = type(outer.candidates[0]).__name__, {criterion.name: criterion.metric}
     criterion.metric._check(criterion.truth_of(task))
+    if rank_differently(candidates, metrics):
+        raise NoFastPath("its candidates differ in what they can predict")
     request, derived = make_request(name, candidates, task, metrics, outer.request.seed)
     for candidate in candidates:
         offered = _estimators.offered_outputs(candidate, task.truth.is_classification)

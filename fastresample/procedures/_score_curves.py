@@ -21,6 +21,7 @@ from fastresample.fitters._inner_splits import describe, plain_params
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import expand_grid
+from fastresample.procedures._search import candidate_models
 from fastresample.results._score_curve import ScoreCurve
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -90,14 +91,14 @@ def validation_curve(
         grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
         plan = make_plan(cv, task, run.seed)
         run.match(task, cv, param_range=grid.settings)
-        model = run.model(grid.candidates, task, plan.design.n_splits)
-        board = run.score(task, plan, model)
+        models = run.models(grid.candidates, task, plan.design.n_splits)
+        board = run.score(task, plan, models)
         board.raise_if_all_failed()
         points = [plain_params(setting) for setting in grid.settings]
         board.warn_of_gaps([describe(point) for point in points], _CONSEQUENCE)
         values = [point[param_name] for point in points]
         return run.curve(
-            param_name, values, board, model, f"Validation curve, {plan.design.description}"
+            param_name, values, board, models[0], f"Validation curve, {plan.design.description}"
         )
 
 
@@ -165,9 +166,9 @@ def learning_curve(
         # The first split shows at once whether there are so many rows.
         counts = [each.block(0, 1).n_train_entries for each in plans]
         run.match(task, cv, train_sizes=sizes)
-        model = run.model([estimator], task, (plan.design.n_splits or 1) * len(sizes))
+        models = run.models([estimator], task, (plan.design.n_splits or 1) * len(sizes))
         boards = [
-            run.score(task, each, model, gives_up=count == max(counts))
+            run.score(task, each, models, gives_up=count == max(counts))
             for each, count in zip(plans, counts, strict=True)
         ]
         board = Scoreboard.side_by_side(boards)
@@ -176,7 +177,7 @@ def learning_curve(
         values = [int(mean) if mean.is_integer() else mean for mean in means]
         board.warn_of_gaps([f"train_size={value:g}" for value in values], _CONSEQUENCE)
         return run.curve(
-            "train_size", values, board, model, f"Learning curve, {plan.design.description}"
+            "train_size", values, board, models[0], f"Learning curve, {plan.design.description}"
         )
 
 
@@ -231,18 +232,21 @@ class _Run:
             )
         )
 
-    def model(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> Model:
-        return _setup.prepare_model(
+    def models(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> list[Model]:
+        return candidate_models(
             self._name, candidates, task, self._metrics,
             seed=self.seed, engine=self._engine, n_splits=self._runner.planned(n_splits),
             on_error=self._on_error,
         )  # fmt: skip
 
-    def score(self, task: Task, plan: Plan, model: Model, gives_up: bool = True) -> Scoreboard:
+    def score(
+        self, task: Task, plan: Plan, models: Sequence[Model], gives_up: bool = True
+    ) -> Scoreboard:
         raises = self._on_error == "raise"
         scoring = make_scoring(self._metrics, task.truth, plan.design, self._pooled, raises)
-        board = Scoreboard.empty(ScoresOnly.like(scoring), len(model.candidates), False)
-        job = CandidatesJob(task, plan, model, board, train_scores=True, gives_up=gives_up)
+        n_candidates = sum(len(model.candidates) for model in models)
+        board = Scoreboard.empty(ScoresOnly.like(scoring), n_candidates, False)
+        job = CandidatesJob(task, plan, models, board, train_scores=True, gives_up=gives_up)
         self._runner.run(job)
         board.finish()
         return board

@@ -1,8 +1,9 @@
 """What our searches share: their arguments, and their face to scikit-learn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,12 +22,18 @@ from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._selection import Criterion
 from fastresample.engine._store import PathLike
 from fastresample.fitters import _estimators
+from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._inner_splits import InnerSplits, OwnSearch
 from fastresample.fitters._protocol import Request
+from fastresample.metrics import roc_auc
 from fastresample.metrics._custom import takes_argument
 from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._grid import rank_differently
+from fastresample.splitters._plan import Plan
+from fastresample.splitters._resolve import make_plan
 
 
 class Fit(NamedTuple):
@@ -37,7 +44,26 @@ class Fit(NamedTuple):
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
-    return lambda search: hasattr(getattr(search, "best_estimator_", search.estimator), method)
+    return lambda search: all(hasattr(each, method) for each in search._possible_winners())
+
+
+def _gives_decisions(search: Any) -> bool:
+    """Also if nothing else lets every candidate rank rows, whichever of them wins."""
+    if _winner_has("decision_function")(search):
+        return True
+    return rank_differently(search._kinds(), {"roc_auc": roc_auc})
+
+
+def candidate_models(
+    name: str, candidates: Sequence[Any], task: Task, metrics: Mapping[str, Metric], **options: Any
+) -> list[Model]:
+    """One model for all candidates, unless each must be asked for its own kind of score."""
+    if options["engine"] == "fast" or not rank_differently(candidates, metrics):
+        return [_setup.prepare_model(name, candidates, task, metrics, **options)]
+    options["engine"] = "generic"
+    models = (_setup.prepare_model(name, [each], task, metrics, **options) for each in candidates)
+    engine = Engine("generic", "the candidates differ in what they can predict")
+    return [replace(model, engine=engine) for model in models]
 
 
 class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
@@ -74,10 +100,14 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         """The logarithms of the winner's class probabilities."""
         return self._ask("predict_log_proba", X)
 
-    @available_if(_winner_has("decision_function"))  # type: ignore[untyped-decorator]
+    @available_if(_gives_decisions)  # type: ignore[untyped-decorator]
     def decision_function(self, X: Any) -> Any:
-        """The winner's decision values."""
-        return self._ask("decision_function", X)
+        """The winner's decision values, or its probabilities if only its rivals have those."""
+        check_is_fitted(self, "best_estimator_")
+        if hasattr(self.best_estimator_, "decision_function"):
+            return self._ask("decision_function", X)
+        table = self._ask("predict_proba", X)
+        return table[:, 1] - table[:, 0] if table.shape[1] == 2 else table
 
     @available_if(_winner_has("score"))  # type: ignore[untyped-decorator]
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
@@ -98,6 +128,13 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             else:
                 tags.classifier_tags.multi_label = False
         return tags
+
+    def _kinds(self) -> list[Any]:
+        """Candidates that, between them, show which methods a winner may have."""
+        return [self.estimator]
+
+    def _possible_winners(self) -> list[Any]:
+        return [self.best_estimator_] if hasattr(self, "best_estimator_") else self._kinds()
 
     def _winner_input(self, X: Any) -> Any:
         return X
@@ -153,7 +190,8 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             score_weight = cv.score_weights if score_weight is None else score_weight
             pos_label = cv.pos_label if pos_label is None and of_classes else pos_label
             final = _estimators.last_step(self.estimator)[1]
-            if sample_weight is None and takes_argument(final.fit, "sample_weight"):
+            takes_weights = hasattr(final, "fit") and takes_argument(final.fit, "sample_weight")
+            if sample_weight is None and takes_weights:
                 sample_weight = cv.fit_weights
             cv = cv.cv
         task = make_task(
@@ -167,6 +205,17 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             pos_label=pos_label,
         )
         return Fit(task, cv)
+
+    def _plan(self, cv: Any, task: Task, seed: int) -> Plan:
+        try:
+            return make_plan(cv, task, seed)
+        except ValueError as error:
+            if isinstance(self.cv, InnerSplits):
+                error.add_note(
+                    f"This is the cv of {type(self).__name__}, which splits one outer training "
+                    "set. The copies of a row in a bootstrap sample count as a group there."
+                )
+            raise
 
     def _start(self) -> AbstractContextManager[Runner]:
         options = self.random_state, self.n_jobs, self.progress, self.checkpoint, self.fit_timeout

@@ -28,7 +28,6 @@ from fastresample.fitters._inner_splits import Choice
 from fastresample.procedures import _nesting, _setup
 from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
-from fastresample.splitters._resolve import make_plan
 
 _OF_A_SEARCH = Engine("generic", "the estimator is a search itself")
 
@@ -121,7 +120,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             seed = runner.seed
             runner.match(lambda: self._parts(task, cv))
             stepwise = self._stepwise(task)
-            plan = None if stepwise.information else make_plan(cv, task, seed)
+            plan = None if stepwise.information else self._plan(cv, task, seed)
             model = _setup.prepare_model(
                 type(self.estimator).__name__, [self.estimator], task,
                 {stepwise.criterion.name: stepwise.criterion.metric},

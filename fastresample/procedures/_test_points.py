@@ -36,10 +36,14 @@ def checked_test_rows(X_test: Any, drawn: Sample) -> Any:
         stacked(drawn, Sample(X_test, drawn.y[:0]))
     except Exception as error:
         raise ValueError(
-            f"X_test ({type(X_test).__name__}) does not match the source's X "
-            f"({type(drawn.X).__name__}); give the same kind of table, with the same columns."
+            f"X_test ({_kind(X_test)}) does not match the source's X "
+            f"({_kind(drawn.X)}); give the same kind of table, with the same columns."
         ) from error
     return X_test
+
+
+def _kind(X: Any) -> str:
+    return type(X).__name__ + (f" of shape {X.shape}" if hasattr(X, "shape") else "")
 
 
 def make_points(source: Source, X: Any, y: Any, seen: Array, is_classification: bool) -> Points:

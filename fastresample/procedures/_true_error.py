@@ -37,11 +37,11 @@ def is_squared_error(metric: Metric) -> bool:
     return metric._row_kernel in (mse._row_kernel, rmse._row_kernel)
 
 
-def check_has_true_value(metrics: Mapping[str, Metric]) -> None:
+def check_has_true_value(metrics: Mapping[str, Metric], wanted: str = "true value") -> None:
     for name, metric in metrics.items():
         if metric._kernel in (sse._kernel, max_error._kernel):
             raise ValueError(
-                f"scoring={name!r} grows with the number of test rows, so it has no true value; "
+                f"scoring={name!r} grows with the number of test rows, so it has no {wanted}; "
                 "use a mean, such as 'mse' or 'mae'."
             )
 
