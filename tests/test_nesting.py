@@ -250,7 +250,7 @@ def test_a_summary_counts_a_bounded_number_of_choices():
 
 
 def test_workers_change_no_choice(monkeypatch):
-    monkeypatch.setattr("fastresample.engine._scheduler._Run.is_nearly_done", lambda run: False)
+    monkeypatch.setattr("fastresample.engine._pacing.Pacer.is_nearly_done", lambda _: False)
     search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2)
     one, two = (fr.evaluate(search, X, Y, random_state=0, n_jobs=n) for n in (1, 2))
     assert one.choices() == two.choices()
