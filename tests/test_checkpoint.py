@@ -129,6 +129,24 @@ def test_other_foreign_splits_are_refused(path):
         fr.evaluate(Ridge(), X, Y, cv=sk.ShuffleSplit(4, random_state=1).split(X), checkpoint=path)
 
 
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [(fr.KFold(4), fr.KFold(4, n_repeats=2)), (sk.KFold(4), sk.KFold(4, shuffle=True))],
+)
+def test_a_stepwise_search_refuses_other_splits(first, second, path):
+    fr.StepwiseSearch(Ridge(), cv=first, checkpoint=path).fit(X, Y)
+    with pytest.raises(ValueError, match="differs in 'cv'"):
+        fr.StepwiseSearch(Ridge(), cv=second, checkpoint=path).fit(X, Y)
+
+
+def test_a_pooled_curve_refuses_a_longer_repeat(path):
+    splits = list(sk.ShuffleSplit(4, random_state=0).split(X))
+    options = {"param_name": "alpha", "param_range": [1, 2], "pooled": True, "checkpoint": path}
+    fr.validation_curve(Ridge(), X, Y, cv=splits[:2], **options)
+    with pytest.raises(ValueError, match="differs in 'pooled'"):
+        fr.validation_curve(Ridge(), X, Y, cv=splits, **options)
+
+
 def test_other_settings_of_scikit_learn_are_refused(path):
     fr.evaluate(Ridge(), X, Y, checkpoint=path)
     with (

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
 
 import fastresample as fr
 from fastresample.errors import FitFailedWarning
 from tests.plain_models import Moody
-from tests.unruly_models import Unruly
+from tests.unruly_models import Unruly, hang_without_seven
 
 pytestmark = pytest.mark.xdist_group("processes")
 
@@ -36,6 +38,13 @@ def test_a_fit_that_hangs_is_ended():
     with pytest.warns(FitFailedWarning, match="fit_timeout=2"), pytest.warns(RuntimeWarning):
         result = fr.evaluate(models, X, Y, cv=CV, fit_timeout=2)
     check_only_split_1_failed(result, "TimeoutError")
+
+
+def test_a_fast_last_step_does_not_shield_the_steps_before_it():
+    model = make_pipeline(FunctionTransformer(hang_without_seven), Ridge())
+    with pytest.warns(FitFailedWarning, match="fit_timeout=2"):
+        result = fr.evaluate(model, X, Y, cv=CV, fit_timeout=2, engine="fast")
+    assert [failure.split for failure in result.failures] == [1]
 
 
 def test_a_guarded_fit_raises_its_own_error():

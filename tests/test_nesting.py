@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC
 
 import fastresample as fr
 from fastresample._task import make_task
@@ -294,4 +295,13 @@ def test_a_foreign_search_is_asked_only_what_all_its_candidates_can_give():
     search = sk.GridSearchCV(make_pipeline(LogisticRegression()), grid, cv=2)
     result = fr.evaluate(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc", keep="predictions")
     expected = sk.cross_val_score(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc")
+    np.testing.assert_allclose(result.scores(), expected)
+
+
+def test_a_foreign_search_may_pick_winners_that_rank_in_different_ways():
+    grid = {"svc": [SVC(C=1e-3), KNeighborsClassifier(3)]}
+    search, cv = sk.GridSearchCV(make_pipeline(SVC()), grid, cv=2), sk.KFold(3)
+    result = fr.evaluate(search, X, LABELS, cv=cv, scoring="roc_auc")
+    assert {"svc": "KNeighborsClassifier(n_neighbors=3)"} in result.choices()
+    expected = sk.cross_val_score(search, X, LABELS, cv=cv, scoring="roc_auc")
     np.testing.assert_allclose(result.scores(), expected)

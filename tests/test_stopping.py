@@ -50,6 +50,14 @@ def test_the_tolerance_stops_at_the_first_precise_repeat(splitter, pooled, monke
     check()
 
 
+def test_a_tolerance_added_to_a_pooled_checkpoint_stops_in_time(monkeypatch, tmp_path):
+    monkeypatch.setattr(_pipeline, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_pacing, "PIECE_SECONDS", 1e3)
+    cv, options = fr.KFold(2, n_repeats=40), {"pooled": True, "checkpoint": tmp_path / "run"}
+    run(cv, **options)
+    assert run(cv, mc_tolerance=1e9, **options).n_repeats == 10
+
+
 def test_ten_repeats_come_first_and_the_ceiling_holds():
     loose, tight = (run(fr.Holdout(n_repeats=30), mc_tolerance=value) for value in (1e9, 1e-9))
     assert (loose.n_repeats, loose.stop_reason) == (10, "mc_tolerance")
@@ -64,6 +72,12 @@ def test_max_time_stops_at_a_whole_repeat(n_jobs):
     assert result.summary().equals(
         run(fr.KFold(7, n_repeats=result.n_repeats), keep="summary").summary()
     )
+
+
+def test_a_search_that_would_keep_too_much_is_refused():
+    search = fr.GridSearch(Ridge(), {"alpha": [1, 2, 3]}, cv=fr.KFold(10, n_repeats=10**8))
+    with pytest.raises(ValueError, match="would take 22 GiB"):
+        search.fit(X, Y)
 
 
 def test_max_time_finishes_one_repeat():

@@ -58,6 +58,12 @@ def deadly_metric(y_true, y_pred):
     return np.mean(np.abs(y_true - y_pred))
 
 
+def hang_without_seven(X):
+    if len(X) > 10 and 7 not in X:
+        time.sleep(600)
+    return X
+
+
 def _is_first(marker):
     if marker is None:
         return True

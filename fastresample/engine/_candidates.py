@@ -12,6 +12,7 @@ from fastresample._task import Task
 from fastresample._types import Array
 from fastresample._warnings import warn
 from fastresample.engine._batch import Batch
+from fastresample.engine._limits import check_candidate_scores
 from fastresample.engine._pipeline import Outcome, Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._plan_job import PlanJob
 from fastresample.engine._scoring import Extras, ModelFault, Scored, Scoring
@@ -160,6 +161,7 @@ class CandidatesJob(PlanJob):
         """With `gives_up`, the cause is raised once the first fits of all candidates fail."""
         super().__init__(task, plan, models, board.scoring)
         self._board, self._gives_up = board, gives_up
+        check_candidate_scores(self.n_units, board.n_errors.size * (1 + train_scores))
         by_candidate = [model for model in models for _ in model.candidates]
         block_size = splits_per_block(task, plan, by_candidate, train_scores)
         self.prepare = self._pipeline = Pipeline(

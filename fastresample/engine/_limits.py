@@ -42,6 +42,16 @@ def check_kept_numbers(keep: str, n_simulations: int, numbers_each: int) -> None
     _check_bytes(keep, {"summary": 0, "scores": 8 * numbers_each}, n_simulations, "simulations")
 
 
+def check_candidate_scores(n_splits: int | None, scores_per_split: int) -> None:
+    """Searches and curves keep every score."""
+    size = 8 * (n_splits or 0) * scores_per_split
+    if size > MAX_KEPT_BYTES:
+        raise ValueError(
+            f"The candidates' scores on {n_splits:,} splits would take {size / 2**30:,.0f} GiB, "
+            f"over the limit of {MAX_KEPT_BYTES // 2**30} GiB; use fewer repeats or candidates."
+        )
+
+
 def _check_bytes(keep: str, per_split: dict[str, float], n_splits: int, units: str) -> None:
     if per_split[keep] * n_splits > MAX_KEPT_BYTES:
         fitting = [level for level, size in per_split.items() if size * n_splits <= MAX_KEPT_BYTES]

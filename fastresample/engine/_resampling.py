@@ -43,8 +43,9 @@ class ResamplingJob(PlanJob):
         self.largest_piece = max(1, _SCORES_PER_PIECE // (len(models) * len(scoring.metrics)))
         if not plan.is_random_access:  # Such a piece holds its indices.
             self.largest_piece = min(self.largest_piece, block_size)
-        if precision and scoring.is_pooled and block_size < self.stride:
-            # Such repeats are scored on arrival, so only their ends can be checked.
+        if scoring.is_pooled and block_size < self.stride:
+            # Such repeats are scored on arrival, so only their ends can be checked against a
+            # tolerance, which a later run on the same checkpoint may bring.
             self.largest_piece = min(self.largest_piece, self.stride)
 
     def _do(self, piece: range | Block, fitters: Sequence[Fitter]) -> list[Outcome]:

@@ -143,7 +143,10 @@ class Refitter:
                 given = model.predict_proba(features())
                 checked["probabilities"] = self._probabilities(given, seen, n_rows)
             if "decisions" in outputs:
-                given = model.decision_function(features())
+                if hasattr(model, "decision_function"):
+                    given = model.decision_function(features())
+                else:  # A search's winner may rank by probabilities, where its rivals cannot.
+                    given = model.predict_proba(features())
                 checked["decisions"] = self._decisions(given, seen, n_rows)
         return checked
 

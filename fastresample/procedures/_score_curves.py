@@ -244,6 +244,7 @@ class _Run:
     ) -> Scoreboard:
         raises = self._on_error == "raise"
         scoring = make_scoring(self._metrics, task.truth, plan.design, self._pooled, raises)
+        self._runner.match(lambda: _identity.of_scoring(scoring), "scoring")
         n_candidates = sum(len(model.candidates) for model in models)
         board = Scoreboard.empty(ScoresOnly.like(scoring), n_candidates, False)
         job = CandidatesJob(task, plan, models, board, train_scores=True, gives_up=gives_up)

@@ -25,7 +25,7 @@ from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import Choice
-from fastresample.procedures import _nesting, _setup
+from fastresample.procedures import _identity, _nesting, _setup
 from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
 
@@ -129,6 +129,8 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             if isinstance(model, NestedModel):  # Its check was for all columns, not for a few.
                 model = Model([self.estimator], model.request, model.derived, _OF_A_SEARCH)
             trials = stepwise.trials(task, plan, model)
+            # Each stored score is a mean over all splits, so these can neither change nor grow.
+            runner.match(lambda: _identity.of_splits(trials.block), "splits")
 
             def try_moves(moves: Moves) -> Tried:
                 job = StepJob(trials, moves)
