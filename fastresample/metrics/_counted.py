@@ -19,14 +19,10 @@ from fastresample._types import Array, Floats, Ints, Ints2, OutFloats, OutFloats
 from fastresample.metrics import _calibration, _counted_ranking, _ranking, _values
 from fastresample.metrics._counted_calibration import counted_calibration
 from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import has_row_losses
 
 Counted: TypeAlias = Callable[[Ints2], Array]
 """From resamples × units, one score per resample."""
-
-
-def has_row_losses(metric: Metric, truth: Truth) -> bool:
-    """Whether the score follows from the mean of one loss per row."""
-    return metric._row_kernel is not None and (metric._kernel is None or truth.values.shape[1] == 1)
 
 
 def is_form_of(metric: Metric, known: Metric) -> bool:

@@ -11,9 +11,10 @@ from fastresample import metrics, stats
 from fastresample._predictions import Predictions
 from fastresample._types import NO_INTS, Bools
 from fastresample.engine._fixed import FixedSample, Replicates
-from fastresample.metrics._counted import has_row_losses, is_form_of
+from fastresample.metrics._counted import is_form_of
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._ranking import positive_scores
+from fastresample.metrics._row_losses import has_row_losses
 from fastresample.results._labelling import as_comparison, as_interval
 from fastresample.results._records import Comparison, Interval
 from fastresample.results._row_inference import HeldOutLosses

@@ -15,8 +15,8 @@ from fastresample._types import NO_INTS, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._fixed import FixedSample, Replicates, resample_scores
 from fastresample.engine._tally import Tally
-from fastresample.metrics._counted import has_row_losses
 from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
 from fastresample.reducers._scores import ScoreStream, Summary
 from fastresample.results._fixed_inference import COMPARE_METHODS, INTERVAL_METHODS, FixedInference
