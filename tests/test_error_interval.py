@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
 
@@ -320,3 +321,33 @@ def test_auto_covers_the_true_error_of_least_squares():
         # The true coefficients are zero, and X and the noise have unit variance.
         hits.append(found.low <= 1 + (np.linalg.lstsq(X, y)[0] ** 2).sum() <= found.high)
     assert np.mean(hits) == pytest.approx(0.95, abs=3 * np.sqrt(0.95 * 0.05 / 300))
+
+
+@pytest.mark.parametrize("method", ["corrected_t", "conservative_z"])
+@pytest.mark.parametrize("by", ["score_weight", "groups"])
+def test_heavy_rows_and_large_groups_count_in_full(method, by):
+    # The loss is 1 in the heavy quarter of the units and else 0. Small test sets
+    # that count alike would give a mean of about 0.5.
+    is_heavy = np.arange(20) < 5
+    masses = np.where(is_heavy, 30, 1)
+    units = np.repeat(np.arange(20), masses) if by == "groups" else np.arange(20)
+    options = {by: units if by == "groups" else masses, "scoring": "mse", "method": method}
+    zero, y = DummyRegressor(strategy="constant", constant=0), is_heavy[units] * 1.0
+    found = fr.error_interval(zero, y[:, None], y, engine="fast", random_state=0, **options)
+    assert found.estimate == pytest.approx(150 / 165, abs=0.08)
+
+
+def test_weighted_corrected_t_matches_a_plain_loop():
+    rng = np.random.default_rng(0)
+    X, y, w = np.zeros((30, 1)), rng.normal(size=30), rng.lognormal(size=30)
+    options = {"score_weight": w, "scoring": "mse", "random_state": 0}
+    splits = fr.evaluate(
+        Mean(), X, y, cv=fr.Holdout(3, n_repeats=50), keep="predictions", **options
+    )
+    tests = splits.predictions().row.reshape(50, 3)
+    totals = np.array([w[rows] @ (y[rows] - np.delete(y, rows).mean()) ** 2 for rows in tests])
+    masses = w[tests].sum(axis=1)
+    mean = totals.sum() / masses.sum()
+    error = np.std(totals - mean * masses, ddof=1) / masses.mean() * np.sqrt(1 / 50 + 1 / 9)
+    found = fr.error_interval(Mean(), X, y, method="corrected_t", **options)
+    assert (found.estimate, found.high) == pytest.approx((mean, mean + 2.009575237 * error))

@@ -24,7 +24,7 @@ from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
-from fastresample.stats._conservative_z import conservative_z
+from fastresample.stats._conservative_z import conservative_z, defined_mean
 from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
 from fastresample.stats._nested_cv import fold_moments, nested_cv
 
@@ -88,7 +88,14 @@ class IntervalRun(ABC):
         return IntervalOutcome(report, self._values(block, fits[0], scores), n_undefined)
 
     def _values(self, block: Block, fit: Fitted, scores: Scores) -> Array:
-        return scores.values[:, 0]
+        """With weights or groups, each score comes with the weight of its test set."""
+        values, truth, sets = scores.values[:, 0], self.scoring.truth, block.test
+        if not truth.weights.size and self.n_units == self._layout.n_rows:
+            return values
+        weights = truth.weights[sets.rows] if truth.weights.size else None
+        masses = np.bincount(sets.set_numbers(), weights, len(sets))
+        is_by_row = [has_row_losses(each, truth) for each in self.scoring.metrics.values()]
+        return np.stack([values, np.where(is_by_row, masses[:, None], 1.0)], axis=-1)
 
     @abstractmethod
     def _plan(self, seed: int) -> Plan: ...
@@ -105,7 +112,8 @@ class CorrectedT(IntervalRun):
         return Holdout(self.n_test, n_repeats=_N_SUBSAMPLES)._bind(self._layout, seed)
 
     def estimate(self, values: Array) -> StudentT:
-        scores = values[~np.isnan(values)]
+        (scores,) = _of_equal_weight(values, len(values))
+        scores = scores[~np.isnan(scores)]
         if scores.size < 2:
             return StudentT(np.nan, np.nan, 1)
         ratio = self.n_test / (self.n_units - self.n_test)
@@ -121,7 +129,8 @@ class ConservativeZ(IntervalRun):
 
     def estimate(self, values: Array) -> StudentT:
         length = self.plan.design.splits_per_repeat or 1
-        return conservative_z(values[:length], values[length:].reshape(-1, 2, length))
+        scores = _of_equal_weight(values, length)
+        return conservative_z(scores[0], scores[1:].reshape(-1, 2, length))
 
 
 class NestedCV(IntervalRun):
@@ -149,6 +158,20 @@ class NestedCV(IntervalRun):
         if weights.size:
             n_units = int(np.count_nonzero(np.bincount(self._layout.unit_of_row, weights)))
         return nested_cv(self.plan.as_square(values), n_units)
+
+
+def _of_equal_weight(values: Array, length: int) -> Array:
+    """Series of `length` scores, each with the mean and the variance of its weighted mean.
+
+    A plain mean of small test sets' scores would count heavy rows and large groups too little.
+    """
+    if values.ndim == 1:
+        return values.reshape(-1, length)
+    scores, masses = values.T.reshape(2, -1, length)
+    shares = masses / defined_mean(np.where(np.isnan(scores), np.nan, masses))[:, None]
+    mean = defined_mean(shares * scores)[:, None]
+    linearised: Array = mean + shares * (scores - mean)
+    return linearised
 
 
 RUNS: dict[str, type[IntervalRun]] = {
