@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import scipy.stats
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
@@ -208,3 +209,20 @@ def test_a_lone_split_of_an_iterator_keeps_no_predictions():
     assert result.roc_curve().n_curves == 1
     with pytest.raises(ValueError, match="keep='predictions'"):
         result.interval()
+
+
+@pytest.mark.parametrize("per_row", [False, True])
+def test_a_metric_that_fails_for_one_model_spares_the_others_of_a_holdout(per_row):
+    def picky(y_true, y_pred):
+        if np.ptp(y_pred) == 0:
+            raise RuntimeError("constant predictions")
+        return np.abs(y_true - y_pred) if per_row else np.abs(y_true - y_pred).mean()
+
+    metric, sound = fr.metrics.make_metric(picky, per_row=per_row), {"a": Ridge(), "b": Ridge(30)}
+    with pytest.warns(fr.errors.FitFailedWarning):
+        result = run(fr.Holdout(), metric, {"flat": DummyRegressor(), **sound})
+    alone = run(fr.Holdout(), "mae", sound)
+    assert result.summary()["low"].isna().tolist() == [True, False, False]
+    assert "has no defined score" in " ".join(str(result).split())
+    assert ends(result.interval(model="b")) == pytest.approx(ends(alone.interval(model="b")))
+    assert ends(result.compare("b", "a")) == pytest.approx(ends(alone.compare("b", "a")))

@@ -51,7 +51,7 @@ class Run:
         name, metric = self._metric(column)
         method = self._resolved(method, column, [model], "bca")
         if self._is_holdout:
-            return self._fixed(column).interval(model, method, level)
+            return self._fixed(column).interval(self._scored(column).index(model), method, level)
         summary = self._stream.summary(model, column)
         trained = f"trained on {training_size(self.tally):,} rows"
         if method == "corrected_t":
@@ -73,7 +73,8 @@ class Run:
         name, metric = self._metric(column)
         method = self._resolved(method, column, [a, b], "bootstrap")
         if self._is_holdout:
-            return self._fixed(column).compare(a, b, method, level)
+            scored = self._scored(column)
+            return self._fixed(column).compare(scored.index(a), scored.index(b), method, level)
         summary = self._stream.difference(a, b, column)
         n, df = summary.n, math.inf
         if method == "corrected_t":
@@ -230,13 +231,21 @@ class Run:
         predictions = [take(batch.predictions[model], entries) for model in models]
         return HeldOutLosses(metric, truth, rows, self.groups), predictions
 
-    def _fixed(self, column: int) -> FixedInference:
-        return FixedInference(self._sample, *self._metric(column), 0, partial(self._drawn, column))
+    def _scored(self, column: int) -> list[int]:
+        """The models that have a score. On the others, the metric may raise."""
+        models = range(len(self.tally.names))
+        return [model for model in models if self._stream.summary(model, column).n]
 
-    def _drawn(self, column: int) -> Replicates:
+    def _fixed(self, column: int) -> FixedInference:
+        """Its models are those of `_scored`."""
+        by_model = list(self._sample.predictions.items())
+        sample = replace(self._sample, predictions=dict(by_model[i] for i in self._scored(column)))
+        drawn = partial(self._drawn, sample, column)
+        return FixedInference(sample, *self._metric(column), 0, drawn)
+
+    def _drawn(self, sample: FixedSample, column: int) -> Replicates:
         if column not in self._replicates:
-            metrics = dict([self._metric(column)])
-            self._replicates[column] = resample_scores(self._sample, metrics)
+            self._replicates[column] = resample_scores(sample, dict([self._metric(column)]))
         return self._replicates[column]
 
     @cached_property
