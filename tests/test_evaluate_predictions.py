@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from sklearn import metrics as sk
 
 import fastresample as fr
-from fastresample.engine import _fixed, _scheduler
+from fastresample.engine import _fixed, _pacing
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.metrics._metric import BUILT_IN
 from fastresample.stats._bootstrap_limits import _acceleration
@@ -174,7 +174,7 @@ def test_workers_pieces_and_more_resamples_change_no_score(monkeypatch):
     names = ["roc_auc", "log_loss", "mcc", "calibration_slope"]
     serial = two_models(names, sample_weight=WEIGHTS, n_resamples=60)
     monkeypatch.setattr(_fixed, "_COUNTS_PER_CALL", 7 * N)
-    monkeypatch.setattr(_scheduler._Run, "is_nearly_done", lambda _: False)
+    monkeypatch.setattr(_pacing.Pacer, "is_nearly_done", lambda _: False)
     parallel = two_models(names, sample_weight=WEIGHTS, n_resamples=60, n_jobs=2)
     assert parallel.summary().equals(serial.summary())
     longer = two_models("roc_auc", sample_weight=WEIGHTS, n_resamples=90)
@@ -371,3 +371,9 @@ def test_a_method_that_does_not_fit_is_refused(metric, method, options, message)
     call, models = (result.compare, "ab") if method == "mcnemar" else (result.interval, "")
     with pytest.raises(ValueError, match=message):
         call(*models, method=method, **({} if models else {"model": "a"}))
+
+
+@pytest.mark.parametrize("infinity", [np.inf, -np.inf])
+def test_infinite_replicates_have_no_spread(infinity):
+    metric = fr.metrics.make_metric(lambda y, p: infinity if y[0] == y[1] else 1.0)
+    assert np.isnan(run(TARGET, VALUES, 30, scoring=metric).std())

@@ -84,7 +84,8 @@ class PredictionEvaluation(Tabular):
         """The standard deviation of the resamples' scores: the bootstrap standard error."""
         scores = self.scores(metric, model=model)
         scores = scores[~np.isnan(scores)]
-        return float(scores.std(ddof=1)) if scores.size > 1 and all(scores < np.inf) else math.nan
+        has_spread = scores.size > 1 and np.isfinite(scores).all()
+        return float(scores.std(ddof=1)) if has_spread else math.nan
 
     def n_undefined(self, metric: str | None = None, *, model: str | None = None) -> int:
         """How many resamples have no score although nothing failed, such as AUC on one class."""
