@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import fastresample as fr
 from fastresample._task import make_task
@@ -266,6 +266,13 @@ def test_other_splits_are_refused(cv, message):
         fr.bootstrap_validate(Mean(), *regression(), cv=cv)
 
 
+def assert_same(found, expected):
+    """Exactly, but for the estimates from per-row sums, which are added block by block."""
+    for method in METHODS:
+        slack = 1e-14 if method in ("loo_bootstrap", ".632", ".632+") else 0
+        assert found[method] == pytest.approx(expected[method], rel=slack, abs=0), method
+
+
 def test_blocks_workers_and_company_change_nothing(monkeypatch):
     X, y = regression()
     options = {"cv": fr.Bootstrap(40), "scoring": ["mse", "r2"], "random_state": 5}
@@ -274,7 +281,7 @@ def test_blocks_workers_and_company_change_nothing(monkeypatch):
     with joblib.parallel_config("threading"):
         both = fr.bootstrap_validate({"mean": Mean(), "ridge": Ridge()}, X, y, n_jobs=2, **options)
     for metric in options["scoring"]:
-        assert all_of(both, metric, "ridge") == all_of(alone, metric)
+        assert_same(all_of(both, metric, "ridge"), all_of(alone, metric))
     assert repr(pickle.loads(pickle.dumps(both))) == repr(both)
 
 
@@ -285,7 +292,7 @@ def test_the_lean_function_gives_the_same_estimates():
     expected = all_of(fr.bootstrap_validate(Ridge(), X, y, scoring="mse", random_state=7))
     full = bootstrap_estimates(task, model.fitter(task), metrics, 7)["mse"]
     lean = bootstrap_estimates(task, model.fitter(task), metrics, 7, with_optimism=False)["mse"]
-    assert {method: full[method] for method in METHODS} == expected
+    assert_same(full, expected)
     assert lean[".632+"] == pytest.approx(expected[".632+"], rel=1e-12)
     assert np.isnan(lean["optimism"])
 
@@ -391,3 +398,13 @@ def test_a_search_shows_what_it_chose_in_each_sample():
     result = fr.bootstrap_validate(search, X, X[:, 0], cv=fr.Bootstrap(30), random_state=0)
     assert result.choices() == [{"alpha": 1}] * 30
     assert "chose alpha=1 in 30 of 30" in repr(result)
+
+
+@pytest.mark.parametrize("scoring", ["mse", "rmse", "neg_root_mean_squared_error"])
+def test_the_warning_of_interpolation_is_the_same_for_mse_and_its_root(scoring):
+    X, y = np.arange(60.0)[:, None], np.random.default_rng(0).normal(size=60)
+    like_a_forest = KNeighborsRegressor(5, weights=lambda distances: 1 / (distances + 0.25))
+    with pytest.warns(ResamplingWarning, match="almost perfectly"):
+        fr.bootstrap_validate(
+            like_a_forest, X, y, cv=fr.Bootstrap(8), scoring=scoring, random_state=0
+        )

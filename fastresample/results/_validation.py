@@ -72,7 +72,7 @@ class BootstrapValidation(Tabular):
         check_choice("method", method, METHODS)
         cell = self._cell(model, metric)
         _, _, name, traits = list(self._cells())[cell]
-        if method == ".632+" and (reason := why_no_point632_plus(traits)):
+        if method == ".632+" and (reason := self._why_no_plus(cell, traits)):
             raise ValueError(
                 f"method='.632+' is not defined for {name}, since {reason}; "
                 "use method='optimism' or method='.632'."
@@ -111,7 +111,7 @@ class BootstrapValidation(Tabular):
             estimates = self._tally.estimates(cell)
             label = metric if is_alone else f"{model}: {metric}"
             rows.append([label, *(number(estimates[method]) for method in METHODS)])
-            if reason := why_no_point632_plus(traits):
+            if reason := self._why_no_plus(cell, traits):
                 notes.append(f"No .632+ for {metric}: {reason}.")
         notes = [*dict.fromkeys(notes), "optimism: the apparent score less its estimated optimism."]
         notes += choice_notes(self._tally.log)
@@ -166,6 +166,15 @@ class BootstrapValidation(Tabular):
             for name, metric in self._tally.scoring.metrics.items():
                 yield self._cell(model, name), model, name, metric
 
+    def _why_no_plus(self, cell: int, metric: Metric) -> str | None:
+        """A loaded result no longer knows that a metric was a scorer, only that it gave no rate."""
+        found = self._tally.estimates(cell)
+        lacks_rate = math.isnan(found["no_information"]) and not math.isnan(found["apparent"])
+        reason = why_no_point632_plus(metric)
+        if reason is None and lacks_rate and not metric._is_compiled:
+            return "it gives no no-information rate"
+        return reason
+
     def _n_undefined(self, series: Series, cell: int) -> int:
         return self.n_splits - int(series.moments.count[cell]) - int(series.n_errors[cell])
 
@@ -177,4 +186,7 @@ def _interpolates(tally: BootstrapTally, cell: int, metric: Metric) -> bool:
         return False
     gaps = {method: abs(value - ideal) for method, value in tally.estimates(cell).items()}
     is_rounding = gaps["loo_bootstrap"] <= _ROUNDING * gaps["no_information"]
-    return gaps["apparent"] < _NEARLY_INTERPOLATING * gaps["loo_bootstrap"] and not is_rounding
+    share = _NEARLY_INTERPOLATING
+    if metric._from_mean is not None:  # So that RMSE gets the verdict of MSE.
+        share = metric._from_mean(share)
+    return gaps["apparent"] < share * gaps["loo_bootstrap"] and not is_rounding
