@@ -1,14 +1,20 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST := $(VENV)-lowest
+# Modules are compiled when first imported; most of those installed never are.
+INSTALL := $(BIN)/pip install -q --no-compile
 
-.PHONY: demo test lint bench
+# Without bytecode, every worker process would compile its imports again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: demo test lint docs bench check-install test-lowest
 
 demo: $(VENV)/.with-core
 	$(BIN)/python -m fastresample
 
 test: $(VENV)/.with-test
-	$(BIN)/pytest -q -n 2 --dist loadgroup
+	$(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .
@@ -16,16 +22,27 @@ lint: $(VENV)/.with-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: $(VENV)/.with-docs
+	PATH="$(abspath $(BIN)):$$PATH" mkdocs build --strict
+
 bench: $(VENV)/.with-bench
 	$(BIN)/pytest -q benchmarks --benchmark-quiet --benchmark-autosave $(ARGS)
+
+check-install:
+	PYTHON="$(PYTHON)" .ci/check-install $(FROM)
+
+test-lowest:
+	mkdir -p $(LOWEST)
+	$(PYTHON) .ci/lowest_versions.py > $(LOWEST)/pins.txt
+	$(MAKE) test VENV=$(LOWEST) PINS="-c $(LOWEST)/pins.txt"
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.with-core: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e .
+	$(INSTALL) -e .
 	touch $@
 
 $(VENV)/.with-%: pyproject.toml | $(BIN)/python
-	$(BIN)/pip install -q -e ".[$*]"
+	$(INSTALL) $(PINS) -e ".[$*]"
 	touch $@

@@ -1,0 +1,66 @@
+site_name: fastresample
+use_directory_urls: false # So that site/index.html works without a server.
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/api/generate.py]
+watch: [fastresample]
+
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+
+markdown_extensions:
+  - attr_list
+  - pymdownx.highlight
+  - pymdownx.superfences
+  - toc: { permalink: true, toc_depth: 3 }
+
+plugins:
+  - search
+  - autorefs
+  - mkdocstrings:
+      handlers:
+        python:
+          options:
+            docstring_style: numpy
+            docstring_section_style: list
+            filters: ["!^_"]
+            inherited_members: true
+            members_order: source
+            separate_signature: true
+            show_bases: false
+            show_if_no_docstring: true
+            show_root_full_path: false
+            show_root_heading: true
+            show_source: false
+
+validation:
+  omitted_files: warn
+  unrecognized_links: warn
+  anchors: warn
+
+nav:
+  - Start:
+      - index.md
+      - recipes.md
+      - from-scikit-learn.md
+  - Tasks:
+      - evaluate.md
+      - splitters.md
+      - metrics.md
+      - intervals.md
+      - fixed-predictions.md
+      - bootstrap.md
+      - tuning.md
+      - bias-variance.md
+      - simulation.md
+      - benchmark-suites.md
+      - plots.md
+  - Background:
+      - fast-paths.md
+      - fast-paths-nonlinear.md
+      - architecture.md
+  - API reference:
+      - api.md # The hook adds the generated pages.
