@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -23,7 +23,7 @@ from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Array
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._job import Job
-from fastresample.fitters._choice import Model
+from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.splitters._block import Block
@@ -31,6 +31,8 @@ from fastresample.splitters._block import Block
 Source = Callable[[int, np.random.Generator], tuple[Any, Any]]
 
 _NUMBERS_PER_PIECE = 1 << 20
+_MOST_SEARCHED = 15_000
+"""The fast neighbour search wades through the test rows too; past this, a real fit is quicker."""
 
 
 class Sample(NamedTuple):
@@ -130,6 +132,9 @@ def fit_first_rows(
     """Train on the first rows of the task, and predict the rest. A failure is raised."""
     recording = replace(model, request=replace(model.request, raise_errors=False))
     rest = RowSets.single(np.arange(n_train, task.n_rows))
+    searches = any("n_neighbors" in recipe.params for _, recipe in model.routes)
+    if searches and rest.rows.size * task.n_rows > _MOST_SEARCHED * n_train:
+        recording = replace(recording, routes=(), engine=Engine("generic", ""))
     own = FitCounts()
     (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
     counts.n_fallbacks += own.n_fallbacks
@@ -152,6 +157,15 @@ def failure_summary(log: FailureLog) -> str | None:
     )
 
 
+class Study(Protocol):
+    """Picklable. Gives the results of the simulations with these numbers."""
+
+    def __call__(self, numbers: range) -> list[Any]: ...
+
+    def lost(self, number: int, error: Exception) -> Any:
+        """The result of a simulation that no worker survives."""
+
+
 class StudyJob(Job):
     """Calls `simulate` on ranges of numbers, in workers, and hands its results to `add`."""
 
@@ -160,19 +174,22 @@ class StudyJob(Job):
 
     def __init__(
         self,
-        simulate: Callable[[range], list[Any]],
+        simulate: Study,
         add: Callable[[list[Any]], None],
         models: Mapping[str, Model],
         n_simulations: int,
         numbers_per_result: int,
     ) -> None:
-        is_fast = all(model.engine.kind != "generic" for model in models.values())
+        is_fast = all(model.is_compiled for model in models.values())
         self.prepare, self._add = partial(_prepare, simulate, is_fast), add
-        self.n_units = n_simulations
+        self._simulate, self.n_units = simulate, n_simulations
         self.largest_piece = max(1, _NUMBERS_PER_PIECE // numbers_per_result)
 
     def consume(self, result: list[Any]) -> None:
         self._add(result)
+
+    def lost(self, piece: range, error: Exception) -> list[Any]:
+        return [self._simulate.lost(number, error) for number in piece]
 
 
 def _prepare(simulate: Callable[[range], list[Any]], is_fast: bool) -> Callable[[range], list[Any]]:

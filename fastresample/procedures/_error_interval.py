@@ -7,23 +7,26 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice, check_confidence_level, listing
-from fastresample._rng import RandomState, resolve_seed
+from fastresample._rng import RandomState
 from fastresample._task import Task, make_task
 from fastresample._warnings import warn
 from fastresample.engine._blockwise import BlockwiseJob, run_here
 from fastresample.engine._interval_runs import RUNS, IntervalRun, IntervalTally, NestedCV
-from fastresample.engine._scheduler import count_workers, run_job
+from fastresample.engine._runner import start_run
 from fastresample.engine._scoring import Scoring
+from fastresample.engine._store import PathLike
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._protocol import Fitter
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
-from fastresample.procedures import _setup
+from fastresample.procedures import _identity, _setup
 from fastresample.results._records import Interval
 from fastresample.splitters._layout import Layout
 
 METHODS = ("auto", *RUNS)
+
+_ENOUGH_FOR_CORRECTED_T = 500
 
 
 def error_interval(
@@ -44,6 +47,8 @@ def error_interval(
     random_state: RandomState = None,
     n_jobs: int | None = None,
     progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
 ) -> Interval:
     """A confidence interval for a model's score on unseen data.
 
@@ -58,13 +63,15 @@ def error_interval(
         ``"nested_cv"`` (Bates, Hastie and Tibshirani; 375 fits) is for the model fitted
         on these rows, and needs a metric with row losses. ``"conservative_z"`` (510 fits)
         and ``"corrected_t"`` (50 fits), both by Nadeau and Bengio, are for the average
-        over training sets, and take any metric. ``"auto"`` picks by the number of rows,
-        or groups, and the metric.
+        over training sets, and take any metric. ``"auto"`` is nested CV where it is
+        possible, else conservative Z; for log loss, from 500 rows or groups, the corrected t.
     confidence_level : float
     groups, sample_weight, score_weight, params, pos_label
         As in `evaluate`. With groups, every split is one of whole groups.
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`. Recorded failures are left out, and summed up in a warning.
+    checkpoint, fit_timeout
+        As in `evaluate`.
 
     Returns
     -------
@@ -81,32 +88,42 @@ def error_interval(
     >>> round(found.low), round(found.estimate), round(found.high)
     (52, 55, 58)
     """
-    check_choice("method", method, METHODS)
-    level = check_confidence_level(confidence_level)
-    _setup.check_run_options(engine, on_error, progress)
-    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
-    estimators = _setup.named_estimators(estimator)
-    name, estimator = _only("estimator", "model", estimators)
-    is_classification = _setup.is_classification(estimators, y, scoring)
-    metrics = resolve_scoring(scoring, is_classification)
-    metric_name, metric = _only("scoring", "metric", metrics)
-    task = make_task(
-        X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
-        score_weight=score_weight, params=params, pos_label=pos_label,
-    )  # fmt: skip
-    metric._check(task.truth)
-    method = choose_method(method, task, metric_name, metric)
-    run = _make_run(task, metrics, method, seed, on_error == "raise")
-    model = _setup.prepare_model(
-        name, [estimator], task, metrics,
-        seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
-    )  # fmt: skip
+    with start_run(
+        "error_interval", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        check_choice("method", method, METHODS)
+        level = check_confidence_level(confidence_level)
+        _setup.check_run_options(engine, on_error)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
+        name, estimator = _only("estimator", "model", estimators)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        metrics = resolve_scoring(scoring, is_classification)
+        metric_name, metric = _only("scoring", "metric", metrics)
+        task = make_task(
+            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        metric._check(task.truth)
+        method = choose_method(method, task, metric_name, metric)
+        run = _make_run(task, metrics, method, seed, on_error == "raise")
+        model = _setup.prepare_model(
+            name, [estimator], task, metrics,
+            seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
+        )  # fmt: skip
 
-    tally = IntervalTally.empty(name, 1)
-    run_job(BlockwiseJob(task, run.plan, [model], run, tally.add), n_workers, progress)
-    interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
-    _report_gaps(tally, metric_name, interval)
-    return interval
+        tally = IntervalTally.empty(name, 1)
+        runner.match(
+            lambda: (
+                _identity.of_call(estimators, metrics, engine, on_error)
+                | _identity.of_data(task)
+                | {"method": method}
+            )
+        )
+        runner.run(BlockwiseJob(task, run.plan, [model], run, tally.add))
+        interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
+        _report_gaps(tally, metric_name, interval)
+        return interval
 
 
 def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
@@ -115,7 +132,7 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
     n_units = len(layout.units)
     is_by_row = has_row_losses(at_full_size(metric, task.truth), task.truth)
     if method == "auto":
-        method = "conservative_z" if n_units < 500 else "corrected_t"
+        method = _narrowest_that_covers(metric, is_by_row, n_units)
     if method == "nested_cv" and not is_by_row:
         raise ValueError(
             f"method='nested_cv' needs a loss for each row, which {name} does not have here; "
@@ -147,6 +164,15 @@ def error_intervals(
     tally = IntervalTally.empty("the model", len(metrics))
     run_here(task, run.plan, [fitter], run, tally.add)
     return _intervals(task, metrics, method, run, tally, confidence_level)
+
+
+def _narrowest_that_covers(metric: Metric, is_by_row: bool, n_units: int) -> str:
+    """By the study in docs/coverage.md. The corrected t held its level for log loss alone."""
+    if not is_by_row or n_units < NestedCV.fewest_units:
+        return "conservative_z"
+    is_unbounded = math.isinf(metric.bounds[1] - metric.bounds[0])
+    is_logarithmic = metric._is_compiled and metric.needs == "probabilities" and is_unbounded
+    return "corrected_t" if is_logarithmic and n_units >= _ENOUGH_FOR_CORRECTED_T else "nested_cv"
 
 
 def _only(argument: str, noun: str, named: Mapping[str, Any]) -> tuple[str, Any]:

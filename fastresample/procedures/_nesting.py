@@ -1,6 +1,6 @@
 """Recognise a search that is being resampled, and keep it on the fast path."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -37,11 +37,13 @@ def nested_model(
         if request.keep_models or request.scorers:
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
         # By exact type, since a subclass may search in any way.
+        nest: Callable[..., Model] | None
         nest = _nested_scikit_learn if type(search) is GridSearchCV else None
         nest = vars(type(search)).get("_nested", nest)
         if nest is None:
             raise NoFastPath("it holds a search, which takes its own fast path in each split")
-        return nest(search, outer, task, own_mode if mode == "auto" else mode)
+        nested: Model = nest(search, outer, task, own_mode if mode == "auto" else mode)
+        return nested
     except NoFastPath as obstacle:
         if mode == "fast":
             raise ValueError(

@@ -7,7 +7,12 @@ import math
 import textwrap
 import unicodedata
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from numbers import Real
+from typing import Any
+
+from fastresample.results._frames import Backend, make_frame
+from fastresample.results._saving import Savable
 
 WIDTH = 80
 _GAP = "  "
@@ -68,11 +73,25 @@ class Table:
         return lines
 
 
-class Tabular:
-    """A result that prints as its `_table`."""
+class Tabular(Savable):
+    """A result: it prints as its `_table`, and can be saved."""
 
     def _table(self) -> Table:
         raise NotImplementedError
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame: the result's summary, or one row of its numbers."""
+        record: Any = self
+        if hasattr(record, "summary"):
+            return record.summary(backend)
+        row: dict[str, list[Any]] = {}
+        for name in (item.name for item in fields(record) if not item.name.startswith("_")):
+            value = getattr(record, name)
+            if hasattr(value, "mc_error"):
+                row |= {name: [value.value], f"{name}_mc_error": [value.mc_error]}
+            elif isinstance(value, Real | str):
+                row[name] = [value]
+        return make_frame(row, backend)
 
     def __repr__(self) -> str:
         return self._table().text()

@@ -1,0 +1,89 @@
+"""How a call runs its jobs: seed, workers, progress, time limits and checkpoint."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any
+
+from fastresample._checks import check_flag
+from fastresample._rng import resolve_seed
+from fastresample.engine._checkpoint import Checkpoint
+from fastresample.engine._job import Job
+from fastresample.engine._journal import Journal, Shelf
+from fastresample.engine._limits import check_n_units
+from fastresample.engine._pools import count_workers
+from fastresample.engine._scheduler import StopReason, run_job
+
+
+@dataclass
+class Runner:
+    seed: int
+    n_workers: int = 1
+    progress: bool | None = False
+    checkpoint: Shelf | None = None
+    deadline: float = math.inf
+    fit_timeout: float | None = None
+    n_jobs_run: int = 0
+
+    def planned(self, n_fits: int | None) -> int | None:
+        """The length to choose an engine by: open-ended if a checkpoint may extend the run."""
+        return n_fits if self.checkpoint is None else None
+
+    def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "call") -> None:
+        """Refuse a checkpoint in which these parts of the call were different."""
+        if isinstance(self.checkpoint, Checkpoint):
+            # The timeout decides which fits count as failed.
+            self.checkpoint.match(subject, {**parts(), "fit_timeout": self.fit_timeout})
+
+    def run(self, job: Job, is_journaled: bool = True) -> StopReason:
+        """A call's jobs must come in the same order every time, since that names their journals."""
+        check_n_units(job.n_units, job.unit)
+        stream, self.n_jobs_run = f"pieces/call/{self.n_jobs_run}", self.n_jobs_run + 1
+        return run_job(
+            job,
+            self.n_workers,
+            self.progress,
+            journal=Journal(self.checkpoint, stream) if self.checkpoint and is_journaled else None,
+            deadline=self.deadline,
+            fit_timeout=self.fit_timeout,
+        )
+
+
+@contextmanager
+def start_run(
+    procedure: str,
+    random_state: Any,
+    n_jobs: Any,
+    progress: Any,
+    checkpoint: Any,
+    fit_timeout: Any,
+    max_time: Any = None,
+) -> Iterator[Runner]:
+    """However the run ends, what it finished is then in the checkpoint."""
+    if progress is not None:
+        check_flag("progress", progress)
+    n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    deadline = time.monotonic() + (_seconds("max_time", max_time) or math.inf)
+    fit_timeout = _seconds("fit_timeout", fit_timeout)
+    if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
+        raise TypeError(f"checkpoint={checkpoint!r} is not valid; give the path of a file.")
+    with nullcontext() if checkpoint is None else closing(Checkpoint(checkpoint)) as opened:
+        if opened is not None:
+            opened.match("procedure", {"the procedure": procedure})
+            seed = opened.seed if random_state is None and opened.seed is not None else seed
+            opened.start(seed)
+        yield Runner(seed, n_workers, progress, opened, deadline, fit_timeout)
+
+
+def _seconds(name: str, value: Any) -> float | None:
+    if value is None or value == math.inf:
+        return None
+    if isinstance(value, bool) or not isinstance(value, numbers.Real) or not float(value) > 0:
+        raise ValueError(f"{name}={value!r} is not valid; use a positive number of seconds.")
+    return float(value)
