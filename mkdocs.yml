@@ -57,10 +57,12 @@ nav:
       - bias-variance.md
       - simulation.md
       - benchmark-suites.md
+      - long-runs.md
       - plots.md
   - Background:
       - fast-paths.md
       - fast-paths-nonlinear.md
+      - coverage.md
       - architecture.md
   - API reference:
       - api.md # The hook adds the generated pages.
