@@ -26,15 +26,17 @@ plugins:
           options:
             docstring_style: numpy
             docstring_section_style: list
-            filters: ["!^_"]
             inherited_members: true
             members_order: source
             separate_signature: true
+            show_attribute_values: false
             show_bases: false
             show_if_no_docstring: true
             show_root_full_path: false
             show_root_heading: true
+            show_signature_annotations: true
             show_source: false
+            signature_crossrefs: true
 
 validation:
   omitted_files: warn
@@ -43,7 +45,7 @@ validation:
 
 nav:
   - Start:
-      - index.md
+      - Overview: index.md
       - recipes.md
       - from-scikit-learn.md
   - Tasks:
@@ -65,4 +67,4 @@ nav:
       - coverage.md
       - architecture.md
   - API reference:
-      - api.md # The hook adds the generated pages.
+      - Overview: api.md # The hook adds the generated pages.

@@ -4,6 +4,7 @@ The overview links to every public name, so a strict build fails if one has no e
 """
 
 import inspect
+import json
 import re
 import sys
 
@@ -97,9 +98,8 @@ def _introduction(title):
     if title == _RETURNED:
         return "Functions and results hand these back. There is no need to import or build them."
     if title.startswith("fr."):
-        return f"::: fastresample{title.removeprefix('fr')}" + _options(
-            members=False, show_root_heading=False, show_root_toc_entry=False
-        )
+        text = inspect.getdoc(getattr(fr, title.removeprefix("fr.")))
+        return re.sub(r"^>>> .*(\n.+)*", r"```pycon\n\g<0>\n```", text, flags=re.MULTILINE)
     return ""
 
 
@@ -108,12 +108,18 @@ def _entry(path, value):
         return _metric_entry(path, value)
     # Users build splitters, searches and sources; a result's constructor is private.
     is_built = not re.match(r"fastresample\.(results|stats|metrics)", value.__module__)
-    is_built = is_built and "._" not in path
-    return f"::: {path}" + _options(merge_init_into_class=is_built, show_attribute_values=False)
+    options = {
+        "merge_init_into_class": is_built and "._" not in path,
+        "filters": ["!^_", *(f"!^{name}$" for name in _described_fields(value))],
+    }
+    return f"::: {path}\n    options: {json.dumps(options)}"
 
 
-def _options(**options):
-    return "\n    options:" + "".join(f"\n      {key}: {value}" for key, value in options.items())
+def _described_fields(value):
+    """The plain attributes that a docstring lists, which need no entry of their own."""
+    lists = re.findall(r"^(\w+(?:, \w+)*)(?: : .*)?$", inspect.getdoc(value) or "", re.MULTILINE)
+    names = [name for names in lists for name in names.split(", ")]
+    return [name for name in names if not isinstance(getattr(value, name, None), property)]
 
 
 def _metric_entry(path, metric):
