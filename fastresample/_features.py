@@ -75,7 +75,11 @@ def _frame_matrix(X: Any) -> Matrix:
         if any(isinstance(item, str | bytes) for item in array.flat):
             return _no_matrix("X has text columns; encode them as numbers")
         try:
-            array = array.astype(np.float64)
+            kinds = list(getattr(X, "dtypes", ()))
+            is_plain = bool(kinds) and all(isinstance(kind, np.dtype) for kind in kinds)
+            # scikit-learn computes in float32 if only booleans stand beside such columns.
+            is_single = is_plain and np.result_type(*kinds) == np.float32
+            array = array.astype(np.float32 if is_single else np.float64)
         except (TypeError, ValueError):
             return _no_matrix("X has missing values or columns that are not numbers")
     return _array_matrix(array)

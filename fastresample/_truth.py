@@ -1,6 +1,6 @@
 """The encoded targets that metrics score against."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -31,6 +31,21 @@ class Truth:
     @property
     def is_classification(self) -> bool:
         return self.classes.size > 0
+
+    def of_rows(self, rows: Ints) -> "Truth":
+        """These rows as a data set of their own, with the same classes."""
+        values, weights, codes = (of_rows(a, rows) for a in (self.values, self.weights, self.codes))
+        return replace(self, values=values, weights=weights, codes=codes)
+
+
+def of_rows(by_row: Array, rows: Ints) -> Array:
+    """An array that is empty, because it does not apply, stays so."""
+    return by_row[rows] if by_row.size else by_row
+
+
+def weights_of(weights: Floats, rows: Ints) -> Floats:
+    """An empty array means that all are 1."""
+    return weights[rows] if weights.size else np.ones(rows.size)
 
 
 def regression_truth(values: Array, weights: Floats = NO_FLOATS) -> Truth:

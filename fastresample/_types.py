@@ -31,6 +31,8 @@ OutInts: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 1, True)]
 OutInts2: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 2, True)]
 OutBools: TypeAlias = Annotated[NDArray[np.bool_], ArraySpec("bool", 1, True)]
 
+EPSILON = 2.0**-52
+
 # Kernels take these in place of None, which would need a second signature.
 NO_FLOATS: Floats = np.empty(0)
 NO_INTS: Ints = np.empty(0, np.int64)

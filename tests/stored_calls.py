@@ -20,7 +20,7 @@ from tests.plain_models import Moody
 FOLDER = Path(__file__).parent / "stored"
 
 Y = np.arange(16.0)
-X = np.c_[np.sin(Y) + Y / 8, np.cos(3 * Y)]
+X = np.c_[Y * 7 % 11 + Y, Y * Y % 13] / 8  # Exact, so that its fingerprint is the same anywhere.
 LABELS = np.where(Y % 3 == 0, "yes", "no")
 MODELS = {"ridge": Ridge(), "plain": LinearRegression()}
 SOURCE = fr.sources.Linear(2)

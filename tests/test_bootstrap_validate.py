@@ -266,13 +266,6 @@ def test_other_splits_are_refused(cv, message):
         fr.bootstrap_validate(Mean(), *regression(), cv=cv)
 
 
-def assert_same(found, expected):
-    """Exactly, but for the estimates from per-row sums, which are added block by block."""
-    for method in METHODS:
-        slack = 1e-14 if method in ("loo_bootstrap", ".632", ".632+") else 0
-        assert found[method] == pytest.approx(expected[method], rel=slack, abs=0), method
-
-
 def test_blocks_workers_and_company_change_nothing(monkeypatch):
     X, y = regression()
     options = {"cv": fr.Bootstrap(40), "scoring": ["mse", "r2"], "random_state": 5}
@@ -281,7 +274,7 @@ def test_blocks_workers_and_company_change_nothing(monkeypatch):
     with joblib.parallel_config("threading"):
         both = fr.bootstrap_validate({"mean": Mean(), "ridge": Ridge()}, X, y, n_jobs=2, **options)
     for metric in options["scoring"]:
-        assert_same(all_of(both, metric, "ridge"), all_of(alone, metric))
+        assert all_of(both, metric, "ridge") == all_of(alone, metric)
     assert repr(pickle.loads(pickle.dumps(both))) == repr(both)
 
 
@@ -292,7 +285,7 @@ def test_the_lean_function_gives_the_same_estimates():
     expected = all_of(fr.bootstrap_validate(Ridge(), X, y, scoring="mse", random_state=7))
     full = bootstrap_estimates(task, model.fitter(task), metrics, 7)["mse"]
     lean = bootstrap_estimates(task, model.fitter(task), metrics, 7, with_optimism=False)["mse"]
-    assert_same(full, expected)
+    assert full == expected
     assert lean[".632+"] == pytest.approx(expected[".632+"], rel=1e-12)
     assert np.isnan(lean["optimism"])
 

@@ -1,6 +1,7 @@
 """The least-squares path, and the generic fitter, against plain refits by scikit-learn."""
 
 import numpy as np
+import pandas as pd
 import pytest
 import scipy.sparse
 from hypothesis import given, settings
@@ -225,6 +226,7 @@ def test_engine_modes():
     assert (kind(cv=fr.Holdout()), kind(cv=fr.Holdout(), engine="fast")) == ("generic", "exact")
     single = X.astype(np.float32)
     assert (kind(single), kind(single, engine="fast")) == ("generic", "equivalent")
+    assert kind(pd.DataFrame({"a": single[:, 0], "b": single[:, 1] > 0})) == "generic"
     assert kind(X[:, [0, 0, 1]], LinearRegression()) == "generic"
 
 

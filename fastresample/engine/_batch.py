@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,6 +10,7 @@ import numpy as np
 from fastresample._predictions import Predictions, join
 from fastresample._rows import RowSets
 from fastresample._types import Array
+from fastresample.fitters._protocol import Fitted
 
 
 @dataclass
@@ -28,6 +29,18 @@ class Scores:
     def joined(cls, parts: Sequence[Scores]) -> Scores:
         values = np.concatenate([part.values for part in parts])
         return cls(values, np.concatenate([part.is_error for part in parts]))
+
+    def add_scorers(
+        self, metrics: Iterable[str], fits: Sequence[Fitted], query: int, first: int
+    ) -> None:
+        """Fill in what the generic fitter got from scorers of the fitted model."""
+        for model, fit in enumerate(fits):
+            for name, by_query in fit.scorer_scores.items():
+                column = list(metrics).index(name)
+                values = self.values[:, model, column]
+                values[:] = np.where(fit.failed, np.nan, by_query[query])
+                raised = [fault.split - first for fault in fit.faults if fault.metric == name]
+                self.is_error[raised, model, column] = np.isnan(values[raised])
 
     def averaged(self, run_length: int) -> Scores:
         """The mean of each run's defined scores; an error spoils its run."""

@@ -112,7 +112,8 @@ class _Decoder:
             if content[1]:
                 return replace(get(members["name"]), **members)
             kernel = "_row_kernel" if members["is_row_mean"] else "_kernel"
-            return Metric(**members | {kernel: _not_stored}, _is_compiled=False)
+            members[kernel] = _not_stored
+            return Metric(**members, _is_compiled=False)
         module, name = STORED_TYPES[tag].rsplit(".", 1)
         kind = getattr(importlib.import_module(f"fastresample.{module}"), name)
         return kind(**members)
@@ -126,4 +127,6 @@ def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:
 
 
 def _not_stored(*arguments: Any) -> Any:
-    raise NoValidMethod("A saved result lacks your metric's code; pass the metric to rescore.")
+    raise NoValidMethod(
+        "A saved result lacks your metric's code; pass the metric to rescore, or run it again."
+    )

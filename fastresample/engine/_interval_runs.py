@@ -9,7 +9,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._rng import derive_seed
+from fastresample._truth import weights_of
 from fastresample._types import Array
 from fastresample.engine._batch import Scores
 from fastresample.engine._blockwise import FitLog, FitReport
@@ -24,7 +26,7 @@ from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
-from fastresample.stats._conservative_z import conservative_z, defined_mean
+from fastresample.stats._conservative_z import conservative_z
 from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
 from fastresample.stats._nested_cv import fold_moments, nested_cv
 
@@ -146,7 +148,7 @@ class NestedCV(IntervalRun):
     def _values(self, block: Block, fit: Fitted, scores: Scores) -> Array:
         truth, rows = self.scoring.truth, block.test.rows
         offsets = self.plan.left_out(block.first, block.first + len(block)).offsets
-        weights = truth.weights[rows] if truth.weights.size else np.ones(rows.size)
+        weights = weights_of(truth.weights, rows)
         units, by_metric = self._layout.unit_of_row[rows], []
         for metric, own in zip(self.scoring.metrics.values(), scores.values[:, 0].T, strict=True):
             losses = row_losses(metric, truth, block.test, fit.predictions[0], ~np.isnan(own))
@@ -168,8 +170,8 @@ def _of_equal_weight(values: Array, length: int) -> Array:
     if values.ndim == 1:
         return values.reshape(-1, length)
     scores, masses = values.T.reshape(2, -1, length)
-    shares = masses / defined_mean(np.where(np.isnan(scores), np.nan, masses))[:, None]
-    mean = defined_mean(shares * scores)[:, None]
+    shares = masses / defined_means(np.where(np.isnan(scores), np.nan, masses))[:, None]
+    mean = defined_means(shares * scores)[:, None]
     linearised: Array = mean + shares * (scores - mean)
     return linearised
 

@@ -9,7 +9,7 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -20,8 +20,8 @@ from fastresample._predictions import join
 from fastresample._rng import resolve_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task, encode_groups
-from fastresample._truth import Truth
-from fastresample._types import Array, Ints
+from fastresample._truth import of_rows
+from fastresample._types import Ints
 from fastresample.fitters._choice import Model
 from fastresample.fitters._estimators import unseeded_parts
 from fastresample.fitters._generic import fit_seed
@@ -120,7 +120,7 @@ class _NestedFitter:
 
     def _inner(self, train: Ints, number: int) -> Inner | None:
         task, cv = self._task, self._model.cv
-        truth = _truth_of_rows(task.truth, train)
+        truth = task.truth.of_rows(train)
         if truth.is_classification and np.unique(truth.codes).size < truth.classes.size:
             return None  # The search would know of fewer classes than the metrics here.
         groups = inner_groups(task, train)
@@ -130,7 +130,7 @@ class _NestedFitter:
             groups = None
         own = Task(
             take_rows(task.X, train), task.y[train], truth, encode_groups(groups, train.size),
-            _of_rows(task.fit_weights, train), given_groups=groups,
+            of_rows(task.fit_weights, train), given_groups=groups,
         )  # fmt: skip
         if id(cv) in self._unseeded:
             cv, cv_seed = copy.copy(cv), self._seed(cv, number)
@@ -146,12 +146,3 @@ class _NestedFitter:
         if id(part) in self._unseeded:
             return fit_seed(self._model.request.seed, number, self._unseeded.index(id(part)))
         return resolve_seed(copy.deepcopy(getattr(part, "random_state", 0)))
-
-
-def _truth_of_rows(truth: Truth, rows: Ints) -> Truth:
-    values, weights, codes = (_of_rows(a, rows) for a in (truth.values, truth.weights, truth.codes))
-    return replace(truth, values=values, weights=weights, codes=codes)
-
-
-def _of_rows(array: Array, rows: Ints) -> Array:
-    return array[rows] if array.size else array

@@ -11,11 +11,11 @@ import numpy as np
 
 from fastresample._predictions import output_shape
 from fastresample._task import Task
-from fastresample.engine._batch import Batch, Scores
+from fastresample.engine._batch import Batch
 from fastresample.engine._job import aligned_stop
 from fastresample.engine._scoring import ModelFault, Scored, Scoring
 from fastresample.fitters._choice import Model
-from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.fitters._protocol import Fitter
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
@@ -82,11 +82,11 @@ class PreparedPipeline:
             numbers = range(block.first, block.first + len(block))
             on_train = [fit.predictions[1] for fit in fits]
             batch.train_scores, more = scoring.score_sets(block.train, on_train, failed, numbers)
-            self._add_scorers(batch.train_scores, fits, 1, block.first)
+            batch.train_scores.add_scorers(scoring.metrics, fits, 1, block.first)
             faults += more
         scored = scoring.score(batch) if scoring.can_score(batch) else None
         if scored is not None:
-            self._add_scorers(scored.test, fits, 0, block.first)
+            scored.test.add_scorers(scoring.metrics, fits, 0, block.first)
         return Outcome(
             block.first,
             len(block),
@@ -99,16 +99,6 @@ class PreparedPipeline:
             [fit.models for fit in fits],
             [fit.choices for fit in fits],
         )
-
-    def _add_scorers(self, scores: Scores, fits: Sequence[Fitted], query: int, first: int) -> None:
-        """Fill in what the generic fitter got from scorers of the fitted model."""
-        for model, fit in enumerate(fits):
-            for name, by_query in fit.scorer_scores.items():
-                column = list(self._pipeline.scoring.metrics).index(name)
-                values = scores.values[:, model, column]
-                values[:] = np.where(fit.failed, np.nan, by_query[query])
-                for split in (fault.split - first for fault in fit.faults if fault.metric == name):
-                    scores.is_error[split, model, column] = np.isnan(values[split])
 
 
 def blocks_of(piece: range | Block, plan: Plan | None, size: int, stride: int) -> Iterator[Block]:

@@ -8,22 +8,18 @@ from typing import Any, Literal
 
 import numpy as np
 
+from fastresample._defined import defined_means, defined_stds
 from fastresample._predictions import take
 from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._truth import Truth, classification_truth
+from fastresample._truth import Truth, classification_truth, weights_of
 from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
 from fastresample.engine._batch import Batch
-from fastresample.engine._candidates import (
-    MOST_KEPT_BYTES,
-    Scoreboard,
-    ScoresOnly,
-    defined_means,
-    defined_stds,
-)
+from fastresample.engine._candidates import MOST_KEPT_BYTES, Scoreboard, ScoresOnly
 from fastresample.engine._scoring import Scoring, make_scoring
 from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
 from fastresample.splitters._bootstrap import Bootstrap, BootstrapPlan
 from fastresample.splitters._layout import Layout
@@ -152,9 +148,7 @@ class HeldOut:
         units = np.unique(self.groups[rows] if self.groups.size else rows, return_inverse=True)[1]
         if units.max(initial=0) == 0:
             return np.full((2, N_RESAMPLES, len(candidates)), np.nan)  # type: ignore[return-value]
-        has_losses = self.metric._row_kernel is not None and (
-            self.metric.is_row_mean or self.truth.values.shape[1] <= 1
-        )
+        has_losses = has_row_losses(self.metric, self.truth)
         of_resamples = self._from_losses if has_losses else self._from_predictions
         drawn, undrawn = zip(*of_resamples(batch, candidates, units), strict=True)
         return np.concatenate(drawn), np.concatenate(undrawn)
@@ -170,7 +164,7 @@ class HeldOut:
         self, batch: Batch, candidates: Sequence[int], units: Ints
     ) -> Iterator[list[Array]]:
         truth, sets = self.truth, batch.test
-        weights = truth.weights[sets.rows] if truth.weights.size else np.ones(units.size)
+        weights = weights_of(truth.weights, sets.rows)
         losses = (self.metric._row_losses(truth, sets, batch.predictions[c]) for c in candidates)
         totals = np.array([np.bincount(units, np.where(weights > 0, own, 0) * weights)
                            for own in losses]).T  # fmt: skip

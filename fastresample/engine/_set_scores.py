@@ -23,13 +23,7 @@ def score_query(
     predictions = [fit.predictions[query] for fit in fits]
     scores, faults = scoring.score_sets(sets, predictions, failed, range(first, first + len(sets)))
     log.faults += faults
-    for model, fit in enumerate(fits):
-        for name, by_query in fit.scorer_scores.items():
-            column = list(scoring.metrics).index(name)
-            values = scores.values[:, model, column]
-            values[:] = np.where(fit.failed, np.nan, by_query[query])
-            raised = [fault.split - first for fault in fit.faults if fault.metric == name]
-            scores.is_error[raised, model, column] = np.isnan(values[raised])
+    scores.add_scorers(scoring.metrics, fits, query, first)
     return scores
 
 

@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._rows import RowSets, offsets_of
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Bools, Floats, Ints
-from fastresample.engine._candidates import Scoreboard, defined_means
+from fastresample.engine._candidates import Scoreboard
 from fastresample.engine._job import Job
 from fastresample.engine._pipeline import BLOCK_BYTES, Pipeline
 from fastresample.engine._plan_job import is_compiled

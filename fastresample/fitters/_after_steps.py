@@ -15,12 +15,14 @@ from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
-from fastresample._types import Array, Ints
+from fastresample._truth import of_rows
+from fastresample._types import Ints
 from fastresample._warnings import collect_warnings
 from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast_path import Doubts, FastPath, NoFastPath, Recipe, Verdicts
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
+from fastresample.fitters._sandbox import has_timeout
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
 from fastresample.splitters._block import Block
 
@@ -67,8 +69,9 @@ class AfterSteps:
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         is_trusted = np.zeros((len(into), len(block)), bool)
-        for split in range(len(block)):
-            train, number = block.part(split, split + 1).train.rows, block.first + split
+        # The earlier steps may hang, and only the generic fitter can end them.
+        for split in range(0 if has_timeout() else len(block)):
+            train, number = block.train_of(split), block.first + split
             try:
                 task = self._transform(train, query[split], number)
             except NoFastPath:
@@ -124,15 +127,9 @@ class AfterSteps:
                 raise NoFastPath("its earlier steps give float32; make them give float64")
         rows = np.concatenate([train, np.resize(train, query.size)])
         X = np.concatenate([matrix.values for matrix in matrices])
-        truth = replace(
-            truth, values=_of_rows(truth.values, rows), codes=_of_rows(truth.codes, rows)
-        )
-        own = Task(X, task.y[rows], truth, fit_weights=_of_rows(task.fit_weights, rows))
+        truth = truth.of_rows(rows)
+        own = Task(X, task.y[rows], truth, fit_weights=of_rows(task.fit_weights, rows))
         for recipe in self._recipes:
             if obstacle := self._path.obstacle(recipe, own):
                 raise NoFastPath(obstacle)
         return own
-
-
-def _of_rows(array: Array, rows: Ints) -> Array:
-    return array[rows] if array.size else array

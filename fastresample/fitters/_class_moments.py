@@ -21,6 +21,7 @@ from fastresample._types import (
     OutFloats2,
     OutFloats3,
 )
+from fastresample.fitters._by_universe import ByUniverse
 from fastresample.fitters._gram import defining_rows
 from fastresample.splitters._block import Block
 
@@ -39,16 +40,14 @@ class Moments(NamedTuple):
 class ClassMoments:
     def __init__(self, X: Floats2, codes: Ints, n_classes: int, weights: Floats) -> None:
         self._X, self._codes, self._n_classes, self._weights = X, codes, n_classes, weights
-        self._latest: tuple[Ints, Moments] | None = None
+        self._whole = ByUniverse[Moments]()
 
     def of(self, block: Block) -> Moments:
         moments = self._sum(defining_rows(block))
         if block.is_complement.any():
-            latest = self._latest  # Read once, since another thread may replace it.
-            if latest is None or latest[0] is not block.universe:
-                latest = self._latest = (block.universe, self._sum(RowSets.single(block.universe)))
+            whole = self._whole.get(block.universe, lambda rows: self._sum(RowSets.single(rows)))
             has_cancelled = np.zeros(len(block), bool)
-            _take_from_whole(block.is_complement, *latest[1], *moments, has_cancelled)
+            _take_from_whole(block.is_complement, *whole, *moments, has_cancelled)
             for split in np.flatnonzero(has_cancelled).tolist():
                 direct = self._sum(block.part(split, split + 1).train)
                 for array, own in zip(moments, direct, strict=True):

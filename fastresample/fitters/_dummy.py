@@ -104,7 +104,7 @@ class Dummy(FastPath):
         elif self._strategy in _QUANTILES:
             quantile = 0.5 if self._strategy == "median" else self._params["quantile"]
             for split in np.flatnonzero(is_trusted).tolist():
-                targets = self._truth.values[block.part(split, split + 1).train.rows]
+                targets = self._truth.values[block.train_of(split)]
                 levels[split] = np.quantile(targets, quantile, axis=0)
         is_trusted &= np.isfinite(levels).all(axis=1)
         return {"values": np.repeat(levels, query.sizes, axis=0)}, is_trusted

@@ -11,6 +11,7 @@ from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import Bools, Floats2, Floats3, Ints
+from fastresample.fitters._by_universe import ByUniverse
 from fastresample.fitters._coordinate_descent import descend
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -69,10 +70,10 @@ class ElasticNetPath(FastPath):
             task.matrix.values, task.truth.values, task.fit_weights,
             bool(params["fit_intercept"]), recipe.centres, recipe.scales,
         )  # fmt: skip
-        self._latest: tuple[Ints, dict[float, Floats2]] | None = None
+        self._optima = ByUniverse[dict[float, Floats2]]()
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
-        starts = self._starts(block.universe)
+        starts = self._optima.get(block.universe, self._starts)
         is_trusted = np.empty((len(into), len(block)), bool)
         for start, stop, grams in self._source.chunks(block):
             asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
@@ -83,15 +84,12 @@ class ElasticNetPath(FastPath):
 
     def _starts(self, universe: Ints) -> dict[float, Floats2]:
         """The optima on the universe, each found from that of the next larger alpha."""
-        latest = self._latest  # Read once, since another thread may replace it.
-        if latest is None or latest[0] is not universe:
-            grams, optima = self._source.of(Block.whole(universe)), {}
-            optimum = np.zeros((self._source.n_targets, self._source.origin.size))
-            for alpha in sorted(set(self._alphas), reverse=True):
-                coefficients, is_trusted = self._solve(grams, alpha, optimum)
-                optimum = optima[alpha] = coefficients[0] if is_trusted[0] else optimum
-            latest = self._latest = (universe, optima)
-        return latest[1]
+        grams, optima = self._source.of(Block.whole(universe)), {}
+        optimum = np.zeros((self._source.n_targets, self._source.origin.size))
+        for alpha in sorted(set(self._alphas), reverse=True):
+            coefficients, is_trusted = self._solve(grams, alpha, optimum)
+            optimum = optima[alpha] = coefficients[0] if is_trusted[0] else optimum
+        return optima
 
     def _solve(self, grams: Grams, alpha: float, start: Floats2) -> tuple[Floats3, Bools]:
         coefficients = np.zeros((len(grams.products), *start.shape))

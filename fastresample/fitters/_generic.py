@@ -80,8 +80,7 @@ class Refitter:
 
     def _run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         number, model = block.first + split, None
-        source = block if block.written_train else block.part(split, split + 1)
-        train = source.train[split if source is block else 0]
+        train = block.train_of(split)
         try:
             model = self.fit(train, number)
             for query, sets in enumerate(queries):

@@ -25,6 +25,7 @@ from fastresample._simd import (
 )
 from fastresample._truth import weight_of
 from fastresample._types import (
+    EPSILON,
     Bools,
     Floats,
     Floats2,
@@ -33,6 +34,7 @@ from fastresample._types import (
     OutFloats2,
     OutFloats3,
 )
+from fastresample.fitters._by_universe import ByUniverse
 from fastresample.splitters._block import Block
 
 MAX_AMPLIFICATION = 1e6
@@ -41,7 +43,6 @@ leaves a factor of about 50 below the 1e-8 that an exact path promises."""
 WIDEST_FOR_KERNELS = 96
 """Beyond this many columns, BLAS and LAPACK are faster."""
 
-EPSILON = 2.0**-52
 CHUNK_BYTES = 1 << 20
 _ROWS_PER_PASS = 64
 
@@ -109,7 +110,7 @@ class GramSource:
             self.origin[self.n_features : self.ones] = Y[sample].mean(axis=0)
         self.table = np.empty((len(X), self.origin.size))
         _fill_table(X, Y, self.origin, self.table)
-        self._latest: tuple[Ints, Floats3, Floats3] | None = None
+        self._whole = ByUniverse[tuple[Floats3, Floats3]]()
 
     def chunks(self, block: Block) -> Iterator[tuple[int, int, Grams]]:
         """The block's matrices, a cache-sized range of splits at a time."""
@@ -135,10 +136,7 @@ class GramSource:
         linear_values(self.table, coefficients, query.rows, query.offsets, values)
 
     def _totals(self, universe: Ints) -> tuple[Floats3, Floats3]:
-        latest = self._latest  # Read once, since another thread may replace it.
-        if latest is None or latest[0] is not universe:
-            latest = self._latest = (universe, *self._sums(RowSets.single(universe)))
-        return latest[1:]
+        return self._whole.get(universe, lambda rows: self._sums(RowSets.single(rows)))
 
     def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
         """By set: weighted cross-products, and the scaler's unweighted sums and squares."""

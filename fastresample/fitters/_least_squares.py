@@ -11,6 +11,7 @@ from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import Bools, Ints
+from fastresample.fitters._by_universe import ByUniverse
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
@@ -66,12 +67,12 @@ class LeastSquares(FastPath):
             X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
         )
         self._n_rows = task.n_rows
-        self._latest: tuple[Ints, Ints, HeldOut | None] | None = None
+        self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
         values = [predictions["values"] for predictions in into]
         if block.leaves_one_out and query is block.test:
-            position_of_row, held_out = self._leave_one_out(block.universe)
+            position_of_row, held_out = self._held_out.get(block.universe, self._leave_one_out)
             if held_out is not None:
                 positions = position_of_row[query.rows]
                 is_run = (np.diff(positions) == 1).all()  # As a rule; a slice is much cheaper.
@@ -83,10 +84,6 @@ class LeastSquares(FastPath):
 
     def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
         """All rows at once, so that the result does not depend on the blocks."""
-        latest = self._latest  # Read once, since another thread may replace it.
-        if latest is None or latest[0] is not universe:
-            position_of_row = np.zeros(self._n_rows, np.int64)
-            position_of_row[universe] = np.arange(universe.size)
-            held_out = self._solver.leave_one_out(universe, self._alphas, self._cutoff)
-            latest = self._latest = (universe, position_of_row, held_out)
-        return latest[1:]
+        position_of_row = np.zeros(self._n_rows, np.int64)
+        position_of_row[universe] = np.arange(universe.size)
+        return position_of_row, self._solver.leave_one_out(universe, self._alphas, self._cutoff)

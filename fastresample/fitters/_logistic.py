@@ -13,6 +13,7 @@ from fastresample._rows import RowSets
 from fastresample._simd import padded
 from fastresample._task import Task
 from fastresample._types import NO_FLOATS, Array, Bools, Floats, Floats2, Floats3, Ints
+from fastresample.fitters._by_universe import ByUniverse
 from fastresample.fitters._class_scores import doubt_close_calls, write_outputs
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -51,7 +52,6 @@ def _is_class_weight(given: Any) -> bool:
 class _Start(NamedTuple):
     """The fit on one universe, by strength of the penalty. NaN where it has no optimum."""
 
-    universe: Ints
     counts: Floats
     optima: Floats2
     curvatures: Floats2
@@ -126,12 +126,10 @@ class Logistic(FastPath):
             intercept, recipe.centres, recipe.scales, np.array(falling),
         )  # fmt: skip
         self._is_discrete = is_discrete(X)
-        self._latest: _Start | None = None
+        self._start = ByUniverse[_Start]()
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
-        start = self._latest  # Read once, since another thread may replace it.
-        if start is None or start.universe is not block.universe:
-            start = self._latest = self._fit_universe(block.universe)
+        start = self._start.get(block.universe, self._fit_universe)
         coefficients, is_trusted = self._fit(block, start, False)
         decisions = np.empty((query.rows.size, coefficients.shape[2]))
         for level, predictions in zip(self._levels, into, strict=True):
@@ -147,7 +145,6 @@ class Logistic(FastPath):
         n_rows, width = self._table.shape
         size = (self._n_classes - 1) * width
         start = _Start(
-            universe,
             np.bincount(universe, minlength=n_rows).astype(np.float64),
             np.full((self._n_levels, size), np.nan),
             np.empty((self._n_levels, size * self._n_classes * width // 2)),
@@ -165,7 +162,7 @@ class Logistic(FastPath):
         defining = defining_rows(block)
         fit_splits(
             *self._problem, start.counts, block.is_complement, defining.rows, defining.offsets,
-            is_universe, *start[2:], coefficients.reshape(-1, *shape), is_trusted.reshape(-1),
+            is_universe, *start[1:], coefficients.reshape(-1, *shape), is_trusted.reshape(-1),
         )  # fmt: skip
         return coefficients, is_trusted
 

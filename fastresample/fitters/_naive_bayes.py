@@ -10,11 +10,11 @@ from fastresample._jit import kernel, vectorised
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._types import NO_FLOATS, Array, Bools, Floats2, Floats3, Ints, OutFloats2
+from fastresample._types import EPSILON, NO_FLOATS, Array, Bools, Floats2, Floats3, Ints, OutFloats2
 from fastresample.fitters._class_moments import ClassMoments, Moments
 from fastresample.fitters._class_scores import ROUNDING, doubt_close_calls
 from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
-from fastresample.fitters._gram import CHUNK_BYTES, EPSILON
+from fastresample.fitters._gram import CHUNK_BYTES
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
 from fastresample.fitters._tied_ranks import fingerprints
 from fastresample.splitters._block import Block

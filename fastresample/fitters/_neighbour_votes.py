@@ -6,6 +6,7 @@ import numpy as np
 
 from fastresample._jit import borrowing, helper, inlined, kernel, vectorised
 from fastresample._types import (
+    EPSILON,
     Floats,
     Floats2,
     Floats3,
@@ -18,7 +19,7 @@ from fastresample._types import (
     OutInts2,
 )
 from fastresample.fitters._neighbour_search import NO_ROW, search_tree
-from fastresample.fitters._scaler_fit import EPSILON, fit_scaler
+from fastresample.fitters._scaler_fit import fit_scaler
 
 SURE, RAN_OUT, IN_DOUBT = range(3)
 """The verdict on a query entry."""

@@ -9,12 +9,11 @@ import numpy as np
 
 from fastresample._jit import kernel
 from fastresample._rows import RowSets
-from fastresample._types import Array, Bools, Floats, Floats2, Ints, OutFloats2
+from fastresample._types import EPSILON, Array, Bools, Floats, Floats2, Ints, OutFloats2
 from fastresample.fitters._gram import MAX_AMPLIFICATION
 from fastresample.fitters._ridge_solve import HeldOut, Penalised
 from fastresample.splitters._block import Block
 
-_EPSILON = 2.0**-52
 _COLUMNS_PER_PASS = 512
 """Few enough to be scaled and multiplied while they are in the cache."""
 
@@ -41,7 +40,7 @@ class DualRidge:
     ) -> Sequence[Bools]:
         is_trusted = np.zeros((len(alphas), len(block)), bool)
         for split, span in enumerate(query.spans()):
-            rows, counts = np.unique(block.part(split, split + 1).train[0], return_counts=True)
+            rows, counts = np.unique(block.train_of(split), return_counts=True)
             weights = counts * self._weights[rows]
             if not weights.any():
                 continue
@@ -116,7 +115,7 @@ def _standardise(
             variance[j] += share * (given[j] - mean[j]) ** 2
     for j in range(width):
         # StandardScaler leaves a column alone if its spread is only rounding.
-        if variance[j] > (n_copies * mean[j] * _EPSILON) ** 2:
+        if variance[j] > (n_copies * mean[j] * EPSILON) ** 2:
             factor[j] = 1 / np.sqrt(variance[j])
         if not centres:
             mean[j] = 0.0

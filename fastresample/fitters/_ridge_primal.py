@@ -7,6 +7,7 @@ import numpy as np
 
 from fastresample._jit import kernel
 from fastresample._rows import RowSets
+from fastresample._truth import weights_of
 from fastresample._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats3
 from fastresample.fitters._gram import MAX_AMPLIFICATION, GramSource
 from fastresample.fitters._ridge_solve import HeldOut, Penalised, solve_ridge
@@ -94,7 +95,7 @@ class PrimalRidge:
                 distances[candidate] = np.einsum("ij,ij->i", whitened, whitened)
             _hold_out(
                 np.ascontiguousarray(centred[:, p:ones]),
-                source.weights[rows] if source.weights.size else np.ones(rows.size),
+                weights_of(source.weights, rows),
                 coefficients.reshape(len(alphas) * (ones - p), p) @ X.T, distances, least_slack,
                 products.diagonal()[p : ones + 1].copy(), magnitude[p:ones],
                 (source.origin + shift)[p:ones], source.intercept, start,

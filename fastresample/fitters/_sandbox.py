@@ -91,6 +91,11 @@ def current_guard() -> Guard | None:
     return getattr(_current, "guard", None)
 
 
+def has_timeout() -> bool:
+    guard = current_guard()
+    return guard is not None and guard._timeout is not None
+
+
 class _Died(Exception):
     """Its text is the exit code."""
 

@@ -3,9 +3,7 @@
 import numpy as np
 
 from fastresample._jit import helper
-from fastresample._types import Floats2, Ints, OutFloats
-
-EPSILON = float(np.finfo(np.float64).eps)
+from fastresample._types import EPSILON, Floats2, Ints, OutFloats
 
 
 @helper

@@ -11,9 +11,18 @@ import numpy as np
 
 from fastresample._jit import borrowing, helper, inlined, kernel
 from fastresample._rng import random_below, random_bits
-from fastresample._types import Floats, Floats2, Ints, OutBools, OutFloats, OutFloats2, OutInts
+from fastresample._types import (
+    EPSILON,
+    Floats,
+    Floats2,
+    Ints,
+    OutBools,
+    OutFloats,
+    OutFloats2,
+    OutInts,
+)
 from fastresample.fitters._rank_sort import FEW, Indices, Ranks, Singles2, new_bitmap, sort_ranks
-from fastresample.fitters._scaler_fit import EPSILON, fit_scaler
+from fastresample.fitters._scaler_fit import fit_scaler
 from fastresample.fitters._tree_cuts import (
     ENTROPY,
     GINI,

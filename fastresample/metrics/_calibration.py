@@ -7,7 +7,7 @@ import numpy as np
 from fastresample._jit import helper, kernel
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
-from fastresample._truth import Truth
+from fastresample._truth import Truth, weights_of
 from fastresample._types import Bools, Floats, Ints, OutFloats
 from fastresample.metrics._metric import declare
 from fastresample.metrics._probabilities import CLIP
@@ -19,7 +19,7 @@ def _calibration(fit_slope: bool, truth: Truth, sets: RowSets, predicted: Predic
     probability = predicted["probabilities"][:, truth.positive].clip(CLIP, 1 - CLIP)
     logits = np.log(probability / (1 - probability))
     outcomes = truth.codes[sets.rows] == truth.positive
-    weights = truth.weights[sets.rows] if truth.weights.size else np.ones(logits.size)
+    weights = weights_of(truth.weights, sets.rows)
     scores = np.empty(len(sets))
     _fit_each(fit_slope, logits, outcomes, weights, sets.offsets, scores)
     return scores

@@ -26,12 +26,8 @@ Counted: TypeAlias = Callable[[Ints2], Array]
 
 
 def is_form_of(metric: Metric, known: Metric) -> bool:
-    """Whether it has that built-in metric's kernel, although renamed, negated or unpickled."""
-    first, second = (
-        (own.func, own.args) if isinstance(own, partial) else own
-        for own in (metric._kernel, known._kernel)
-    )
-    return first == second
+    """Whether it is that built-in metric, although renamed or negated."""
+    return metric._origin == known._origin
 
 
 def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -> Counted | None:

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._jit import helper, kernel
 from fastresample._predictions import Predictions
 from fastresample._truth import Truth
@@ -39,9 +40,7 @@ def one_against_rest(truth: Truth, predicted: Predictions, units: Ints) -> Calla
 
     def score(counts: Ints2) -> Array:
         areas = np.column_stack([area(counts) for area in by_class])
-        n_present = np.count_nonzero(areas == areas, axis=1)
-        means: Array = np.nansum(areas, axis=1) / np.where(n_present, n_present, np.nan)
-        return means
+        return defined_means(areas)
 
     return score
 

@@ -50,9 +50,7 @@ def no_information(metric: Metric, truth: Truth, predicted: Predictions) -> floa
 
 
 def _rows_of(truth: Truth, rows: Ints, weights: Floats) -> Truth:
-    values = truth.values[rows] if truth.values.size else truth.values
-    codes = truth.codes[rows] if truth.codes.size else truth.codes
-    return replace(truth, values=values, codes=codes, weights=weights)
+    return replace(truth.of_rows(rows), weights=weights)
 
 
 def _score(

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._jit import kernel
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
@@ -51,9 +52,7 @@ def _one_against_rest(truth: Truth, sets: RowSets, predicted: Predictions) -> Fl
     table = predicted["probabilities" if "probabilities" in predicted else "decisions"]
     columns = enumerate(np.ascontiguousarray(table.T))
     areas = np.array([_areas(True, truth, code, sets, scores) for code, scores in columns])
-    n_present = np.count_nonzero(areas == areas, axis=0)
-    means: Floats = np.nansum(areas, axis=0) / np.where(n_present, n_present, np.nan)
-    return means
+    return defined_means(areas.T)
 
 
 @kernel

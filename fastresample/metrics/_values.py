@@ -10,12 +10,11 @@ from fastresample._jit import kernel
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._truth import Truth, weight_of
-from fastresample._types import Floats, Floats2, Ints, OutFloats
+from fastresample._types import EPSILON, Floats, Floats2, Ints, OutFloats
 from fastresample.metrics._metric import Metric, declare, weighted_means
 from fastresample.metrics._sorting import sort_within
 
 _SQUARED, _ABSOLUTE, _RELATIVE = range(3)
-_EPSILON = 2.0**-52
 
 
 def _column_losses(
@@ -82,7 +81,7 @@ def _losses(
         if kind == _SQUARED:
             gap *= gap
         elif kind == _RELATIVE:
-            gap = gap / max(abs(target), _EPSILON) if target != 0 else np.nan
+            gap = gap / max(abs(target), EPSILON) if target != 0 else np.nan
         losses[entry] = gap
 
 
@@ -135,7 +134,7 @@ def _medians(
         half = 0.0
         for entry in ascending:
             half += weight_of(weights, rows[entry]) / 2
-        slack = 8 * _EPSILON * half
+        slack = 8 * EPSILON * half
         below, lower, medians[number] = 0.0, np.nan, np.nan
         for entry in ascending:
             weight = weight_of(weights, rows[entry])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastresample._checks import check_choice, check_count, listing
-from fastresample._truth import Truth
+from fastresample._truth import Truth, weights_of
 from fastresample._types import Array, Floats, Ints
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import add_legend, axes, free_style, guide
@@ -68,7 +68,7 @@ def calibration(
     points = []
     for name in models:
         rows, probabilities = _probabilities(result, name)
-        weights = truth.weights[rows] if truth.weights.size else np.ones(rows.size)
+        weights = weights_of(truth.weights, rows)
         parts = probabilities[:, code], truth.codes[rows] == code, weights
         predicted, occurred, weights = (part[weights > 0] for part in parts)
         points.append(_binned(predicted, occurred, weights, n_bins, strategy))

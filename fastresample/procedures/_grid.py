@@ -73,7 +73,7 @@ def rank_differently(candidates: Sequence[Any], metrics: Mapping[str, Metric]) -
     return {"decisions"} in offers and {"probabilities"} in offers
 
 
-def _checked_parts(param_grid: Any, argument: str) -> list[Mapping[str, Any]]:
+def _checked_parts(param_grid: Any, argument: str) -> list[dict[str, Any]]:
     parts = [param_grid] if isinstance(param_grid, Mapping) else param_grid
     if not isinstance(parts, list | tuple) or not all(isinstance(p, Mapping) for p in parts):
         raise TypeError(

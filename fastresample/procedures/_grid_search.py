@@ -6,10 +6,11 @@ from typing import Any, Self
 from sklearn.utils.validation import check_is_fitted
 
 from fastresample._checks import check_choice
+from fastresample._defined import defined_stds
 from fastresample._rng import RandomState
 from fastresample._task import Task
 from fastresample._types import Ints
-from fastresample.engine._candidates import CandidatesJob, Scoreboard, defined_stds
+from fastresample.engine._candidates import CandidatesJob, Scoreboard
 from fastresample.engine._selection import required, select
 from fastresample.engine._store import PathLike
 from fastresample.fitters._choice import Model

@@ -252,8 +252,7 @@ class Run:
     def _sample(self) -> FixedSample:
         """The single holdout's test rows, as a data set of their own."""
         truth, rows = self.tally.scoring.truth, self._batch.test.rows
-        by_row = {key: getattr(truth, key) for key in ("values", "weights", "codes")}
-        tested = replace(truth, **{key: own[rows] for key, own in by_row.items() if own.size})
+        tested = truth.of_rows(rows)
         units = np.unique(self.groups[rows] if self.groups.size else rows, return_inverse=True)[1]
         predictions = dict(zip(self.tally.names, self._batch.predictions, strict=True))
         seed = derive_seed(self.seed, "interval")

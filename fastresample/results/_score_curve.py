@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice
+from fastresample._defined import defined_means, defined_stds
 from fastresample._types import Array, Floats, Floats2
-from fastresample.engine._candidates import defined_means, defined_stds
 from fastresample.fitters._choice import Engine
 from fastresample.results._evaluation import position_of
 from fastresample.results._frames import Backend, make_frame

@@ -53,6 +53,12 @@ class Block:
             self.written_train = RowSets(rows[:-1], offsets)
         return self.written_train
 
+    def train_of(self, split: int) -> Ints:
+        """One training set, without writing out the others."""
+        if self.written_train is None:
+            return self.part(split, split + 1).train.rows
+        return self.written_train[split]
+
     @property
     def n_train_entries(self) -> int:
         if self.written_train is None:

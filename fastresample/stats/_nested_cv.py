@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._jit import kernel
 from fastresample._types import Array, Floats, Ints, OutFloats2
-from fastresample.stats._conservative_z import defined_mean
 from fastresample.stats._corrected_t import StudentT
 
 _COUNT, _MASS, _MEAN, _SQUARES, _CROSS, _MASS_SQUARES = range(6)
@@ -41,7 +41,7 @@ def nested_cv(moments: Array, n_units: int) -> StudentT:
         squared_gaps = (_pooled_mean(inner) - outer[:, _MEAN]) ** 2
         count = np.where(outer[:, _COUNT] > 1, outer[:, _COUNT], np.nan)
         test_noise = count / (count - 1) * outer[:, _SQUARES] / outer[:, _MASS] ** 2
-        squared_error = (n_folds - 1) / n_folds * defined_mean(squared_gaps - test_noise)
+        squared_error = (n_folds - 1) / n_folds * defined_means(squared_gaps - test_noise)
 
         all_inner = inner.reshape(-1, 6)
         inner_mean = _pooled_mean(all_inner)
