@@ -4,6 +4,7 @@
 """
 
 import json
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 
 import fastresample as fr
 from fastresample.engine._store import FORMAT_VERSION
@@ -30,7 +32,14 @@ def fitted(search, attribute, **options):
     return getattr(clone(search).set_params(**options).fit(X, Y), attribute)
 
 
+def with_a_failure(**options):
+    """The first training set has too few rows."""
+    with warnings.catch_warnings(action="ignore", category=fr.errors.FitFailedWarning):
+        return fr.evaluate(KNeighborsRegressor(7), X, Y, cv=fr.RollingOrigin(4), **options)
+
+
 CALLS = {
+    "failing": with_a_failure,
     "evaluate": partial(
         fr.evaluate,
         {"bayes": GaussianNB(), "prior": DummyClassifier()},

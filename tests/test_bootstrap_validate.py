@@ -285,7 +285,7 @@ def test_the_lean_function_gives_the_same_estimates():
     expected = all_of(fr.bootstrap_validate(Ridge(), X, y, scoring="mse", random_state=7))
     full = bootstrap_estimates(task, model.fitter(task), metrics, 7)["mse"]
     lean = bootstrap_estimates(task, model.fitter(task), metrics, 7, with_optimism=False)["mse"]
-    assert full == expected
+    assert {method: full[method] for method in METHODS} == expected
     assert lean[".632+"] == pytest.approx(expected[".632+"], rel=1e-12)
     assert np.isnan(lean["optimism"])
 
