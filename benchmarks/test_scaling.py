@@ -18,14 +18,14 @@ import fastresample as fr
 X, Y = load_diabetes(return_X_y=True)
 
 PEAK_MEMORY = """
-import resource, sys
+import sys
 from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 import fastresample as fr
 cv = fr.KFold(10, n_repeats=int(sys.argv[1]) // 10)
 fr.evaluate(Ridge(), *load_diabetes(return_X_y=True), cv=cv, keep="summary")
-peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-print(peak / (2**20 if sys.platform == "darwin" else 2**10))
+# Not ru_maxrss, which starts at the peak of the parent process.
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024)
 """
 START_UP = """
 import time
@@ -74,11 +74,11 @@ def test_growth(what, report):
 
 def test_checkpointing(race, tmp_path):
     paths = (tmp_path / f"{number}.checkpoint" for number in itertools.count())
-    run = ridge(X, Y, 300_000)
-    ours = lambda: run(checkpoint=next(paths)), 3 * 10**6
-    peers = {"no checkpoint": (run, 3 * 10**6, 0.953)}  # Under 5% more time.
+    run = ridge(X, Y, 500_000)
+    ours = lambda: run(checkpoint=next(paths)), 5 * 10**6
+    peers = {"no checkpoint": (run, 5 * 10**6, 0.953)}  # Under 5% more time.
     race(
-        "With a checkpoint: ridge, diabetes, 300,000 × 10-fold",
+        "With a checkpoint: ridge, diabetes, 500,000 × 10-fold",
         ours,
         peers,
         3,
@@ -102,6 +102,7 @@ def test_ctrl_c(engine, report):
     report(f"Ctrl-C on two cores, engine {engine}: {seconds:.2f} s (target: a second or two)")
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="The peak is read from /proc.")
 def test_memory(report):
     last_number(PEAK_MEMORY, 100)  # Compiling would add to the first peak.
     few, many = (last_number(PEAK_MEMORY, n_splits) for n_splits in (10**5, 10**7))

@@ -13,6 +13,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fastresample._jit import helper, inlined
+from fastresample._simd import high_product
 from fastresample._types import OutInts
 
 RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | None
@@ -20,7 +21,6 @@ RandomState: TypeAlias = int | np.random.RandomState | np.random.Generator | Non
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 _FIRST = np.uint64(0xBF58476D1CE4E5B9)
 _SECOND = np.uint64(0x94D049BB133111EB)
-_LOW_HALF = np.uint64(0xFFFFFFFF)
 
 
 def resolve_seed(random_state: Any) -> int:
@@ -54,9 +54,8 @@ def random_bits(key: Any, counter: int) -> Any:
 
 @inlined
 def random_below(key: Any, counter: int, bound: int) -> Any:
-    """A uniform integer in [0, bound), for bound < 2**32: the top of a 96-bit product."""
-    bits, size, half = random_bits(key, counter), np.uint64(bound), np.uint64(32)
-    return np.int64(((bits >> half) * size + (((bits & _LOW_HALF) * size) >> half)) >> half)
+    """A uniform integer in [0, bound)."""
+    return np.int64(high_product(random_bits(key, counter), np.uint64(bound)))
 
 
 @helper

@@ -1,4 +1,4 @@
-"""Explicit four-lane arithmetic for kernels.
+"""Instructions that Numba does not offer kernels, above all four-lane arithmetic.
 
 LLVM vectorises long loops well, but not the short, register-blocked ones of
 small matrices. Each function below is its own plain definition, which runs when
@@ -74,6 +74,12 @@ def _emit_load(context: Any, builder: Any, signature: Any, arguments: Any) -> An
 def _emit_store(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
     return context.get_dummy_value()
+
+
+def _emit_high_product(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    wide = ir.IntType(128)
+    product = builder.mul(*(builder.zext(argument, wide) for argument in arguments))
+    return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
 
 
 def _spread(builder: Any, value: Any) -> Any:
@@ -217,3 +223,9 @@ def maximum(a: Any, b: Any) -> Any:
 def exponential(lanes: Any) -> Any:
     """Of arguments clipped to ±300."""
     return np.exp(np.clip(lanes, -_LARGEST_EXPONENT, _LARGEST_EXPONENT))
+
+
+@_compiles_to(_emit_high_product, types.uint64, types.uint64, types.uint64)
+def high_product(a: Any, b: Any) -> Any:
+    """The upper half of the 128-bit product of two uint64, which is one instruction."""
+    return np.uint64(int(a) * int(b) >> 64)

@@ -121,4 +121,7 @@ def splits_per_block(task: Task, plan: Plan, models: Sequence[Model], predicts_t
     width = 2 + sum(math.prod(output_shape(output, task.truth)) for output in outputs)
     n_numbers = (plan.test_size + 2 * predicts_train * task.n_rows) * width
     n_numbers += 2 * plan.writes_train * task.n_rows + 16
-    return max(1, BLOCK_BYTES // (8 * n_numbers))
+    # Many rows outgrow the cache anyway; then whole repeats share one pass over the data.
+    budget = BLOCK_BYTES * min(max(task.n_rows >> 15, 1), 8)
+    size, repeat = max(1, budget // (8 * n_numbers)), plan.design.splits_per_repeat or 1
+    return size - size % repeat or size

@@ -45,6 +45,7 @@ WIDEST_FOR_KERNELS = 96
 
 CHUNK_BYTES = 1 << 20
 _ROWS_PER_PASS = 64
+_TURN_BYTES = 1 << 18
 
 
 @dataclass(slots=True)
@@ -216,9 +217,12 @@ def _cross_products(
     width = table.shape[1]
     plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
     ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
-    for number in range(products.shape[0]):
-        entry, stop = offsets[number], offsets[number + 1]
-        while entry < stop:
+    cursors, n_left = offsets.copy(), offsets[products.shape[0]] - offsets[0]
+    while n_left:  # The sets take turns, so that a large table is read from memory once.
+        for number in range(products.shape[0]):
+            entry, stop = cursors[number], offsets[number + 1]
+            if entry == stop:
+                continue
             n_rows, start = 0, entry
             while entry < stop - 1 and n_rows < _ROWS_PER_PASS:
                 ends[n_rows] = entry + 1
@@ -235,6 +239,8 @@ def _cross_products(
                     store(plain, i * width + j, lanes)
                     store(weighted, i * width + j, multiply(weight, lanes))
             add_outer_products(plain, weighted, n_rows, products, number * width * width)
+            n_left -= entry - cursors[number]
+            cursors[number] = entry
 
 
 @kernel
@@ -336,12 +342,16 @@ def linear_values(
 ) -> None:
     """Each entry's row of `table` times its split's coefficients, which are targets × columns."""
     n_targets, width = coefficients.shape[1], table.shape[1]
-    for split in range(coefficients.shape[0]):
-        for target in range(n_targets):
-            at = (split * n_targets + target) * width
-            for entry in range(offsets[split], offsets[split + 1]):
-                row = rows[entry] * width
-                total = splat(0.0)
-                for j in range(0, width, LANES):
-                    total = multiply_add(load(table, row + j), load(coefficients, at + j), total)
-                values[entry, target] = lane_sum(total)
+    n_turns = 1 + table.size * 8 // _TURN_BYTES  # As in `_cross_products`.
+    for turn in range(n_turns):
+        for split in range(coefficients.shape[0]):
+            first, size = offsets[split], offsets[split + 1] - offsets[split]
+            start, stop = first + size * turn // n_turns, first + size * (turn + 1) // n_turns
+            for target in range(n_targets):
+                at = (split * n_targets + target) * width
+                for entry in range(start, stop):
+                    row, total = rows[entry] * width, splat(0.0)
+                    for j in range(0, width, LANES):
+                        lanes = load(table, row + j)
+                        total = multiply_add(lanes, load(coefficients, at + j), total)
+                    values[entry, target] = lane_sum(total)

@@ -31,6 +31,9 @@ _PIPELINE: Rules = {
 }
 _SCALER: Rules = {"copy": FLAG, "with_mean": FLAG, "with_std": FLAG}
 
+_PARAMETER_NAMES: dict[type, list[str]] = {}
+"""By class, as ``get_params`` reads a signature each time, which tells on a large grid."""
+
 
 def path_named(class_name: str) -> type[FastPath]:
     module, name = PATHS[class_name].split(".")
@@ -110,7 +113,10 @@ def _path_of(final: Any) -> type[FastPath]:
 
 
 def _checked_params(estimator: Any, rules: Rules) -> dict[str, Any]:
-    params: dict[str, Any] = estimator.get_params(deep=False)
+    kind = type(estimator)
+    if kind not in _PARAMETER_NAMES:
+        _PARAMETER_NAMES[kind] = list(estimator.get_params(deep=False))
+    params = {name: getattr(estimator, name) for name in _PARAMETER_NAMES[kind]}
     for name, value in params.items():
         if name not in rules:
             raise NoFastPath(f"the fast path does not know {_name(estimator)}'s {name}")

@@ -1,5 +1,6 @@
 """A parameter grid: checked, expanded into candidates, and ordered by simplicity."""
 
+import copy
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -7,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, clone
 from sklearn.model_selection import ParameterGrid
 
 from fastresample._checks import listing
@@ -49,7 +50,8 @@ def expand_grid(estimator: Any, param_grid: Any, argument: str = "param_grid") -
         settings += ParameterGrid(part)
         keys += [(number, *(own[name] for name in part)) for own in ParameterGrid(ranks)]
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
-    return Grid(settings, [_candidate(estimator, each, argument) for each in settings], order)
+    template = clone(estimator)
+    return Grid(settings, [_candidate(template, each, argument) for each in settings], order)
 
 
 def kinds_of_candidate(estimator: Any, param_grid: Any) -> list[Any]:
@@ -108,7 +110,15 @@ def _simplicity(name: str, values: list[Any]) -> list[float]:
 
 
 def _candidate(estimator: Any, setting: dict[str, Any], argument: str) -> Any:
-    candidate = clone(estimator)
+    # A clone reads signatures, which is slow; where setting a parameter only rebinds an
+    # attribute, candidates can share the rest, as each is cloned before it is fitted.
+    kind = type(estimator)
+    only_rebinds = (
+        kind.__module__.startswith("sklearn.")
+        and kind.set_params is BaseEstimator.set_params
+        and not any("__" in str(name) for name in setting)
+    )
+    candidate = copy.copy(estimator) if only_rebinds else clone(estimator)
     try:
         return candidate.set_params(**{k: clone(v, safe=False) for k, v in setting.items()})
     except (ValueError, AttributeError):
