@@ -4,6 +4,7 @@
 """
 
 import json
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsRegressor
 
 import fastresample as fr
 from fastresample.engine._store import FORMAT_VERSION
@@ -20,7 +22,7 @@ from tests.plain_models import Moody
 FOLDER = Path(__file__).parent / "stored"
 
 Y = np.arange(16.0)
-X = np.c_[np.sin(Y) + Y / 8, np.cos(3 * Y)]
+X = np.c_[Y * 7 % 11 + Y, Y * Y % 13] / 8  # Exact, so that its fingerprint is the same anywhere.
 LABELS = np.where(Y % 3 == 0, "yes", "no")
 MODELS = {"ridge": Ridge(), "plain": LinearRegression()}
 SOURCE = fr.sources.Linear(2)
@@ -30,7 +32,14 @@ def fitted(search, attribute, **options):
     return getattr(clone(search).set_params(**options).fit(X, Y), attribute)
 
 
+def with_a_failure(**options):
+    """The first training set has too few rows."""
+    with warnings.catch_warnings(action="ignore", category=fr.errors.FitFailedWarning):
+        return fr.evaluate(KNeighborsRegressor(7), X, Y, cv=fr.RollingOrigin(4), **options)
+
+
 CALLS = {
+    "failing": with_a_failure,
     "evaluate": partial(
         fr.evaluate,
         {"bayes": GaussianNB(), "prior": DummyClassifier()},

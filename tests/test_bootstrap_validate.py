@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, clone
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import GaussianNB
-from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import fastresample as fr
 from fastresample._task import make_task
@@ -391,3 +391,13 @@ def test_a_search_shows_what_it_chose_in_each_sample():
     result = fr.bootstrap_validate(search, X, X[:, 0], cv=fr.Bootstrap(30), random_state=0)
     assert result.choices() == [{"alpha": 1}] * 30
     assert "chose alpha=1 in 30 of 30" in repr(result)
+
+
+@pytest.mark.parametrize("scoring", ["mse", "rmse", "neg_root_mean_squared_error"])
+def test_the_warning_of_interpolation_is_the_same_for_mse_and_its_root(scoring):
+    X, y = np.arange(60.0)[:, None], np.random.default_rng(0).normal(size=60)
+    like_a_forest = KNeighborsRegressor(5, weights=lambda distances: 1 / (distances + 0.25))
+    with pytest.warns(ResamplingWarning, match="almost perfectly"):
+        fr.bootstrap_validate(
+            like_a_forest, X, y, cv=fr.Bootstrap(8), scoring=scoring, random_state=0
+        )

@@ -13,6 +13,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge, Ri
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, PolynomialFeatures, StandardScaler
+from sklearn.svm import SVC
 
 import fastresample as fr
 from fastresample._task import make_task
@@ -250,7 +251,7 @@ def test_a_summary_counts_a_bounded_number_of_choices():
 
 
 def test_workers_change_no_choice(monkeypatch):
-    monkeypatch.setattr("fastresample.engine._scheduler._Run.is_nearly_done", lambda run: False)
+    monkeypatch.setattr("fastresample.engine._pacing.Pacer.is_nearly_done", lambda _: False)
     search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2)
     one, two = (fr.evaluate(search, X, Y, random_state=0, n_jobs=n) for n in (1, 2))
     assert one.choices() == two.choices()
@@ -287,3 +288,20 @@ def test_a_frozen_search_is_left_alone():
     search = fr.GridSearch(Ridge(), ALPHAS, n_jobs=2).fit(X, Y)
     fr.evaluate(FrozenEstimator(search), X, Y, cv=2, groups=GROUPS)
     assert search.n_jobs == 2
+
+
+def test_a_foreign_search_is_asked_only_what_all_its_candidates_can_give():
+    grid = {"logisticregression": [KNeighborsClassifier(3)]}
+    search = sk.GridSearchCV(make_pipeline(LogisticRegression()), grid, cv=2)
+    result = fr.evaluate(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc", keep="predictions")
+    expected = sk.cross_val_score(search, X, LABELS, cv=sk.KFold(2), scoring="roc_auc")
+    np.testing.assert_allclose(result.scores(), expected)
+
+
+def test_a_foreign_search_may_pick_winners_that_rank_in_different_ways():
+    grid = {"svc": [SVC(C=1e-3), KNeighborsClassifier(3)]}
+    search, cv = sk.GridSearchCV(make_pipeline(SVC()), grid, cv=2), sk.KFold(3)
+    result = fr.evaluate(search, X, LABELS, cv=cv, scoring="roc_auc")
+    assert {"svc": "KNeighborsClassifier(n_neighbors=3)"} in result.choices()
+    expected = sk.cross_val_score(search, X, LABELS, cv=cv, scoring="roc_auc")
+    np.testing.assert_allclose(result.scores(), expected)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import make_regression
 from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
@@ -49,6 +50,14 @@ def test_the_tolerance_stops_at_the_first_precise_repeat(splitter, pooled, monke
     check()
 
 
+def test_a_tolerance_added_to_a_pooled_checkpoint_stops_in_time(monkeypatch, tmp_path):
+    monkeypatch.setattr(_pipeline, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_pacing, "PIECE_SECONDS", 1e3)
+    cv, options = fr.KFold(2, n_repeats=40), {"pooled": True, "checkpoint": tmp_path / "run"}
+    run(cv, **options)
+    assert run(cv, mc_tolerance=1e9, **options).n_repeats == 10
+
+
 def test_ten_repeats_come_first_and_the_ceiling_holds():
     loose, tight = (run(fr.Holdout(n_repeats=30), mc_tolerance=value) for value in (1e9, 1e-9))
     assert (loose.n_repeats, loose.stop_reason) == (10, "mc_tolerance")
@@ -65,9 +74,21 @@ def test_max_time_stops_at_a_whole_repeat(n_jobs):
     )
 
 
+def test_a_search_that_would_keep_too_much_is_refused():
+    search = fr.GridSearch(Ridge(), {"alpha": [1, 2, 3]}, cv=fr.KFold(10, n_repeats=10**8))
+    with pytest.raises(ValueError, match="would take 22 GiB"):
+        search.fit(X, Y)
+
+
 def test_max_time_finishes_one_repeat():
     assert run(fr.KFold(7, n_repeats=5), max_time=1e-9).n_splits == 7
     assert run(fr.LeaveOneOut(), max_time=1e-9).stop_reason == "completed"
+
+
+def test_a_timed_fit_keeps_the_callers_floating_point_settings():
+    model = TransformedTargetRegressor(Ridge(), func=np.log, inverse_func=np.exp)
+    with np.errstate(invalid="raise"), pytest.raises(FloatingPointError):
+        fr.evaluate(model, X, Y, fit_timeout=60, on_error="raise")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from fastresample._task import Task
 from fastresample._types import Array
 from fastresample._warnings import warn
 from fastresample.engine._batch import Batch
+from fastresample.engine._limits import check_candidate_scores
 from fastresample.engine._pipeline import Outcome, Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._plan_job import PlanJob
 from fastresample.engine._scoring import Extras, ModelFault, Scored, Scoring
@@ -86,8 +87,7 @@ class Scoreboard:
         batch = outcome.batch
         if self.batches is not None and batch is not None:
             self.batches.append(batch)
-            size = sum(array.nbytes for array in batch.predictions[0].values())
-            self.n_kept_bytes += size * len(batch.predictions)
+            self.n_kept_bytes += sum(a.nbytes for own in batch.predictions for a in own.values())
             if self.n_kept_bytes > MOST_KEPT_BYTES:
                 self.batches = None
         if outcome.scored is not None:
@@ -153,19 +153,20 @@ class CandidatesJob(PlanJob):
         self,
         task: Task,
         plan: Plan,
-        model: Model,
+        models: Sequence[Model],
         board: Scoreboard,
         train_scores: bool = False,
         gives_up: bool = True,
     ) -> None:
         """With `gives_up`, the cause is raised once the first fits of all candidates fail."""
-        super().__init__(task, plan, [model], board.scoring)
+        super().__init__(task, plan, models, board.scoring)
         self._board, self._gives_up = board, gives_up
-        n_candidates = len(model.candidates)
-        block_size = splits_per_block(task, plan, [model] * n_candidates, train_scores)
+        check_candidate_scores(self.n_units, board.n_errors.size * (1 + train_scores))
+        by_candidate = [model for model in models for _ in model.candidates]
+        block_size = splits_per_block(task, plan, by_candidate, train_scores)
         self.prepare = self._pipeline = Pipeline(
             task,
-            [model],
+            models,
             board.scoring,
             self._workers_plan,
             block_size,
@@ -183,21 +184,3 @@ class CandidatesJob(PlanJob):
             self._board.add(outcome)
         if self._gives_up and self._board.n_splits >= FAILURES_TO_GIVE_UP:
             self._board.raise_if_all_failed()
-
-
-def defined_means(scores: Array) -> Array:
-    """Over the last axis, skipping NaN. Summed as scikit-learn does, so that ties are its ties."""
-    is_defined = ~np.isnan(scores)
-    counts = is_defined.sum(axis=-1)
-    with np.errstate(invalid="ignore"):
-        means: Array = np.where(is_defined, scores, 0).sum(axis=-1) / counts
-    return means
-
-
-def defined_stds(scores: Array) -> Array:
-    """Sample standard deviations over the last axis, skipping NaN."""
-    counts = np.count_nonzero(~np.isnan(scores), axis=-1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        squares = defined_means((scores - defined_means(scores)[..., None]) ** 2)
-        stds: Array = np.sqrt(squares * counts / (counts - 1))
-    return stds

@@ -9,7 +9,9 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from fastresample._defined import defined_means
 from fastresample._rng import derive_seed
+from fastresample._truth import weights_of
 from fastresample._types import Array
 from fastresample.engine._batch import Scores
 from fastresample.engine._blockwise import FitLog, FitReport
@@ -88,7 +90,14 @@ class IntervalRun(ABC):
         return IntervalOutcome(report, self._values(block, fits[0], scores), n_undefined)
 
     def _values(self, block: Block, fit: Fitted, scores: Scores) -> Array:
-        return scores.values[:, 0]
+        """With weights or groups, each score comes with the weight of its test set."""
+        values, truth, sets = scores.values[:, 0], self.scoring.truth, block.test
+        if not truth.weights.size and self.n_units == self._layout.n_rows:
+            return values
+        weights = truth.weights[sets.rows] if truth.weights.size else None
+        masses = np.bincount(sets.set_numbers(), weights, len(sets))
+        is_by_row = [has_row_losses(each, truth) for each in self.scoring.metrics.values()]
+        return np.stack([values, np.where(is_by_row, masses[:, None], 1.0)], axis=-1)
 
     @abstractmethod
     def _plan(self, seed: int) -> Plan: ...
@@ -105,7 +114,8 @@ class CorrectedT(IntervalRun):
         return Holdout(self.n_test, n_repeats=_N_SUBSAMPLES)._bind(self._layout, seed)
 
     def estimate(self, values: Array) -> StudentT:
-        scores = values[~np.isnan(values)]
+        (scores,) = _of_equal_weight(values, len(values))
+        scores = scores[~np.isnan(scores)]
         if scores.size < 2:
             return StudentT(np.nan, np.nan, 1)
         ratio = self.n_test / (self.n_units - self.n_test)
@@ -121,7 +131,8 @@ class ConservativeZ(IntervalRun):
 
     def estimate(self, values: Array) -> StudentT:
         length = self.plan.design.splits_per_repeat or 1
-        return conservative_z(values[:length], values[length:].reshape(-1, 2, length))
+        scores = _of_equal_weight(values, length)
+        return conservative_z(scores[0], scores[1:].reshape(-1, 2, length))
 
 
 class NestedCV(IntervalRun):
@@ -137,7 +148,7 @@ class NestedCV(IntervalRun):
     def _values(self, block: Block, fit: Fitted, scores: Scores) -> Array:
         truth, rows = self.scoring.truth, block.test.rows
         offsets = self.plan.left_out(block.first, block.first + len(block)).offsets
-        weights = truth.weights[rows] if truth.weights.size else np.ones(rows.size)
+        weights = weights_of(truth.weights, rows)
         units, by_metric = self._layout.unit_of_row[rows], []
         for metric, own in zip(self.scoring.metrics.values(), scores.values[:, 0].T, strict=True):
             losses = row_losses(metric, truth, block.test, fit.predictions[0], ~np.isnan(own))
@@ -149,6 +160,20 @@ class NestedCV(IntervalRun):
         if weights.size:
             n_units = int(np.count_nonzero(np.bincount(self._layout.unit_of_row, weights)))
         return nested_cv(self.plan.as_square(values), n_units)
+
+
+def _of_equal_weight(values: Array, length: int) -> Array:
+    """Series of `length` scores, each with the mean and the variance of its weighted mean.
+
+    A plain mean of small test sets' scores would count heavy rows and large groups too little.
+    """
+    if values.ndim == 1:
+        return values.reshape(-1, length)
+    scores, masses = values.T.reshape(2, -1, length)
+    shares = masses / defined_means(np.where(np.isnan(scores), np.nan, masses))[:, None]
+    mean = defined_means(shares * scores)[:, None]
+    linearised: Array = mean + shares * (scores - mean)
+    return linearised
 
 
 RUNS: dict[str, type[IntervalRun]] = {

@@ -80,8 +80,7 @@ class Refitter:
 
     def _run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         number, model = block.first + split, None
-        source = block if block.written_train else block.part(split, split + 1)
-        train = source.train[split if source is block else 0]
+        train = block.train_of(split)
         try:
             model = self.fit(train, number)
             for query, sets in enumerate(queries):
@@ -143,7 +142,10 @@ class Refitter:
                 given = model.predict_proba(features())
                 checked["probabilities"] = self._probabilities(given, seen, n_rows)
             if "decisions" in outputs:
-                given = model.decision_function(features())
+                if hasattr(model, "decision_function"):
+                    given = model.decision_function(features())
+                else:  # A search's winner may rank by probabilities, where its rivals cannot.
+                    given = model.predict_proba(features())
                 checked["decisions"] = self._decisions(given, seen, n_rows)
         return checked
 

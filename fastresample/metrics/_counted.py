@@ -19,23 +19,15 @@ from fastresample._types import Array, Floats, Ints, Ints2, OutFloats, OutFloats
 from fastresample.metrics import _calibration, _counted_ranking, _ranking, _values
 from fastresample.metrics._counted_calibration import counted_calibration
 from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import has_row_losses
 
 Counted: TypeAlias = Callable[[Ints2], Array]
 """From resamples × units, one score per resample."""
 
 
-def has_row_losses(metric: Metric, truth: Truth) -> bool:
-    """Whether the score follows from the mean of one loss per row."""
-    return metric._row_kernel is not None and (metric._kernel is None or truth.values.shape[1] == 1)
-
-
 def is_form_of(metric: Metric, known: Metric) -> bool:
-    """Whether it has that built-in metric's kernel, although renamed, negated or unpickled."""
-    first, second = (
-        (own.func, own.args) if isinstance(own, partial) else own
-        for own in (metric._kernel, known._kernel)
-    )
-    return first == second
+    """Whether it is that built-in metric, although renamed or negated."""
+    return metric._origin == known._origin
 
 
 def counted(metric: Metric, truth: Truth, predicted: Predictions, units: Ints) -> Counted | None:

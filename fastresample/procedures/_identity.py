@@ -8,6 +8,7 @@ from fastresample.engine._scoring import Scoring
 from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.splitters._base import Splitter
+from fastresample.splitters._block import Block
 
 Parts = dict[str, Any]
 
@@ -41,7 +42,7 @@ def of_data(task: Task, cv: Any = None) -> Parts:
         "groups": task.given_groups,
         "sample_weight": task.fit_weights,
         "score_weight": task.truth.weights,
-        "params": task.params,
+        "params": sorted(task.params.items()),
         "pos_label": task.truth.positive,
         "cv": of_splitter(cv),
     }
@@ -50,10 +51,16 @@ def of_data(task: Task, cv: Any = None) -> Parts:
 def of_splitter(cv: Any) -> Any:
     """Without the number of repeats, which may grow. Foreign splits are compared as they come."""
     if isinstance(cv, Splitter):
-        return type(cv), {name: value for name, value in vars(cv).items() if name != "n_repeats"}
+        return type(cv), {
+            name: value for name, value in sorted(vars(cv).items()) if name != "n_repeats"
+        }
     if hasattr(cv, "split"):
         return type(cv).__name__
     return None if isinstance(cv, Iterable) else cv
+
+
+def of_splits(block: Block) -> Parts:
+    return {"cv": [(sets.rows, sets.offsets) for sets in (block.train, block.test)]}
 
 
 def of_scoring(scoring: Scoring, train_scores: bool = False, keep: str = "scores") -> Parts:

@@ -25,10 +25,9 @@ from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import Choice
-from fastresample.procedures import _nesting, _setup
+from fastresample.procedures import _identity, _nesting, _setup
 from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
-from fastresample.splitters._resolve import make_plan
 
 _OF_A_SEARCH = Engine("generic", "the estimator is a search itself")
 
@@ -121,7 +120,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             seed = runner.seed
             runner.match(lambda: self._parts(task, cv))
             stepwise = self._stepwise(task)
-            plan = None if stepwise.information else make_plan(cv, task, seed)
+            plan = None if stepwise.information else self._plan(cv, task, seed)
             model = _setup.prepare_model(
                 type(self.estimator).__name__, [self.estimator], task,
                 {stepwise.criterion.name: stepwise.criterion.metric},
@@ -130,6 +129,8 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             if isinstance(model, NestedModel):  # Its check was for all columns, not for a few.
                 model = Model([self.estimator], model.request, model.derived, _OF_A_SEARCH)
             trials = stepwise.trials(task, plan, model)
+            # Each stored score is a mean over all splits, so these can neither change nor grow.
+            runner.match(lambda: _identity.of_splits(trials.block), "splits")
 
             def try_moves(moves: Moves) -> Tried:
                 job = StepJob(trials, moves)
