@@ -64,6 +64,7 @@ nav:
   - Background:
       - fast-paths.md
       - fast-paths-nonlinear.md
+      - performance.md
       - coverage.md
       - architecture.md
   - API reference:

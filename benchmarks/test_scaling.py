@@ -94,6 +94,7 @@ def test_ctrl_c(engine, report):
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
     sent = []
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # Background jobs ignore it.
     ridge(X, Y, 20, engine=engine, n_jobs=2)()
     threading.Timer(1, interrupt).start()
     with pytest.raises(KeyboardInterrupt):
