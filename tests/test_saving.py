@@ -13,7 +13,7 @@ import fastresample as fr
 from fastresample.engine import _store, _worker
 from fastresample.engine._stored_types import STORED_TYPES
 from fastresample.errors import ResamplingWarning
-from fastresample.results._table import Tabular
+from fastresample.results._saving import Tabular
 from tests.stored_calls import CALLS, FOLDER, SOURCE, X, Y, all_results, numbers_shown
 from tests.unruly_models import Logged, logged
 

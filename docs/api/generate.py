@@ -11,7 +11,7 @@ import sys
 from mkdocs.structure.files import File
 
 import fastresample as fr
-from fastresample.results._table import Tabular
+from fastresample.results._saving import Tabular
 
 _TOPICS = {"procedures": "Procedures", "splitters": "Splitters", "results": "Results"}
 _RETURNED = "Returned records"

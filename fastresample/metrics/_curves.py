@@ -7,9 +7,12 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from fastresample._frames import Backend, make_frame
 from fastresample._jit import helper, kernel
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
+from fastresample._table import Printed, Table
+from fastresample._table import number as formatted
 from fastresample._truth import Truth, weight_of
 from fastresample._types import Array, Floats, Floats2, Ints, OutFloats2
 from fastresample.metrics import _arguments
@@ -25,8 +28,30 @@ GRID.flags.writeable = False
 _ROUNDING = 1e-12
 
 
-@dataclass(frozen=True, eq=False)
-class RocCurve:
+class _Curve(Printed):
+    """Prints some evenly spaced points."""
+
+    n_curves: int
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame with a row per point."""
+        return make_frame(self._columns(), backend)
+
+    def _columns(self) -> dict[str, Floats]:
+        return {name: value for name, value in vars(self).items() if isinstance(value, np.ndarray)}
+
+    def _table(self) -> Table:
+        columns = self._columns()
+        points = np.column_stack(list(columns.values()))
+        shown = np.unique(np.linspace(0, len(points) - 1, 11).round().astype(int))
+        title = f"{type(self).__name__}: {shown.size} of {len(points):,} points"
+        if self.n_curves > 1:
+            title += f", the mean of {self.n_curves:,} curves"
+        return Table(title, list(columns), [list(map(formatted, row)) for row in points[shown]], 0)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class RocCurve(_Curve):
     """A ROC curve: straight lines through its points, from (0, 0) to (1, 1).
 
     Attributes
@@ -79,8 +104,8 @@ class RocCurve:
         )
 
 
-@dataclass(frozen=True, eq=False)
-class PrecisionRecallCurve:
+@dataclass(frozen=True, eq=False, repr=False)
+class PrecisionRecallCurve(_Curve):
     """A precision-recall curve. Each precision holds from the previous recall up to its own.
 
     Attributes

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from fastresample._checks import check_confidence_level
+from fastresample._table import number, percent
 from fastresample._types import Floats
 from fastresample.metrics._curves import CurveKind, PrecisionRecallCurve, RocCurve
 from fastresample.plot import _inputs
@@ -15,7 +16,6 @@ from fastresample.plot._canvas import SPREAD_BAND, add_legend, axes, free_style,
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._prediction_evaluation import PredictionEvaluation
-from fastresample.results._table import number, percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

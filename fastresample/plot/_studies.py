@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from fastresample._checks import check_choice
+from fastresample._table import percent
 from fastresample._types import Floats
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import COLOURS, GREY, add_legend, free_style, shade
@@ -16,7 +17,6 @@ from fastresample.plot._layouts import BOX_PARTS, box_rows, named_rows, paramete
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._bias_variance import BiasVariance, Terms
 from fastresample.results._simulation import _TARGETS, Simulation
-from fastresample.results._table import percent
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

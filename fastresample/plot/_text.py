@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fastresample.results._table import _cut, _printable
+from fastresample._table import _cut, _printable
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

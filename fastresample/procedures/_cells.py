@@ -111,7 +111,7 @@ class SuiteJob(Job):
     def lost(self, piece: _Cell, error: Exception) -> _Done:
         if self._raises:
             raise error
-        failure = CellFailure.of(piece.dataset, piece.model, error)
+        failure = CellFailure._of(piece.dataset, piece.model, error)
         return _Done(piece.dataset, piece.model, failure, b"", WarningLog(), [])
 
     def consume(self, done: _Done) -> None:
@@ -140,7 +140,7 @@ class SuiteJob(Job):
             if self._raises:
                 raise error
             names = (run._tally.names[0] for run in runs)
-            self._tally.failures += [CellFailure.of(dataset, name, error) for name in names]
+            self._tally.failures += [CellFailure._of(dataset, name, error) for name in names]
             return
         self._tally.evaluations[dataset] = replace(
             runs[0],
@@ -176,7 +176,7 @@ class CellRunner:
                 if self._options["on_error"] == "raise" or isinstance(error, Refusal):
                     error.add_note(f"Raised by {cell.model} on {cell.dataset}.")
                     raise
-                outcome, digest = CellFailure.of(cell.dataset, cell.model, error), b""
+                outcome, digest = CellFailure._of(cell.dataset, cell.model, error), b""
         records = cell.journal.new if cell.journal else []
         return _Done(cell.dataset, cell.model, outcome, digest, log, records)
 

@@ -9,11 +9,12 @@ from typing import Any, Literal
 import numpy as np
 
 from fastresample._checks import listing
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number
 from fastresample._types import Array, Floats2
 from fastresample.results._evaluation import Evaluation, position_of
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import summary_columns
-from fastresample.results._table import Table, Tabular, number, percent
+from fastresample.results._saving import Tabular
 from fastresample.stats import _ranks
 from fastresample.stats._ranks import FriedmanTest, Named, WilcoxonTest
 
@@ -30,7 +31,7 @@ class CellFailure:
     message: str
 
     @classmethod
-    def of(cls, dataset: str, model: str, exception: BaseException) -> CellFailure:
+    def _of(cls, dataset: str, model: str, exception: BaseException) -> CellFailure:
         return cls(dataset, model, type(exception).__name__, str(exception))
 
 
@@ -113,24 +114,8 @@ class ScoreTable(Tabular):
 
 
 @dataclass(frozen=True, repr=False)
-class RankTest(Tabular, FriedmanTest):
-    """A `FriedmanTest` that prints as a table."""
-
-    def _notes(self) -> list[str]:
-        notes = [
-            f"Friedman on {self.n_datasets} data sets: chi² {number(self.statistic, 3)}, "
-            f"p {number(self.pvalue, 2)}. Iman-Davenport: F {number(self.iman_davenport, 3)}, "
-            f"p {number(self.iman_davenport_pvalue, 2)}.",
-            f"Nemenyi: mean ranks {number(self.critical_difference, 3)} apart differ at "
-            f"{percent(self.confidence_level)} confidence.",
-        ]
-        if self.left_out:
-            notes.append(f"Left out for a missing score: {listing(self.left_out, 20)}.")
-        return notes
-
-    def _table(self) -> Table:
-        rows = [[name, number(rank, 3)] for name, rank in self.mean_ranks.items()]
-        return Table("Rank test", ["model", "mean rank"], rows, 1, self._notes())
+class RankTest(FriedmanTest, Tabular):
+    """A `FriedmanTest` that can be saved."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._checks import check_flag
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number
 from fastresample._types import Array, Floats, Floats2
 from fastresample._warnings import warn
 from fastresample.engine._failures import Failure, FailureLog
@@ -19,9 +21,8 @@ from fastresample.fitters._choice import Engine
 from fastresample.fitters._protocol import Fault
 from fastresample.reducers._decomposition import PredictionSums
 from fastresample.results._evaluation import position_of
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
-from fastresample.results._table import Table, Tabular, number
+from fastresample.results._saving import Tabular
 from fastresample.stats._monte_carlo import Measure
 
 _TERMS = ("noise", "bias2", "variance", "total")

@@ -11,7 +11,9 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice, listing
+from fastresample._frames import Backend, make_frame
 from fastresample._predictions import take
+from fastresample._table import Table
 from fastresample._types import NO_INTS, Array, Floats, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._failures import Failure
@@ -29,11 +31,10 @@ from fastresample.metrics._curves import (
 from fastresample.metrics._custom import flat_if_single
 from fastresample.results import _report
 from fastresample.results._choices import choices_by_split
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._inference import Run
 from fastresample.results._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.results._records import Comparison, HeldOutPredictions, Interval
-from fastresample.results._table import Table, Tabular
+from fastresample.results._saving import Tabular
 from fastresample.splitters._plan import Design
 
 

@@ -6,9 +6,10 @@ from itertools import combinations
 from typing import Any
 
 from fastresample._checks import listing
-from fastresample.results._frames import Backend, make_frame
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, limits, number, percent
 from fastresample.results._records import Comparison
-from fastresample.results._table import Table, Tabular, limits, number, percent
+from fastresample.results._saving import Tabular
 from fastresample.stats._holm import holm
 
 _FIELDS = ("difference", "low", "high", "statistic", "pvalue", "method", "n")

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import check_choice, check_confidence_level
+from fastresample._frames import Backend, make_frame
 from fastresample._predictions import Predictions
+from fastresample._table import Table, limits, number
 from fastresample._types import Array, Floats
 from fastresample._warnings import warn
 from fastresample.engine._failures import Failure
@@ -29,11 +31,10 @@ from fastresample.metrics._ranking import average_precision, roc_auc
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.results._evaluation import position_of
 from fastresample.results._fixed_inference import COMPARE_METHODS, INTERVAL_METHODS, FixedInference
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.results._records import Comparison, CurveBand, Interval
 from fastresample.results._report import interval_note
-from fastresample.results._table import Table, Tabular, limits, number
+from fastresample.results._saving import Tabular
 from fastresample.stats._record import NoValidMethod
 
 

@@ -6,10 +6,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, limits, number, percent
 from fastresample._types import Array, Floats, Ints
 from fastresample.metrics._metric import Better
-from fastresample.results._frames import Backend, make_frame
-from fastresample.results._table import Table, Tabular, limits, number, percent
+from fastresample.results._saving import Tabular
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Probabilities
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from fastresample._table import Table, limits, number
 from fastresample._warnings import warn
 from fastresample.engine._tally import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
@@ -11,7 +12,6 @@ from fastresample.fitters._choice import Engine
 from fastresample.results._choices import choice_notes
 from fastresample.results._inference import Run
 from fastresample.results._records import Interval
-from fastresample.results._table import Table, limits, number
 from fastresample.stats._record import NoValidMethod
 
 _Intervals = dict[tuple[int, int], Interval | str]

@@ -6,6 +6,7 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+from fastresample._table import Printed
 from fastresample.engine._codec import decode, encode
 from fastresample.engine._store import PathLike, Store
 
@@ -48,3 +49,7 @@ def load(path: PathLike) -> Any:
                 f"{store.name} is a checkpoint; run the same call on it to get its result."
             )
         raise ValueError(f"{store.name} holds no result; give the path that was passed to save.")
+
+
+class Tabular(Printed, Savable):
+    """A result: it prints as a table, and can be saved."""

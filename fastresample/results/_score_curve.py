@@ -7,13 +7,14 @@ import numpy as np
 
 from fastresample._checks import check_choice
 from fastresample._defined import defined_means, defined_stds
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number
 from fastresample._types import Array, Floats, Floats2
 from fastresample.fitters._choice import Engine
 from fastresample.results._evaluation import position_of
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
+from fastresample.results._saving import Tabular
 from fastresample.results._searches import uniform
-from fastresample.results._table import Table, Tabular, number
 
 _SIDES = ("train", "test")
 

@@ -5,12 +5,13 @@ from typing import Any
 
 import numpy as np
 
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number
 from fastresample._types import Array, Floats, Floats2
 from fastresample.fitters._choice import Engine
 from fastresample.fitters._inner_splits import describe
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
-from fastresample.results._table import Table, Tabular, number
+from fastresample.results._saving import Tabular
 
 _MOST_SHOWN = 30
 _OPTIMISM = "The winner's score is optimistic, because it was chosen for that score."

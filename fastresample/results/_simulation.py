@@ -11,14 +11,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._checks import check_choice, check_count
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number, percent
 from fastresample._types import Array, Floats
 from fastresample.engine import _studies
 from fastresample.fitters._choice import Engine
 from fastresample.results._evaluation import position_of
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
+from fastresample.results._saving import Tabular
 from fastresample.results._study_tally import ESTIMATE, HIGH, LOW, TRUTH, StudyTally
-from fastresample.results._table import Table, Tabular, number, percent
 from fastresample.stats._monte_carlo import Measure, Measures, share
 
 _TARGETS = {"fitted": "the fitted model's true", "expected": "the mean true"}

@@ -8,6 +8,8 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fastresample._checks import check_choice, listing
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Table, number
 from fastresample._warnings import warn
 from fastresample.engine._bootstrapping import METHODS, BootstrapTally, Series, why_no_point632_plus
 from fastresample.engine._failures import Failure
@@ -16,9 +18,8 @@ from fastresample.fitters._choice import Engine
 from fastresample.metrics._metric import Metric
 from fastresample.results._choices import choice_notes, choices_by_split
 from fastresample.results._evaluation import position_of
-from fastresample.results._frames import Backend, make_frame
 from fastresample.results._report import engine_notes
-from fastresample.results._table import Table, Tabular, number
+from fastresample.results._saving import Tabular
 
 _NEARLY_INTERPOLATING = 0.2
 """The apparent loss as a share of the held-out loss, below which optimism correction misleads."""

@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fastresample._checks import check_confidence_level, check_length
+from fastresample._table import Printed
 from fastresample._types import Array, Floats
 
 _COVERED, _WIDTH, _RERUN = range(3)
@@ -40,8 +41,8 @@ class Measure:
         return self.value
 
 
-@dataclass(frozen=True)
-class Measures:
+@dataclass(frozen=True, repr=False)
+class Measures(Printed):
     """An estimator's performance. All but `n` are a `Measure`, with `value` and `mc_error`.
 
     Attributes

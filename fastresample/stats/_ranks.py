@@ -11,6 +11,8 @@ import numpy as np
 import scipy.stats
 
 from fastresample._checks import check_choice, check_confidence_level, listing
+from fastresample._frames import Backend, make_frame
+from fastresample._table import Printed, Table, number, percent
 from fastresample._types import Floats, Floats2
 from fastresample.stats._holm import holm
 
@@ -27,8 +29,8 @@ class Named(NamedTuple):
     models: tuple[Any, ...]
 
 
-@dataclass(frozen=True)
-class FriedmanTest:
+@dataclass(frozen=True, repr=False)
+class FriedmanTest(Printed):
     """Whether any of the models ranks differently from the others.
 
     Attributes
@@ -61,6 +63,28 @@ class FriedmanTest:
     mean_ranks: dict[Any, float]
     n_datasets: int
     left_out: tuple[Any, ...]
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame: each model's mean rank, beside the test's numbers."""
+        ranks = {"model": list(self.mean_ranks), "mean_rank": list(self.mean_ranks.values())}
+        shared = {name: [value] * len(self.mean_ranks) for name, value in self._scalars().items()}
+        return make_frame(ranks | shared, backend)
+
+    def _notes(self) -> list[str]:
+        notes = [
+            f"Friedman on {self.n_datasets} data sets: chi² {number(self.statistic, 3)}, "
+            f"p {number(self.pvalue, 2)}. Iman-Davenport: F {number(self.iman_davenport, 3)}, "
+            f"p {number(self.iman_davenport_pvalue, 2)}.",
+            f"Nemenyi: mean ranks {number(self.critical_difference, 3)} apart differ at "
+            f"{percent(self.confidence_level)} confidence.",
+        ]
+        if self.left_out:
+            notes.append(f"Left out for a missing score: {listing(self.left_out, 20)}.")
+        return notes
+
+    def _table(self) -> Table:
+        rows = [[str(name), number(rank, 3)] for name, rank in self.mean_ranks.items()]
+        return Table("Rank test", ["model", "mean rank"], rows, 1, self._notes())
 
 
 class WilcoxonTest(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._checks import as_floats
+from fastresample._table import Printed
 from fastresample._types import Floats
 
 
@@ -14,8 +15,8 @@ class NoValidMethod(ValueError):
     """The design or the data support no interval or test of this kind."""
 
 
-@dataclass(frozen=True)
-class Inference:
+@dataclass(frozen=True, repr=False)
+class Inference(Printed):
     """An estimate with its confidence limits and, where there is one, its test.
 
     Attributes

@@ -11,8 +11,7 @@ from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
 
-from fastresample.results._frames import Backend, make_frame
-from fastresample.results._saving import Savable
+from fastresample._frames import Backend, make_frame
 
 WIDTH = 80
 _GAP = "  "
@@ -28,17 +27,13 @@ class Table:
     notes: Sequence[str] = ()
 
     def text(self) -> str:
+        lines = _wrapped(self.title)
         rows = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        labels = range(self.n_label_columns)
-        while sum(widths) + len(_GAP) * (len(widths) - 1) > WIDTH:
-            widest = max(labels, key=widths.__getitem__, default=None)
-            if widest is None or widths[widest] <= 8:
-                break
-            widths[widest] -= 1
-        header, *body = (self._lines(row, widths) for row in rows)
-        rule = _GAP.join("-" * width for width in widths)
-        lines = [*_wrapped(self.title), "", *header, rule, *(line for row in body for line in row)]
+        for panel in self._panels(rows):
+            widths = self._widths(panel)
+            header, *body = (self._lines(row, widths) for row in panel)
+            rule = _GAP.join("-" * width for width in widths)
+            lines += ["", *header, rule, *(line for row in body for line in row)]
         if self.notes:
             lines += ["", *(line for note in self.notes for line in _wrapped(note))]
         return "\n".join(lines)
@@ -60,6 +55,25 @@ class Table:
             f"{notes}</div>"
         )
 
+    def _widths(self, rows: list[list[str]]) -> list[int]:
+        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+        while _span(widths) > WIDTH:
+            widest = max(range(self.n_label_columns), key=widths.__getitem__, default=None)
+            if widest is None or widths[widest] <= 8:
+                break
+            widths[widest] -= 1
+        return widths
+
+    def _panels(self, rows: list[list[str]]) -> list[list[list[str]]]:
+        """Columns that do not fit side by side go below, with the labels repeated."""
+        n_labels, n_columns = self.n_label_columns, len(rows[0])
+        if _span(self._widths(rows)) <= WIDTH or n_columns - n_labels < 2:
+            return [rows]
+        middle = (n_labels + n_columns + 1) // 2
+        left = [row[:middle] for row in rows]
+        right = [row[:n_labels] + row[middle:] for row in rows]
+        return self._panels(left) + self._panels(right)
+
     def _lines(self, row: Sequence[str], widths: Sequence[int]) -> list[str]:
         cells = [_cut(cell, width) for cell, width in zip(row, widths, strict=True)]
         lines = []
@@ -73,25 +87,33 @@ class Table:
         return lines
 
 
-class Tabular(Savable):
-    """A result: it prints as its `_table`, and can be saved."""
+class Printed:
+    """A record that prints as its `_table`, by default a line for each of its numbers."""
 
     def _table(self) -> Table:
-        raise NotImplementedError
+        rows = [
+            [name, str(value) if isinstance(value, str | int) else number(value)]
+            for name, value in self._scalars().items()
+        ]
+        return Table(type(self).__name__, ["", "value"], rows)
 
     def to_frame(self, backend: Backend = None) -> Any:
         """A pandas or polars frame: the result's summary, or one row of its numbers."""
         record: Any = self
         if hasattr(record, "summary"):
             return record.summary(backend)
-        row: dict[str, list[Any]] = {}
+        return make_frame({name: [value] for name, value in self._scalars().items()}, backend)
+
+    def _scalars(self) -> dict[str, Any]:
+        record: Any = self
+        row: dict[str, Any] = {}
         for name in (item.name for item in fields(record) if not item.name.startswith("_")):
             value = getattr(record, name)
             if hasattr(value, "mc_error"):
-                row |= {name: [value.value], f"{name}_mc_error": [value.mc_error]}
+                row |= {name: value.value, f"{name}_mc_error": value.mc_error}
             elif isinstance(value, Real | str):
-                row[name] = [value]
-        return make_frame(row, backend)
+                row[name] = value
+        return row
 
     def __repr__(self) -> str:
         return self._table().text()
@@ -115,6 +137,10 @@ def limits(low: float, high: float) -> str:
 
 def percent(share: float) -> str:
     return f"{100 * share:g}%"
+
+
+def _span(widths: Sequence[int]) -> int:
+    return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
 def _printable(text: str) -> str:
