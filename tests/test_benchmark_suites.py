@@ -98,10 +98,12 @@ def test_workers_load_and_change_nothing(backend):
 
 
 def test_an_unseeded_splitter_serves_all_models_alike():
+    rng = np.random.default_rng(0)
+
     class Wild:
         def split(self, X, y):
             for _ in range(3):
-                yield np.split(np.random.default_rng().permutation(len(y)), 2)
+                yield np.split(rng.permutation(len(y)), 2)
 
     twins = {"a": Ridge(), "b": Ridge()}
     for cv in (Wild(), Wild().split(*DATA["set 0"])):

@@ -242,9 +242,10 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(path, log):
 
 
 SCRIPT = """
-import sys, numpy as np, fastresample as fr
+import signal, sys, numpy as np, fastresample as fr
 from fastresample.engine import _checkpoint
 from tests.unruly_models import Logged
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts deaf to it.
 path, log, n_jobs, interval = sys.argv[1:]
 _checkpoint._SECONDS_BETWEEN_COMMITS = float(interval)
 y = np.arange(20.0)

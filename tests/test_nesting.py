@@ -169,7 +169,7 @@ def test_groups_copies_and_weights_reach_generic_inner_splits(model, is_grouped,
 )
 def test_a_leak_is_warned_of(model, options):
     with pytest.warns(ResamplingWarning, match="on both sides"):
-        fr.evaluate(model, X, Y, **options)
+        fr.evaluate(model, X, Y, random_state=0, **options)
 
 
 def test_a_leaking_foreign_search_is_reproduced_as_it_is():
