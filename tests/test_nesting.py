@@ -165,11 +165,26 @@ def test_groups_copies_and_weights_reach_generic_inner_splits(model, is_grouped,
         sk.GridSearchCV(Ridge(), ALPHAS, cv=2),
         make_pipeline(StandardScaler(), RidgeCV()),
         BaggingRegressor(fr.GridSearch(Ridge(), ALPHAS), n_estimators=1),
+        sk.GridSearchCV(make_pipeline(Ridge()), {"ridge": [RidgeCV()]}, cv=sk.GroupKFold(2)),
+        sk.RandomizedSearchCV(
+            make_pipeline(Ridge()),
+            [{"ridge": [make_pipeline(StandardScaler(), RidgeCV())]}],
+            n_iter=1,
+            cv=sk.GroupKFold(2),
+        ),
+        fr.GridSearch(make_pipeline(Ridge()), {"ridge": [Ridge(), RidgeCV()]}, cv=sk.GroupKFold(2)),
     ],
 )
 def test_a_leak_is_warned_of(model, options):
     with pytest.warns(ResamplingWarning, match="on both sides"):
         fr.evaluate(model, X, Y, random_state=0, **options)
+
+
+def test_a_grid_of_plain_estimators_is_no_leak():
+    grid = {"ridge": [Ridge(), FrozenEstimator(RidgeCV().fit(X, Y))]}
+    search = sk.GridSearchCV(make_pipeline(Ridge()), grid, cv=sk.GroupKFold(2))
+    result = fr.evaluate(search, X, Y, cv=2, groups=GROUPS, random_state=0)
+    assert [set(choice) for choice in result.choices()] == [{"ridge"}] * 2
 
 
 def test_a_leaking_foreign_search_is_reproduced_as_it_is():

@@ -1,7 +1,7 @@
 """What can be learnt about an estimator without fitting it."""
 
 import inspect
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sklearn
@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastresample._predictions import Output
-from fastresample.fitters._inner_splits import OwnSearch
+from fastresample.fitters._inner_splits import OwnSearch, estimators_in_grid
 from fastresample.metrics._custom import takes_argument
 
 
@@ -123,24 +123,15 @@ def _parts(estimator: Any, seen: set[int]) -> Iterator[Any]:
     yield from nested
     for part in (estimator, *nested):
         if hasattr(part, "fit") and not isinstance(part, FrozenEstimator | OwnSearch):
-            for hidden in _estimators_in(_unlisted(part)):
+            for hidden in _unlisted(part):
                 yield from _parts(hidden, seen)
 
 
-def _unlisted(estimator: Any) -> Any:
+def _unlisted(estimator: Any) -> Iterable[Any]:
     """What `get_params` does not reach: a search's candidates, a plain object's attributes."""
-    attributes = getattr(estimator, "__dict__", {})
     if hasattr(estimator, "get_params"):
-        return [attributes.get("param_grid"), attributes.get("param_distributions")]
-    return [value for value in attributes.values() if hasattr(value, "fit")]
-
-
-def _estimators_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, Mapping | list | tuple):
-        for item in value.values() if isinstance(value, Mapping) else value:
-            yield from _estimators_in(item)
-    elif hasattr(value, "fit"):
-        yield value
+        return estimators_in_grid(estimator)
+    return [part for part in getattr(estimator, "__dict__", {}).values() if hasattr(part, "fit")]
 
 
 def tags_of(estimator: Any) -> Any:

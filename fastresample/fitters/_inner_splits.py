@@ -177,9 +177,30 @@ def _plain(value: Any) -> Any:
     return value if isinstance(value, numbers.Real | str | None) else " ".join(repr(value).split())
 
 
+def estimators_in_grid(search: Any) -> Iterator[Any]:
+    """The estimators that a search tries as values, which `get_params` does not reach."""
+    attributes = getattr(search, "__dict__", {})
+    return _estimators_in([attributes.get("param_grid"), attributes.get("param_distributions")])
+
+
+def _estimators_in(value: Any) -> Iterator[Any]:
+    if isinstance(value, Mapping | list | tuple):
+        for item in value.values() if isinstance(value, Mapping) else value:
+            yield from _estimators_in(item)
+    elif hasattr(value, "fit"):
+        yield value
+
+
 def _parts(estimator: Any) -> dict[str, Any]:
+    """By parameter name; an estimator in a foreign search's grid is named by its position."""
     nested = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
-    return {"": estimator, **nested}
+    parts = {"": estimator, **nested}
+    for name, part in list(parts.items()):
+        if hasattr(part, "fit") and not isinstance(part, OwnSearch):
+            for position, tried in enumerate(estimators_in_grid(part)):
+                for inner, each in _parts(tried).items():
+                    parts["__".join(filter(None, (name, str(position), inner)))] = each
+    return parts
 
 
 def _hands_on_all_rows(wrapper: Any) -> bool:

@@ -61,7 +61,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
         if is_pairwise(estimator):
             raise NoFastPath(f"{_name(before[0])} takes a precomputed kernel; pass it features")
         for part in splitting_parts(estimator):
-            if hasattr(estimator.get_params()[part], "scoring"):
+            if hasattr(estimator.get_params().get(part), "scoring"):
                 raise NoFastPath(f"its step {part!r} is a search, whose choices need real fits")
         return path, replace(recipe, steps=_earlier_steps(estimator, scaler is not None))
     if obstacle := task.matrix.obstacle or path.obstacle(recipe, task):
