@@ -187,6 +187,24 @@ def test_a_grid_of_plain_estimators_is_no_leak():
     assert [set(choice) for choice in result.choices()] == [{"ridge"}] * 2
 
 
+class OfKind(RegressorMixin, BaseEstimator):
+    def __init__(self, kind=None):
+        self.kind = kind
+
+    def fit(self, X, y):
+        self.model_ = self.kind().fit(X, y)
+        return self
+
+    def predict(self, X):
+        return self.model_.predict(X)
+
+
+def test_a_foreign_grid_may_hold_classes():
+    search, cv = sk.GridSearchCV(OfKind(), {"kind": [Ridge, LinearRegression]}), sk.KFold(2)
+    result = fr.evaluate(search, X, Y, cv=cv, scoring="r2")
+    np.testing.assert_allclose(result.scores(), sk.cross_val_score(search, X, Y, cv=cv))
+
+
 def test_a_leaking_foreign_search_is_reproduced_as_it_is():
     search = sk.GridSearchCV(KNeighborsClassifier(), NEIGHBOURS, cv=sk.KFold(3, shuffle=True))
     with pytest.warns(ResamplingWarning, match="on both sides"):

@@ -187,7 +187,7 @@ def _estimators_in(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
             yield from _estimators_in(item)
-    elif hasattr(value, "fit"):
+    elif hasattr(value, "fit") and not isinstance(value, type):
         yield value
 
 
