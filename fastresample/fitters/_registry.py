@@ -17,7 +17,6 @@ from fastresample.fitters._fast_path import (
     FastPath,
     Recipe,
     Rules,
-    one_of,
 )
 from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._inner_splits import splitting_parts
@@ -27,7 +26,7 @@ _PIPELINE: Rules = {
     "steps": IGNORED,
     "memory": IGNORED,
     "verbose": IGNORED,
-    "transform_input": one_of(None),
+    "transform_input": IGNORED,  # It acts on fit arguments, which no path takes.
 }
 _SCALER: Rules = {"copy": FLAG, "with_mean": FLAG, "with_std": FLAG}
 
