@@ -15,6 +15,7 @@ from fastresample.engine._plan_job import PlanJob
 from fastresample.engine._scoring import ModelFault, Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.fitters._reasons import ReasonsByModel, add_by_model, by_model
 from fastresample.metrics._metric import Metric
 from fastresample.reducers._choices import ChoiceLog
 from fastresample.splitters._block import Block
@@ -45,12 +46,13 @@ class FitReport:
     faults: list[ModelFault]
     n_fallbacks: list[int]
     choices: list[list[Any]] = field(default_factory=list)
+    reasons: ReasonsByModel = field(default_factory=dict)
 
     @classmethod
     def of(cls, fits: Sequence[Fitted]) -> FitReport:
         faults = [(model, fault) for model, fit in enumerate(fits) for fault in fit.faults]
-        choices = [fit.choices for fit in fits]
-        return cls(fits[0].failed.size, faults, [fit.n_fallbacks for fit in fits], choices)
+        choices, reasons = [fit.choices for fit in fits], by_model(fit.reasons for fit in fits)
+        return cls(fits[0].failed.size, faults, [fit.n_fallbacks for fit in fits], choices, reasons)
 
 
 @dataclass
@@ -61,6 +63,7 @@ class FitLog:
     n_fallbacks: list[int]
     choices: list[ChoiceLog]
     n_splits: int = 0
+    reasons: ReasonsByModel = field(default_factory=dict)
 
     @classmethod
     def empty(cls, names: list[str]) -> FitLog:
@@ -78,6 +81,7 @@ class FitLog:
             log.update(choices)
         for model, count in enumerate(report.n_fallbacks):
             self.n_fallbacks[model] += count
+        add_by_model(self.reasons, report.reasons)
 
     def finish(self) -> None:
         self.failures.raise_if_all_failed(self.n_splits)

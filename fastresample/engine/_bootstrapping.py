@@ -16,6 +16,7 @@ from fastresample.engine._blockwise import FitLog, FitReport
 from fastresample.engine._scoring import Scoring
 from fastresample.engine._set_scores import row_losses, score_query
 from fastresample.fitters._protocol import Fault, Fitted, Fitter
+from fastresample.fitters._reasons import add_by_model
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._no_information import no_information
 from fastresample.metrics._row_losses import has_row_losses
@@ -129,6 +130,7 @@ class BootstrapWork:
                 else:
                     chance[model, column] = value
         report.faults += own.faults
+        add_by_model(report.reasons, own.reasons)
         return OnAllRows(scores.values[0], chance)
 
 

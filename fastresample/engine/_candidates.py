@@ -19,6 +19,7 @@ from fastresample.engine._scoring import Extras, ModelFault, Scored, Scoring
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault, Fitter
+from fastresample.fitters._reasons import Reasons, summed
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
@@ -54,6 +55,7 @@ class Scoreboard:
     n_test_rows: int = 0
     n_train_rows: int = 0
     n_fallbacks: int = 0
+    reasons: Reasons = field(default_factory=dict)
     n_kept_bytes: int = 0
 
     @classmethod
@@ -76,6 +78,7 @@ class Scoreboard:
             first_faults={i: b.first_faults[0] for i, b in enumerate(boards) if b.first_faults},
             n_splits=boards[0].n_splits,
             n_fallbacks=sum(board.n_fallbacks for board in boards),
+            reasons=summed(*(board.reasons for board in boards)),
         )
 
     def add(self, outcome: Outcome) -> None:
@@ -83,6 +86,7 @@ class Scoreboard:
         self.n_test_rows += outcome.n_test_rows
         self.n_train_rows += outcome.n_train_rows
         self.n_fallbacks += sum(outcome.n_fallbacks)
+        self.reasons = summed(self.reasons, *outcome.reasons.values())
         self._note(outcome.faults)
         batch = outcome.batch
         if self.batches is not None and batch is not None:

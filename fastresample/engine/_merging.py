@@ -7,6 +7,7 @@ import numpy as np
 
 from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._tally import Tally
+from fastresample.fitters._reasons import by_model
 
 
 def merged(tallies: Sequence[Tally], keep: str) -> Tally:
@@ -30,6 +31,7 @@ def merged(tallies: Sequence[Tally], keep: str) -> Tally:
             listed=[failure for log in logs for failure in log.listed],
         ),
         n_fallbacks=[count for tally in tallies for count in tally.n_fallbacks],
+        reasons=by_model(tally.reasons.get(0, {}) for tally in tallies),
         models=[fitted for tally in tallies for fitted in tally.models],
         batches=first.batches and [_side_by_side([(t.batches or [])[0] for t in tallies])],
         choices=[log for tally in tallies for log in tally.choices],

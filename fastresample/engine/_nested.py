@@ -27,9 +27,13 @@ from fastresample.fitters._estimators import unseeded_parts
 from fastresample.fitters._generic import fit_seed
 from fastresample.fitters._inner_splits import Choice, can_use_groups, inner_groups, warn_of_leak
 from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.fitters._reasons import Reasons, summed
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan
+
+NO_INNER_SPLITS = "the inner splits cannot be drawn from an outer training set"
+INNER_FAILURE = "an inner fit or score failed"
 
 
 class Inner(NamedTuple):
@@ -48,11 +52,12 @@ class Chosen(NamedTuple):
     choice: Choice
     fitter: Fitter
     """Of the winner, for the outer task."""
-    n_fallbacks: int
+    reasons: Reasons
+    """Of the inner splits that were handed back."""
 
 
-Chooser = Callable[[Inner], Chosen | None]
-"""Gives None where only the search itself can tell the outcome."""
+Chooser = Callable[[Inner], Chosen | str]
+"""Gives the reason where only the search itself can tell the outcome."""
 
 
 @dataclass(kw_only=True)
@@ -99,30 +104,32 @@ class _NestedFitter:
             part = block.part(split, split + 1)
             asked = [part.test if q is block.test else q.part(split, split + 1) for q in queries]
             inner = self._inner(part.train[0], part.first)
-            chosen = None if inner is None else self._choose(inner)
-            if chosen is None:
+            chosen = inner if isinstance(inner, str) else self._choose(inner)
+            if isinstance(chosen, str):
                 (fitted,) = self._search_itself.predict(part, asked)
-                fitted.n_fallbacks += 1
+                fitted.reasons = {chosen: 1}
             else:
                 (fitted,) = chosen.fitter.predict(part, asked)
                 fitted.choices = [None if fitted.failed[0] else chosen.choice]
-                fitted.n_fallbacks += chosen.n_fallbacks
+                within = {f"in an inner split, {why}": n for why, n in chosen.reasons.items()}
+                fitted.reasons = summed(fitted.reasons, within)
             fits.append(fitted)
         return [
             Fitted(
                 [join(parts) for parts in zip(*(fit.predictions for fit in fits), strict=True)],
                 np.concatenate([fit.failed for fit in fits]),
                 [fault for fit in fits for fault in fit.faults],
-                sum(fit.n_fallbacks for fit in fits),
+                summed(*(fit.reasons for fit in fits)),
                 choices=[choice for fit in fits for choice in fit.choices],
             )
         ]
 
-    def _inner(self, train: Ints, number: int) -> Inner | None:
+    def _inner(self, train: Ints, number: int) -> Inner | str:
         task, cv = self._task, self._model.cv
         truth = task.truth.of_rows(train)
         if truth.is_classification and np.unique(truth.codes).size < truth.classes.size:
-            return None  # The search would know of fewer classes than the metrics here.
+            # The search would know of fewer classes than the metrics here.
+            return "an outer training set lacks a class"
         groups = inner_groups(task, train)
         leaks = groups is not None and self._model.is_foreign and not can_use_groups(cv)
         if leaks:
@@ -139,7 +146,7 @@ class _NestedFitter:
         try:
             return Inner(train, own, None if cv is None else make_plan(cv, own, seed), seed, leaks)
         except ValueError:
-            return None
+            return NO_INNER_SPLITS
 
     def _seed(self, part: Any, number: int) -> int:
         """The seed that the generic fitter would leave on this part of the search."""

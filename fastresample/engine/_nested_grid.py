@@ -13,7 +13,14 @@ from fastresample._task import Task
 from fastresample._types import Ints
 from fastresample.engine._candidates import Scoreboard
 from fastresample.engine._job import aligned_stop
-from fastresample.engine._nested import Chooser, Chosen, Inner, NestedModel
+from fastresample.engine._nested import (
+    INNER_FAILURE,
+    NO_INNER_SPLITS,
+    Chooser,
+    Chosen,
+    Inner,
+    NestedModel,
+)
 from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._selection import Criterion, select
 from fastresample.fitters._inner_splits import Choice
@@ -43,7 +50,7 @@ class _GridChooser:
         self._truth = model.criterion.truth_of(task)
         self._final_fitter = lru_cache(_PREPARED_WINNERS)(partial(model.final_fitter, task=task))
 
-    def __call__(self, inner: Inner) -> Chosen | None:
+    def __call__(self, inner: Inner) -> Chosen | str:
         model, task = self._model, self._task
         assert inner.plan is not None
         scoring = model.criterion.scoring(self._truth, inner.plan.design)
@@ -52,21 +59,25 @@ class _GridChooser:
         pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
         prepared = PreparedPipeline(pipeline, [self._fitter])
         for block in self._blocks(inner, inner.plan):
-            if block is None or (model.is_foreign and self._lacks_a_class(block)):
-                return None
+            if block is None:
+                return NO_INNER_SPLITS
+            if model.is_foreign and self._lacks_a_class(block):
+                return "an inner split lacks a class"
             board.add(prepared.run(block))
         board.finish()
+        if board.first_faults:
+            return INNER_FAILURE
         # What scikit-learn makes of an undefined score depends on the metric.
         is_undefined = np.isnan(board.scores())
-        if board.first_faults or (is_undefined.any() if model.is_foreign else is_undefined.all()):
-            return None
+        if is_undefined.any() if model.is_foreign else is_undefined.all():
+            return "an inner score is undefined"
         board.warn_of_gaps((), "")
         units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
         units[inner.train] = Layout.of(inner.task).unit_of_row
         winner = select(board, units, inner.train.size, model.simplest_first, inner.seed).winner
         if winner in model.doubtful:
-            return None
-        return Chosen(model.choices[winner], self._final_fitter(winner), board.n_fallbacks)
+            return "only real fits can confirm a winner with so weak a penalty"
+        return Chosen(model.choices[winner], self._final_fitter(winner), board.reasons)
 
     def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
         """The inner splits as rows of the outer task; None if they cannot be drawn."""

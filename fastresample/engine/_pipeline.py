@@ -16,6 +16,7 @@ from fastresample.engine._job import aligned_stop
 from fastresample.engine._scoring import ModelFault, Scored, Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fitter
+from fastresample.fitters._reasons import ReasonsByModel, by_model
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
@@ -39,6 +40,7 @@ class Outcome:
     n_fallbacks: list[int]
     models: list[list[Any]]
     choices: list[list[Any]] = field(default_factory=list)
+    reasons: ReasonsByModel = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -98,6 +100,7 @@ class PreparedPipeline:
             [fit.n_fallbacks for fit in fits],
             [fit.models for fit in fits],
             [fit.choices for fit in fits],
+            by_model(fit.reasons for fit in fits),
         )
 
 

@@ -13,7 +13,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import Array, Bools
 from fastresample._warnings import warn
-from fastresample.engine._nested import Chooser, Chosen, Inner, NestedModel
+from fastresample.engine._nested import INNER_FAILURE, Chooser, Chosen, Inner, NestedModel
 from fastresample.engine._selection import Criterion, merits
 from fastresample.engine._subset_trials import Moves, SubsetTrials, Tried
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
@@ -148,9 +148,9 @@ class NestedStepwise(NestedModel):
     def chooser(self, task: Task) -> Chooser:
         return partial(self._choose, task)
 
-    def _choose(self, task: Task, inner: Inner) -> Chosen | None:
+    def _choose(self, task: Task, inner: Inner) -> Chosen | str:
         if task.matrix.obstacle:
-            return None
+            return task.matrix.obstacle
         X = task.matrix.values
         request = replace(self.inner.request, seed=inner.seed)
         try:
@@ -161,10 +161,10 @@ class NestedStepwise(NestedModel):
             )
             path = self.stepwise.walk(trials, trials.of_moves)
         except ValueError:
-            return None
+            return "the search raised an error on an outer training set"
         if path.tried.first_fault is not None:
-            return None
+            return INNER_FAILURE
         path.warn_of_gaps()
         fitter = self.final_fitter(0, replace(task, X=X[:, path.support]))
         choice = {"features": np.flatnonzero(path.support).tolist()}
-        return Chosen(choice, fitter, path.tried.n_fallbacks)
+        return Chosen(choice, fitter, path.tried.reasons)

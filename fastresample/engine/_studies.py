@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
@@ -26,6 +26,7 @@ from fastresample.engine._job import Job
 from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.fitters._reasons import Reasons, summed
 from fastresample.splitters._block import Block
 
 Source = Callable[[int, np.random.Generator], tuple[Any, Any]]
@@ -93,6 +94,11 @@ class FitCounts:
 
     n_fallbacks: int = 0
     n_failed: int = 0
+    reasons: Reasons = field(default_factory=dict)
+
+    def hand_back(self, reasons: Reasons) -> None:
+        self.n_fallbacks += sum(reasons.values())
+        self.reasons = summed(self.reasons, reasons)
 
 
 class BoundModel(Model):
@@ -103,7 +109,11 @@ class BoundModel(Model):
         super().__init__(model.candidates, request, model.derived, model.engine, model.routes)
         self._fitter = replace(model, request=request, prepared=None).fitter(task)
         self._counts = counts
-        self._is_barred = model.engine.kind != "generic" and type(self._fitter) is GenericFitter
+        self._obstacle = None
+        if model.engine.kind != "generic" and type(self._fitter) is GenericFitter:
+            path, recipe = model.routes[0]
+            obstacle = task.matrix.obstacle or path.obstacle(recipe, task)
+            self._obstacle = f"in some simulated data, {obstacle}"
 
     def fitter(self, task: Task) -> Fitter:
         return self
@@ -122,7 +132,7 @@ class BoundModel(Model):
         return fit.predictions[0]
 
     def _count(self, fit: Fitted) -> None:
-        self._counts.n_fallbacks += fit.failed.size if self._is_barred else fit.n_fallbacks
+        self._counts.hand_back({self._obstacle: fit.failed.size} if self._obstacle else fit.reasons)
         self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
 
 
@@ -137,7 +147,7 @@ def fit_first_rows(
         recording = replace(recording, routes=(), engine=Engine("generic", ""))
     own = FitCounts()
     (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
-    counts.n_fallbacks += own.n_fallbacks
+    counts.hand_back(own.reasons)
     for fault in fit.faults:
         assert fault.exception is not None
         raise fault.exception

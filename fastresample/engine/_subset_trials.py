@@ -21,6 +21,7 @@ from fastresample.engine._plan_job import is_compiled
 from fastresample.engine._scoring import Scoring
 from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fault
+from fastresample.fitters._reasons import Reasons, summed
 from fastresample.fitters._subsets import SubsetLeastSquares
 from fastresample.splitters._block import Block
 
@@ -55,6 +56,7 @@ class Tried:
     n_failed: int = 0
     n_undefined: int = 0
     n_fallbacks: int = 0
+    reasons: Reasons = field(default_factory=dict)
 
     def add(self, other: Tried) -> None:
         self.means += other.means
@@ -62,6 +64,7 @@ class Tried:
         self.n_failed += other.n_failed
         self.n_undefined += other.n_undefined
         self.n_fallbacks += other.n_fallbacks
+        self.reasons = summed(self.reasons, other.reasons)
 
 
 class SubsetTrials:
@@ -91,11 +94,12 @@ class SubsetTrials:
         board = Scoreboard.empty(self.scoring, 1, keep_predictions=False)
         board.add(Pipeline(task, [self.model], self.scoring, None, 1)().run(self.block))
         board.finish()
+        handed_back = board.n_fallbacks, board.reasons
         if board.first_faults:
-            return Tried([np.nan], board.first_faults[0], 1, 0, board.n_fallbacks)
+            return Tried([np.nan], board.first_faults[0], 1, 0, *handed_back)
         scores = board.scores()[0, 0]
         n_undefined = int(np.isnan(scores).sum())
-        return Tried([float(defined_means(scores))], None, 0, n_undefined, board.n_fallbacks)
+        return Tried([float(defined_means(scores))], None, 0, n_undefined, *handed_back)
 
     @cached_property
     def _least_squares(self) -> SubsetLeastSquares | None:

@@ -12,6 +12,7 @@ from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._failures import FailureLog
 from fastresample.engine._pipeline import Outcome
 from fastresample.engine._scoring import Extras, Scored, Scoring
+from fastresample.fitters._reasons import ReasonsByModel, add_by_model
 from fastresample.reducers._choices import ChoiceLog
 from fastresample.reducers._scores import ScoreStream
 
@@ -56,6 +57,7 @@ class Tally:
     n_splits: int = 0
     n_test_rows: int = 0
     n_train_rows: int = 0
+    reasons: ReasonsByModel = field(default_factory=dict)
 
     @classmethod
     def empty(
@@ -79,6 +81,7 @@ class Tally:
         self.n_test_rows += outcome.n_test_rows
         self.n_train_rows += outcome.n_train_rows
         self.failures.add(outcome.faults)
+        add_by_model(self.reasons, outcome.reasons)
         for model, fitted in enumerate(outcome.models):
             self.n_fallbacks[model] += outcome.n_fallbacks[model]
             self.models[model] += fitted

@@ -19,11 +19,12 @@ from fastresample._truth import of_rows
 from fastresample._types import Ints
 from fastresample._warnings import collect_warnings
 from fastresample.fitters._estimators import last_step
-from fastresample.fitters._fast_path import Doubts, FastPath, NoFastPath, Recipe, Verdicts
+from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
+from fastresample.fitters._verdicts import Doubts, as_codes, in_words
 from fastresample.splitters._block import Block
 
 # Measured limits. These paths gain by what splits share, and here they share nothing: on more
@@ -67,14 +68,21 @@ class AfterSteps:
         self._steps = Refitter(recipes[0].steps, task, Request(frozenset(), seed))
         self.swept = path.swept
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        is_trusted = np.zeros((len(into), len(block)), bool)
-        # The earlier steps may hang, and only the generic fitter can end them.
-        for split in range(0 if has_timeout() else len(block)):
+    def predict(
+        self, block: Block, query: RowSets, into: Sequence[Predictions]
+    ) -> list[dict[int, str]]:
+        """By recipe, the reason for each split that it does not vouch for."""
+        if has_timeout():
+            reason = "fit_timeout can end the earlier steps only in a real fit"
+            return [dict.fromkeys(range(len(block)), reason) for _ in into]
+        doubts: list[dict[int, str]] = [{} for _ in into]
+        for split in range(len(block)):
             train, number = block.train_of(split), block.first + split
             try:
                 task = self._transform(train, query[split], number)
-            except NoFastPath:
+            except NoFastPath as obstacle:
+                for own_doubts in doubts:
+                    own_doubts[split] = str(obstacle)
                 continue
             own = Block.whole(np.arange(train.size), number)
             asked = RowSets.single(np.arange(train.size, task.n_rows))
@@ -82,11 +90,12 @@ class AfterSteps:
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 path = self._path(self._recipes, task, self._seed)
                 verdicts = path.predict(own, asked, parts)
-            for recipe, verdict in enumerate(verdicts):
-                if not isinstance(verdict, Doubts):
-                    doubt_tied_ranks(path.marks, asked, parts[recipe], verdict)
-                    is_trusted[recipe, split] = verdict[0]
-        return list(is_trusted)
+            for own_doubts, part, verdict in zip(doubts, parts, verdicts, strict=True):
+                codes = as_codes(verdict.by_split if isinstance(verdict, Doubts) else verdict)
+                doubt_tied_ranks(path.marks, asked, part, codes)
+                if codes[0]:
+                    own_doubts[split] = in_words(codes, (path.doubt, *path.other_doubts))[0]
+        return doubts
 
     def transform_all(self) -> Task:
         rows = np.arange(self._task.n_rows)

@@ -22,6 +22,7 @@ from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
+from fastresample.fitters._reasons import Reasons, commonest
 from fastresample.fitters._registry import find_path
 from fastresample.splitters._block import Block
 
@@ -43,7 +44,8 @@ class Engine:
         A fast path that gives the estimator's own scores to 1e-8; one that solves the
         same problem, up to solver tolerance, ties and unseeded draws; or the estimator.
     reason : str
-        How the fast path works, or why none was used.
+        How the fast path works, or why none was used. Further lines give the commonest
+        reasons for which it handed splits back, with their counts.
     n_fallbacks : int
         Splits that the fast path handed to the estimator itself.
     """
@@ -51,6 +53,11 @@ class Engine:
     kind: Literal["exact", "equivalent", "generic"]
     reason: str
     n_fallbacks: int = 0
+
+    def _after(self, n_fallbacks: int, reasons: Reasons) -> Engine:
+        """As a result gives it, once the splits have run."""
+        lines = [self.reason, *commonest(reasons, n_fallbacks)]
+        return Engine(self.kind, "\n".join(lines), n_fallbacks)
 
 
 @dataclass
@@ -188,7 +195,7 @@ def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
         if not all(fast[candidate].failed[0] for candidate in checked):
             break
     else:
-        raise NoFastPath(first_path.doubt)
+        raise NoFastPath(next(iter(fast[checked[0]].reasons)))
     is_exact = model.engine.kind == "exact"
     if output == "values":
         spread = task.truth.values.std(axis=0)

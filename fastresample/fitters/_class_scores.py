@@ -4,8 +4,9 @@ import numpy as np
 
 from fastresample._jit import kernel
 from fastresample._predictions import Predictions
-from fastresample._types import Floats2, Ints, OutBools, OutFloats2
+from fastresample._types import Floats2, Ints, OutFloats2, OutInts
 from fastresample.fitters._gram import MAX_AMPLIFICATION
+from fastresample.fitters._verdicts import CLOSE_CALL, HUGE_SCORES, TRUSTED
 
 ROUNDING = 1e-9
 """The relative error that an exact path's guards leave in its scores."""
@@ -43,20 +44,22 @@ def _softmax(decisions: Floats2, probabilities: OutFloats2) -> None:
 
 
 @kernel
-def doubt_close_calls(scores: Floats2, offsets: Ints, error: float, is_trusted: OutBools) -> None:
+def doubt_close_calls(scores: Floats2, offsets: Ints, error: float, codes: OutInts) -> None:
     """Distrust a split in which a relative `error` could choose a label.
 
     So too if the scores are so large that their rounding shows in the probabilities.
-    A single column is compared with zero.
+    A single column is compared with zero. A split that is already in doubt keeps its code.
     """
     n_columns = scores.shape[1]
-    for split in range(is_trusted.size):
+    for split in range(codes.size):
         for entry in range(offsets[split], offsets[split + 1]):
+            is_finite = True
             best, second = 0.0 if n_columns == 1 else -np.inf, -np.inf
             for k in range(n_columns):
                 score = scores[entry, k]
-                is_trusted[split] &= score < np.inf
+                is_finite &= score < np.inf
                 best, second = max(best, score), max(second, min(best, score))
             is_clear = best - second > error * (1 + abs(best))
             is_swamped = abs(best) > MAX_AMPLIFICATION and best - second < _DECISIVE_MARGIN
-            is_trusted[split] &= is_clear and not is_swamped
+            if codes[split] == TRUSTED and (is_swamped or not is_finite or not is_clear):
+                codes[split] = HUGE_SCORES if is_swamped or not is_finite else CLOSE_CALL

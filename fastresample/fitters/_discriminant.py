@@ -36,6 +36,7 @@ from fastresample.fitters._gram import (
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
 from fastresample.fitters._ridge_solve import solve_ridge
 from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.splitters._block import Block
 
 _LSQR_CUTOFF = 1e-4
@@ -90,17 +91,18 @@ class Discriminant(FastPath):
         self._source = GramSource(task.matrix.values, indicators, NO_FLOATS, True, False, scales)
         self.marks = fingerprints(task.matrix.values)
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         source, is_trusted = self._source, np.empty(len(block), bool)
         decisions = np.empty((query.rows.size, 1 if self._is_binary else source.n_targets))
         for start, stop, grams in source.chunks(block):
             coefficients, is_trusted[start:stop] = self._fit(grams)
             entries = slice(*query.offsets[[start, stop]])
             source.predict(coefficients, query.part(start, stop), decisions[entries])
-        doubt_close_calls(decisions, query.offsets, ROUNDING, is_trusted)
+        codes = as_codes(is_trusted)
+        doubt_close_calls(decisions, query.offsets, ROUNDING, codes)
         for predictions in into:
             write_outputs(decisions, predictions)
-        return [is_trusted] * len(into)
+        return [codes] * len(into)
 
     def _fit(self, grams: Grams) -> tuple[Floats3, Bools]:
         """Overwrites `grams`. A class that is missing leaves NaN, which fails the guards."""

@@ -50,7 +50,7 @@ class Dummy(FastPath):
         },
     }
     method = "shared sums"
-    doubt = "the weights of the largest classes tie"
+    doubt = "the weights of the largest classes tie, or the training rows have no weight"
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:

@@ -1,24 +1,26 @@
 """The fitter that runs fast paths, and hands their doubtful splits to the real estimator."""
 
 import pickle
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import sklearn
 
-from fastresample._predictions import allocate, take
+from fastresample._predictions import Predictions, allocate, take
 from fastresample._rng import derive_seed
 from fastresample._rows import RowSets, interleave
 from fastresample._task import Task
 from fastresample._threads import ONE_BLAS_THREAD
 from fastresample._types import Bools
 from fastresample.fitters._after_steps import AfterSteps
-from fastresample.fitters._fast_path import Doubts, FastPath, Recipe
+from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
+from fastresample.fitters._verdicts import Doubts, as_codes, in_words
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
@@ -28,6 +30,20 @@ Route = tuple[type[FastPath], Recipe]
 class _PartlyFitted(Fitted):
     is_needed: Bools | None = None
     """By entry of the single query: whether the estimator must predict it."""
+
+    @classmethod
+    def of(
+        cls,
+        predictions: Predictions,
+        n_splits: int,
+        doubts: Mapping[int, str],
+        is_needed: Bools | None = None,
+    ) -> Self:
+        fitted = cls([predictions], np.zeros(n_splits, bool), is_needed=is_needed)
+        if doubts:
+            fitted.failed[list(doubts)] = True
+            fitted.reasons = dict(Counter(doubts.values()))
+        return fitted
 
 
 class PreparedPaths:
@@ -59,7 +75,7 @@ class PreparedPaths:
     def predict(
         self, block: Block, query: RowSets, request: Request, *, are_ranked: bool = True
     ) -> list[Fitted]:
-        """Here ``failed`` marks the splits that a path does not vouch for.
+        """Here ``failed`` marks the splits that a path does not vouch for; ``reasons`` says why.
 
         `are_ranked` tells whether the order of the rows' scores may matter too.
         """
@@ -67,16 +83,20 @@ class PreparedPaths:
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
             if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
+                doubts = path.predict(block, query, into)
+                for member, predictions, own in zip(members, into, doubts, strict=True):
+                    results[member] = _PartlyFitted.of(predictions, len(block), own)
+                continue
+            # Overflow and division by zero are caught by the paths' guards.
+            with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 verdicts = path.predict(block, query, into)
-            else:
-                # Overflow and division by zero are caught by the paths' guards.
-                with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-                    verdicts = path.predict(block, query, into)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
-                is_trusted, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
-                if are_ranked and isinstance(path, FastPath):
-                    doubt_tied_ranks(path.marks, query, predictions, is_trusted)
-                results[member] = _PartlyFitted([predictions], ~is_trusted, is_needed=is_needed)
+                by_split, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
+                codes = as_codes(by_split)
+                if are_ranked:
+                    doubt_tied_ranks(path.marks, query, predictions, codes)
+                own = in_words(codes, (path.doubt, *path.other_doubts)) if codes.any() else {}
+                results[member] = _PartlyFitted.of(predictions, len(block), own, is_needed)
         return results
 
 
@@ -114,7 +134,6 @@ class FastFitter:
             self._refitters[candidate] = Refitter(estimator, self._paths.task, self._request)
         doubtful = np.flatnonzero(fitted.failed).tolist()
         fitted.failed[:] = False
-        fitted.n_fallbacks = len(doubtful)
         refitter = self._refitters[candidate]
         is_needed = fitted.is_needed if isinstance(fitted, _PartlyFitted) else None
         with ONE_BLAS_THREAD:

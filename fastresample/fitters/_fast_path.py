@@ -6,14 +6,15 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
 import numpy as np
 
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
-from fastresample._types import NO_FLOATS, Bools, Floats
+from fastresample._types import NO_FLOATS, Floats
+from fastresample.fitters._verdicts import Verdicts
 from fastresample.splitters._block import Block
 
 
@@ -81,19 +82,6 @@ Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
 
-class Doubts(NamedTuple):
-    """A verdict that also tells which predictions of an untrusted split need the estimator."""
-
-    is_trusted: Bools
-    """By split."""
-    is_needed: Bools
-    """By query entry."""
-
-
-Verdicts: TypeAlias = Sequence[Bools | Doubts]
-"""By recipe."""
-
-
 class FastPath(ABC):
     """Compiled fits of one family of estimators, sharing work between splits."""
 
@@ -102,7 +90,9 @@ class FastPath(ABC):
     method: ClassVar[str]
     """How it works, in a few words, for the result's table."""
     doubt: ClassVar[str]
-    """Why it may not vouch for a fit, with the remedy; shown if that holds on all rows."""
+    """Why it may not vouch for a fit, with the remedy, to follow "because". Its code is 1."""
+    other_doubts: ClassVar[tuple[str, ...]] = ()
+    """Likewise, for the codes from 2 on."""
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
@@ -140,6 +130,7 @@ class FastPath(ABC):
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         """Fill each recipe's arrays, which hold zeros, for the outputs that they name.
 
-        Give, by recipe and split, whether the result can be trusted. The real estimator
-        is fitted where it cannot. Several threads call this at once.
+        Give, by recipe and split, whether the result can be trusted, or else a code: 0 if it
+        can, or that of the doubt. The real estimator is fitted where it cannot. Several threads
+        call this at once.
         """

@@ -12,7 +12,7 @@ from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._simd import padded
 from fastresample._task import Task
-from fastresample._types import NO_FLOATS, Array, Bools, Floats, Floats2, Floats3, Ints
+from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints
 from fastresample.fitters._by_universe import ByUniverse
 from fastresample.fitters._class_scores import doubt_close_calls, write_outputs
 from fastresample.fitters._fast_path import (
@@ -30,6 +30,7 @@ from fastresample.fitters._gram import defining_rows, linear_values, without_con
 from fastresample.fitters._logistic_solver import LAST_STEP
 from fastresample.fitters._logistic_splits import fit_splits, standardise
 from fastresample.fitters._tied_ranks import is_discrete, restore_ties
+from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.splitters._block import Block
 
 _FEW_COEFFICIENTS = 256
@@ -128,9 +129,10 @@ class Logistic(FastPath):
         self._is_discrete = is_discrete(X)
         self._start = ByUniverse[_Start]()
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         start = self._start.get(block.universe, self._fit_universe)
         coefficients, is_trusted = self._fit(block, start, False)
+        codes = as_codes(is_trusted)
         decisions = np.empty((query.rows.size, coefficients.shape[2]))
         for level, predictions in zip(self._levels, into, strict=True):
             linear_values(self._table, coefficients[level], query.rows, query.offsets, decisions)
@@ -138,8 +140,8 @@ class Logistic(FastPath):
             if self._is_discrete and predictions.keys() - {"labels"}:
                 restore_ties(decisions, query, _LEFT_OF_START)
             write_outputs(decisions, predictions)
-            doubt_close_calls(decisions, query.offsets, LAST_STEP, is_trusted[level])
-        return [is_trusted[level] for level in self._levels]
+            doubt_close_calls(decisions, query.offsets, LAST_STEP, codes[level])
+        return [codes[level] for level in self._levels]
 
     def _fit_universe(self, universe: Ints) -> _Start:
         n_rows, width = self._table.shape

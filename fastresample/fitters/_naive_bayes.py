@@ -17,6 +17,7 @@ from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
 from fastresample.fitters._gram import CHUNK_BYTES
 from fastresample.fitters._priors import PRIORS, given_priors, priors_obstacle
 from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.splitters._block import Block
 
 _LEAST_MASS = 1e-7
@@ -30,7 +31,7 @@ class NaiveBayes(FastPath):
         GaussianNB: {"priors": PRIORS, "var_smoothing": at_least(0)}
     }
     method = "shared sums by class"
-    doubt = "a column has almost no spread, or classes tie; centre X or raise var_smoothing"
+    doubt = "a column has almost no spread; centre X or raise var_smoothing"
     swept = ("var_smoothing",)
 
     @classmethod
@@ -46,8 +47,8 @@ class NaiveBayes(FastPath):
         self._weighted = ClassMoments(*data, task.fit_weights) if task.fit_weights.size else None
         self.marks = fingerprints(self._X)
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
-        is_trusted = np.empty((len(into), len(block)), bool)
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
+        codes = np.empty((len(into), len(block)), np.int64)
         step = max(1, CHUNK_BYTES // (32 * self._n_classes * self._X.shape[1]))
         for start in range(0, len(block), step):
             stop = min(start + step, len(block))
@@ -57,15 +58,16 @@ class NaiveBayes(FastPath):
             moments = self._weighted.of(part) if self._weighted else plain
             units, widest = self._column_spreads(plain)
             for smoothing, predictions, verdicts in zip(
-                self._smoothings, into, is_trusted[:, start:stop], strict=True
+                self._smoothings, into, codes[:, start:stop], strict=True
             ):
-                scores, verdicts[:] = self._scores(moments, units, smoothing * widest, asked)
+                scores, is_trusted = self._scores(moments, units, smoothing * widest, asked)
+                verdicts[:] = as_codes(is_trusted)
                 doubt_close_calls(scores, asked.offsets, ROUNDING, verdicts)
                 if "labels" in predictions:
                     predictions["labels"][entries] = scores.argmax(axis=1)
                 if "probabilities" in predictions:
                     _normalise(scores, predictions["probabilities"][entries])
-        return list(is_trusted)
+        return list(codes)
 
     def _column_spreads(self, plain: Moments) -> tuple[Array, Array]:
         """What the scaler divides by, squared, and the largest variance that the model sees."""

@@ -16,17 +16,16 @@ from fastresample._task import Task
 from fastresample._types import NO_INTS, Bools, Floats2, Floats3, Ints, Ints2
 from fastresample.fitters._fast_path import (
     IGNORED,
-    Doubts,
     FastPath,
     Recipe,
     Rules,
-    Verdicts,
     at_least,
     one_of,
     target_precision_obstacle,
 )
 from fastresample.fitters._neighbour_search import build_tree, list_by_products, list_by_tree
 from fastresample.fitters._neighbour_votes import RAN_OUT, SURE, fit_metric, vote
+from fastresample.fitters._verdicts import Doubts, Verdicts
 from fastresample.splitters._block import Block
 
 LIST_BYTES = 1 << 28

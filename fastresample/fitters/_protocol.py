@@ -14,6 +14,7 @@ from fastresample._predictions import Output, Predictions, allocate
 from fastresample._rows import RowSets
 from fastresample._truth import Truth
 from fastresample._types import Bools, Floats2
+from fastresample.fitters._reasons import Reasons
 from fastresample.splitters._block import Block
 
 FAILURES_TO_GIVE_UP = 10
@@ -72,12 +73,17 @@ class Fitted:
     """By query. The entries of a failed split are meaningless, but in range."""
     failed: Bools
     faults: list[Fault] = field(default_factory=list)
-    n_fallbacks: int = 0
+    reasons: Reasons = field(default_factory=dict)
+    """How many splits a fast path handed back, by reason."""
     scorer_scores: dict[str, Floats2] = field(default_factory=dict)
     """Queries × splits, for each of the request's scorers."""
     models: list[Any] = field(default_factory=list)
     choices: list[dict[str, Any] | None] = field(default_factory=list)
     """What a search chose, by split. Empty if the candidate holds no search."""
+
+    @property
+    def n_fallbacks(self) -> int:
+        return sum(self.reasons.values())
 
     @classmethod
     def blank(cls, queries: Sequence[RowSets], request: Request, truth: Truth) -> Fitted:

@@ -7,7 +7,8 @@ import numpy as np
 
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
-from fastresample._types import NO_FLOATS, Array, Bools, Floats, Floats2, Ints
+from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
+from fastresample.fitters._verdicts import TIED_RANKS, TRUSTED
 
 _SAMPLED_ROWS = 200
 _COLUMNS_AT_ONCE = 16
@@ -34,9 +35,7 @@ def fingerprints(X: Floats2) -> Floats:
     return marks
 
 
-def doubt_tied_ranks(
-    marks: Floats, query: RowSets, predictions: Predictions, is_trusted: Bools
-) -> None:
+def doubt_tied_ranks(marks: Floats, query: RowSets, predictions: Predictions, codes: Ints) -> None:
     """Distrust each split in which only rounding orders two rows whose `marks` differ."""
     if not marks.size:
         return
@@ -51,7 +50,8 @@ def doubt_tied_ranks(
                 noise = _ROUNDING * values * (1.001 - values)
                 noise[values > 1 - _SATURATED] = 0.0
             is_tied = (np.diff(values) < noise[1:]) & (np.diff(marks[order]) != 0)
-            is_trusted[splits[1:][is_tied & (splits[1:] == splits[:-1])]] = False
+            tied = splits[1:][is_tied & (splits[1:] == splits[:-1])]
+            codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
 
 
 def restore_ties(decisions: Floats2, query: RowSets, error: float) -> None:

@@ -229,7 +229,7 @@ class _Study:
                     predicted = _positions(task.truth.classes, classes)[own["labels"]]
                 else:
                     predicted = own["values"][:, 0]
-                results.append(Predicted(number, predicted, counts.n_fallbacks))
+                results.append(Predicted(number, predicted, counts.n_fallbacks, counts.reasons))
         return results
 
     def lost(self, number: int, error: Exception) -> list[Predicted]:

@@ -1,6 +1,5 @@
 """Choose parameters by resampling."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 from sklearn.utils.validation import check_is_fitted
@@ -134,7 +133,7 @@ class GridSearch(Search):
             self.candidates_ = Candidates(
                 choices, criterion.name, selection.means, defined_stds(scores), scores,
                 board.n_errors[:, 0], selection.winner,
-                replace(models[0].engine, n_fallbacks=board.n_fallbacks), seed,
+                models[0].engine._after(board.n_fallbacks, board.reasons), seed,
                 criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
             )  # fmt: skip
             return self

@@ -2,7 +2,6 @@
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -255,7 +254,7 @@ class _Run:
     def curve(
         self, name: str, values: list[Any], board: Scoreboard, model: Model, title: str
     ) -> ScoreCurve:
-        engine = replace(model.engine, n_fallbacks=board.n_fallbacks)
+        engine = model.engine._after(board.n_fallbacks, board.reasons)
         scores = {side: board.scores(side) for side in ("train", "test")}
         metrics = list(self._metrics)
         return ScoreCurve(name, values, metrics, engine, self.seed, scores, board.n_errors, title)

@@ -208,7 +208,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             counts + 1 if is_forward else path.support.size - counts,
             np.array(path.scores),
             criterion,
-            replace(engine, n_fallbacks=path.tried.n_fallbacks),
+            engine._after(path.tried.n_fallbacks, path.tried.reasons),
             seed,
         )
 

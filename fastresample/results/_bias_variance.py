@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,9 +19,10 @@ from fastresample.engine._studies import failure_summary
 from fastresample.errors import FitFailedWarning
 from fastresample.fitters._choice import Engine
 from fastresample.fitters._protocol import Fault
+from fastresample.fitters._reasons import Reasons, ReasonsByModel, add_by_model
 from fastresample.reducers._decomposition import PredictionSums
 from fastresample.results._evaluation import position_of
-from fastresample.results._report import engine_notes
+from fastresample.results._report import engine_notes, engines_after
 from fastresample.results._saving import Tabular
 from fastresample.stats._monte_carlo import Measure
 
@@ -34,6 +35,7 @@ class Predicted(NamedTuple):
     number: int
     outcome: Array | Fault
     n_fallbacks: int
+    reasons: Reasons | None = None
 
 
 @dataclass
@@ -41,6 +43,7 @@ class PredictionTally:
     sums: list[PredictionSums]
     failures: FailureLog
     n_fallbacks: list[int]
+    reasons: ReasonsByModel = field(default_factory=dict)
 
     @classmethod
     def empty(cls, names: list[str], expected: Floats2, is_classification: bool) -> PredictionTally:
@@ -51,6 +54,8 @@ class PredictionTally:
         for by_model in simulations:
             for model, predicted in enumerate(by_model):
                 self.n_fallbacks[model] += predicted.n_fallbacks
+                if predicted.reasons:
+                    add_by_model(self.reasons, {model: predicted.reasons})
                 if isinstance(predicted.outcome, Fault):
                     self.failures.add([(model, predicted.outcome)])
                 else:
@@ -143,8 +148,8 @@ class BiasVariance(Tabular):
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        parts = zip(self._names, self._engines, self._tally.n_fallbacks, strict=True)
-        return {name: replace(engine, n_fallbacks=count) for name, engine, count in parts}
+        tally = self._tally
+        return engines_after(self._names, self._engines, tally.n_fallbacks, tally.reasons)
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -83,8 +83,8 @@ class Evaluation(Tabular):
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        parts = zip(self._tally.names, self._engines, self._tally.n_fallbacks, strict=True)
-        return {name: replace(engine, n_fallbacks=count) for name, engine, count in parts}
+        tally = self._tally
+        return _report.engines_after(tally.names, self._engines, tally.n_fallbacks, tally.reasons)
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -1,7 +1,7 @@
 """An evaluation in words and columns: its table, its summary frame and its warnings."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fastresample._table import Table, limits, number
@@ -9,6 +9,7 @@ from fastresample._warnings import warn
 from fastresample.engine._tally import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Engine
+from fastresample.fitters._reasons import ReasonsByModel
 from fastresample.results._choices import choice_notes
 from fastresample.results._inference import Run
 from fastresample.results._records import Interval
@@ -76,8 +77,18 @@ def table(run: Run, engines: Mapping[str, Engine]) -> Table:
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
 
 
+def engines_after(
+    names: Sequence[str], engines: Sequence[Engine], counts: Sequence[int], reasons: ReasonsByModel
+) -> dict[str, Engine]:
+    """By model, with the splits that it handed back."""
+    return {
+        name: engines[model]._after(counts[model], reasons.get(model, {}))
+        for model, name in enumerate(names)
+    }
+
+
 def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
-    """One line for each set of models that ran alike."""
+    """One line for each set of models that ran alike, and one for each of their reasons."""
     names_by_engine: dict[Engine, list[str]] = {}
     for name, engine in engines.items():
         names_by_engine.setdefault(engine, []).append(name)
@@ -85,7 +96,8 @@ def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
     for engine, names in names_by_engine.items():
         how = "generic fitter" if engine.kind == "generic" else f"{engine.kind} fast path"
         refits = f"; {engine.n_fallbacks:,} refitted generically" if engine.n_fallbacks else ""
-        notes.append(f"{', '.join(names)}: {how} ({engine.reason}){refits}.")
+        reason, *why = engine.reason.split("\n") if engine.n_fallbacks else [engine.reason]
+        notes += [f"{', '.join(names)}: {how} ({reason}){refits}.", *why]
     return notes
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from itertools import product
 from typing import Any, NamedTuple
 
@@ -119,7 +119,7 @@ class Simulation(Tabular):
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
         parts = zip(self._tally.grid.models, self._engines, self._tally.counts, strict=True)
-        return {name: replace(e, n_fallbacks=counts.n_fallbacks) for name, e, counts in parts}
+        return {name: e._after(own.n_fallbacks, own.reasons) for name, e, own in parts}
 
     @property
     def failures(self) -> tuple[SimulationFailure, ...]:

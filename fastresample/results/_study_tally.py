@@ -14,6 +14,7 @@ from fastresample.engine._failures import FailureLog
 from fastresample.engine._scoring import ModelFault
 from fastresample.engine._studies import FitCounts, failure_summary
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.fitters._reasons import summed
 from fastresample.stats._monte_carlo import ErrorSums
 
 TRUTH, ESTIMATE, LOW, HIGH, RERUN = range(5)
@@ -73,6 +74,7 @@ class StudyTally:
             self.failures.add(simulated.faults)
             for total, own in zip(self.counts, simulated.counts, strict=True):
                 total.n_fallbacks += own.n_fallbacks
+                total.reasons = summed(total.reasons, own.reasons)
                 total.n_failed += own.n_failed
         values = np.stack([simulated.values for simulated in simulations], axis=1)
         self.sums.update(*values)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 from fastresample._checks import check_choice, listing
@@ -18,7 +18,7 @@ from fastresample.fitters._choice import Engine
 from fastresample.metrics._metric import Metric
 from fastresample.results._choices import choice_notes, choices_by_split
 from fastresample.results._evaluation import position_of
-from fastresample.results._report import engine_notes
+from fastresample.results._report import engine_notes, engines_after
 from fastresample.results._saving import Tabular
 
 _NEARLY_INTERPOLATING = 0.2
@@ -51,9 +51,8 @@ class BootstrapValidation(Tabular):
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        counted = zip(self._engines, self._tally.log.n_fallbacks, strict=True)
-        engines = (replace(engine, n_fallbacks=count) for engine, count in counted)
-        return dict(zip(self._names, engines, strict=True))
+        log = self._tally.log
+        return engines_after(self._names, self._engines, log.n_fallbacks, log.reasons)
 
     @property
     def failures(self) -> tuple[Failure, ...]:

@@ -1,0 +1,44 @@
+"""Whether a fast path vouches for each split, and if not, why."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from fastresample._types import Array, Bools, Ints
+
+# A verdict is a code by split. A path's own doubts count up from 1; the shared checks' count down.
+TRUSTED, CLOSE_CALL, HUGE_SCORES, TIED_RANKS = 0, -1, -2, -3
+_SHARED = {
+    CLOSE_CALL: "two classes score so nearly alike for some row that rounding chooses its label",
+    HUGE_SCORES: "the class scores are so large that their rounding shows; scale X",
+    TIED_RANKS: "different rows score alike, so that rounding decides their order",
+}
+
+
+class Doubts(NamedTuple):
+    """A verdict that also tells which predictions of an untrusted split need the estimator."""
+
+    by_split: Bools | Ints
+    is_needed: Bools
+    """By query entry."""
+
+
+Verdicts: TypeAlias = Sequence[Bools | Ints | Doubts]
+"""By recipe. Booleans say which splits are trusted."""
+
+
+def as_codes(verdict: Array) -> Ints:
+    """A boolean verdict gives its untrusted splits the path's first doubt."""
+    return (~verdict).astype(np.int64) if verdict.dtype == bool else verdict
+
+
+def in_words(codes: Ints, own_doubts: Sequence[str]) -> dict[int, str]:
+    """The reason for each split that is not trusted."""
+    splits = np.flatnonzero(codes)
+    return {
+        split: own_doubts[code - 1] if code > 0 else _SHARED[code]
+        for split, code in zip(splits.tolist(), codes[splits].tolist(), strict=True)
+    }
