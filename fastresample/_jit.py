@@ -6,18 +6,17 @@ the one signature that its annotations spell out, and is cached on disk.
 """
 
 import functools
-import hashlib
 import inspect
 import threading
-from collections.abc import Callable, Iterator
-from pathlib import Path
-from types import CodeType
+from collections.abc import Callable
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numba
 import numpy as np
 from numba.core import event
 from numba.extending import register_jitable
+
+from fastresample._kernel_cache import digest_of_code, sealed
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -90,14 +89,14 @@ def _compile(function: Any) -> Any:
         return np.errstate(all="ignore")(function)
     hints = get_type_hints(function, include_extras=True)
     signature = tuple(_numba_type(hints[name]) for name in inspect.signature(function).parameters)
-    # Numba notices edits to the kernel's own file only. Its cache files take the
-    # function's name, so a name that covers the helpers' files keeps them fresh.
-    digest = hashlib.sha256()
-    for path in sorted({__file__, *_source_files(function, set())}):
-        digest.update(Path(path).read_bytes())
-    function.__qualname__ = f"{function.__name__}_{digest.hexdigest()[:10]}"
+    # The cache's files take the function's name, so a name that covers its code keeps them fresh.
+    function.__qualname__ = f"{function.__name__}_{digest_of_code(function, __file__)}"
     try:
-        return numba.njit([signature], cache=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        with sealed(compiled.stats.cache_path, function.__qualname__):
+            compiled.compile(signature)
+        compiled.disable_compile()
+        return compiled
     except (RuntimeError, OSError):  # No directory can hold the cache.
         return numba.njit([signature], **_OPTIONS)(function)
 
@@ -108,20 +107,3 @@ def _numba_type(annotation: Any) -> Any:
     spec = get_args(annotation)[1]
     element = numba.from_dtype(np.dtype(spec.dtype))
     return numba.types.Array(element, spec.ndim, "C", readonly=not spec.writable)
-
-
-def _source_files(function: Any, seen: set[Any]) -> Iterator[str]:
-    """The files of `function` and of every function that it reaches by name."""
-    seen.add(function)
-    yield function.__code__.co_filename
-    for name in _global_names(function.__code__):
-        callee = function.__globals__.get(name)
-        if inspect.isfunction(callee) and callee not in seen:
-            yield from _source_files(callee, seen)
-
-
-def _global_names(code: CodeType) -> Iterator[str]:
-    yield from code.co_names
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _global_names(constant)

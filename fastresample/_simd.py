@@ -56,6 +56,7 @@ def _compiles_to(emit: Callable[..., Any], returns: Any, *takes: Any) -> Callabl
         typer.__signature__ = inspect.signature(function)  # type: ignore[attr-defined]
         type_callable(function)(lambda context: typer)
         lower_builtin(function, *takes)(emit)
+        function.emit = emit  # type: ignore[attr-defined]  # For the cache's digest.
         return function
 
     return register
