@@ -70,6 +70,7 @@ _GROWTH: Rules = {
     "max_leaf_nodes": one_of(None),
     "ccp_alpha": one_of(0.0, 0),
     "monotonic_cst": one_of(None),
+    "categorical_features": one_of(None),
     "random_state": IGNORED,
 }
 _TREE: Rules = {**_GROWTH, "splitter": one_of("best")}
