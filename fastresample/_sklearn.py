@@ -5,10 +5,11 @@ changed here, and raise `NEWEST_TESTED`.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import sklearn
+from sklearn.utils import _safe_indexing
 
 NEWEST_TESTED = (1, 10)
 UNSET = "deprecated"
@@ -25,6 +26,10 @@ DISCRIMINANT_SVD_SUBTRACTS_CLASSES = VERSION < (1, 9, 1)
 """Whether that solver divides the pooled scatter by rows minus classes, and not by rows."""
 DESCENT_HAS_RIDGE_GAP = VERSION >= (1, 9)
 """Whether coordinate descent without an L1 penalty has a duality gap that can close."""
+WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
+"""Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
+VERSION_IN_STATE = "_sklearn_version"
+"""The key that a pickled estimator gains."""
 
 
 def untested_version() -> str | None:
@@ -52,3 +57,42 @@ def logistic_solver(params: Mapping[str, Any]) -> str:
 
 def has_callbacks(estimator: Any) -> bool:
     return hasattr(estimator, "_skl_callbacks")
+
+
+def score_function(scorer: Any) -> Callable[..., Any] | None:
+    """The metric inside one of `make_scorer`'s objects."""
+    return getattr(scorer, "_score_func", None)
+
+
+def response_methods(scorer: Any) -> tuple[str, ...]:
+    """The model's methods that a scorer may read, by preference; none if it does not say."""
+    methods = getattr(scorer, "_response_method", ())
+    return (methods,) if isinstance(methods, str) else tuple(methods)
+
+
+def is_negated(scorer: Any) -> bool:
+    return bool(getattr(scorer, "_sign", 1) < 0)
+
+
+def positive_label(scorer: Any) -> Any:
+    return scorer._get_pos_label()
+
+
+def check_parameters(estimator: Any) -> None:
+    """Raise what its `fit` would about its own parameters."""
+    estimator._validate_params()
+
+
+def index_rows(data: Any, rows: Any) -> Any:
+    """As scikit-learn's own loops take them."""
+    return _safe_indexing(data, rows)
+
+
+def untagged_type(estimator: Any) -> str | None:
+    """How estimators said what they are before there were tags."""
+    return getattr(estimator, "_estimator_type", None)
+
+
+def is_request_setter(member: Any) -> bool:
+    """Whether it is `set_fit_request` or its kin, which scikit-learn adds to a user's class."""
+    return type(member).__name__ == "RequestMethod"

@@ -598,3 +598,7 @@ def test_small_awkward_problems(data):
     cv = [4, sk.KFold(4, shuffle=True), sk.ShuffleSplit(4, test_size=4)][rng.integers(3)]
     options = {"cv": cv, "scoring": scoring, "return_train_score": bool(rng.integers(2))}
     compare("cross_validate", model, features, y, raises=None, **options)
+
+
+def test_a_target_that_is_constant_within_groups():
+    compare("permutation_test_score", Ridge(), X, GROUPS * 1.5, groups=GROUPS, cv=sk.GroupKFold(6))

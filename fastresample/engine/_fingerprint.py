@@ -17,6 +17,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
+from fastresample._sklearn import VERSION_IN_STATE
 from fastresample.engine._user_code import is_users, parts_of_class, parts_of_function
 from fastresample.metrics._lookup import is_built_in
 from fastresample.metrics._metric import Metric
@@ -150,5 +151,5 @@ class _Hasher:
             return
         maker, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         if isinstance(state, dict):
-            state = {key: state[key] for key in sorted(state, key=str) if key != "_sklearn_version"}
+            state = {key: state[key] for key in sorted(state, key=str) if key != VERSION_IN_STATE}
         self._each("object", [maker, arguments, state, list(items or ()), list(pairs or ())])

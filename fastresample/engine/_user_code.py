@@ -16,6 +16,8 @@ from contextlib import suppress
 from functools import cache, cached_property
 from typing import Any
 
+from fastresample._sklearn import is_request_setter
+
 _MUTATORS = {"add", "append", "extend", "insert", "put", "setdefault", "update", "write"}
 _LOADS = {"LOAD_GLOBAL", "LOAD_NAME", "LOAD_DEREF"}
 
@@ -88,8 +90,7 @@ def _unwrapped(member: Any) -> list[Any]:
         return [member.func]
     if isinstance(member, staticmethod | classmethod):
         return [member.__func__]
-    # scikit-learn adds set_fit_request and its kin, which say nothing of the user's code.
-    return [] if type(member).__name__ == "RequestMethod" else [member]
+    return [] if is_request_setter(member) else [member]
 
 
 def _with_nested(code: types.CodeType) -> Iterator[types.CodeType]:

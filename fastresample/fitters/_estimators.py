@@ -12,6 +12,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastresample._predictions import Output
+from fastresample._sklearn import untagged_type
 from fastresample.fitters._inner_splits import OwnSearch, estimators_in_grid
 from fastresample.metrics._custom import takes_argument
 
@@ -36,7 +37,7 @@ def fresh_copy(estimator: Any) -> Any:
 def is_classifier(estimator: Any) -> bool | None:
     """None if the estimator does not say."""
     tags = tags_of(estimator)
-    kind = getattr(tags, "estimator_type", None) or getattr(estimator, "_estimator_type", None)
+    kind = getattr(tags, "estimator_type", None) or untagged_type(estimator)
     return {"classifier": True, "regressor": False}.get(str(kind))
 
 

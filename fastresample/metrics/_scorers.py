@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from fastresample import _sklearn
 from fastresample._checks import listing
 from fastresample._predictions import Output, Predictions
 from fastresample._rows import RowSets
@@ -46,7 +47,7 @@ class _StoredScorer(Metric):
     def _try_out(self, truth: Truth) -> None:
         """Run scikit-learn's function on a made-up sample, to learn if it suits such a target."""
         assert isinstance(self._kernel, _Replay)
-        function = getattr(self._kernel.scorer, "_score_func", None)
+        function = _sklearn.score_function(self._kernel.scorer)
         is_scikit_learns = str(getattr(function, "__module__", "")).startswith("sklearn.")
         if not is_scikit_learns or truth.classes.size > _MOST_TRIAL_CLASSES:
             return
@@ -81,12 +82,9 @@ def metric_of_scorer(
     scorer: Callable[..., Any], name: str, is_classification: bool, of_positive: bool = False
 ) -> Metric:
     """With `of_positive`, the scorer sees the labels as 1 for the positive class and else 0."""
-    # Only make_scorer's objects say which predictions they read. Should scikit-learn
-    # rename this attribute, they are served like any other callable.
-    methods = getattr(scorer, "_response_method", ())
-    methods = (methods,) if isinstance(methods, str) else tuple(methods)
+    methods = _sklearn.response_methods(scorer)
     plain: Needs = "labels" if is_classification else "values"
-    takes_weights = takes_argument(getattr(scorer, "_score_func", scorer), "sample_weight")
+    takes_weights = takes_argument(_sklearn.score_function(scorer) or scorer, "sample_weight")
     traits: dict[str, Any] = {"name": name, "better": "higher", "_takes_weights": takes_weights}
     if not methods or not set(methods) <= {"predict", *_OUTPUT_OF_METHOD}:
         _check_signature(scorer, name)
@@ -109,9 +107,9 @@ def metric_of_scorer(
 
 
 def name_of_scorer(scorer: Any) -> str:
-    function = getattr(scorer, "_score_func", scorer)
+    function = _sklearn.score_function(scorer) or scorer
     name = str(getattr(function, "__name__", type(function).__name__))
-    return f"neg_{name}" if getattr(scorer, "_sign", 1) < 0 else name
+    return f"neg_{name}" if _sklearn.is_negated(scorer) else name
 
 
 def _check_signature(scorer: Callable[..., Any], name: str) -> None:

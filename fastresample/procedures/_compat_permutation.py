@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn import model_selection as sk
 from sklearn.metrics import check_scoring
-from sklearn.utils import _safe_indexing, check_random_state
+from sklearn.utils import check_random_state
 
 from fastresample._rows import RowSets
+from fastresample._sklearn import WARNS_OF_CONSTANT_GROUPS, index_rows
 from fastresample._task import encode_groups
 from fastresample._types import Floats, Ints
 from fastresample.engine._scheduler import run_job
@@ -59,11 +60,14 @@ def _obstacle(call: Call) -> str | None:
         return f"random_state={state!r} is not valid"
     if (groups := call["groups"]) is not None:
         try:
-            encode_groups(groups, len(call["y"]))
+            codes, y = encode_groups(groups, len(call["y"])), np.asarray(call["y"])
         except (TypeError, ValueError) as error:
             return str(error)
         if np.ndim(groups) != 1 or (isinstance(groups, list | tuple) and type(groups[0]) is str):
             return "groups is not a flat array"  # scikit-learn then compares them in its own way.
+        firsts = np.unique(codes, return_index=True)[1]
+        if WARNS_OF_CONSTANT_GROUPS and np.array_equal(y, y[firsts][codes]):
+            return "y is constant within each group, so shuffling changes nothing"
     return obstacle_of_single(call["scoring"])
 
 
@@ -116,7 +120,7 @@ def _redrawer(
     by_appearance: dict[bytes, list[Ints]] = {}
 
     def drawn(order: Ints) -> Drawing:
-        return Drawing(draw(call, splitter, _safe_indexing(call["y"], order)), n_rows)
+        return Drawing(draw(call, splitter, index_rows(call["y"], order)), n_rows)
 
     def stratified(order: Ints) -> Drawing:
         # Unshuffled, the fold of a class's i-th row depends only on the order in which the
@@ -155,7 +159,7 @@ def _shuffled_scores(
     run_job(MappedJob(partial(_prepare, shortcut), plain, by_split), shortcut.n_workers, False)
 
     def target(each: _Shuffle) -> Any:
-        return _safe_indexing(call["y"], each.order)
+        return index_rows(call["y"], each.order)
 
     def settle() -> None:
         left = [(i, int(j)) for i, own in enumerate(by_split) for j in np.flatnonzero(own != own)]

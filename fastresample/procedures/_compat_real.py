@@ -6,9 +6,10 @@ from typing import Any
 
 from sklearn.base import clone, is_classifier
 from sklearn.model_selection import check_cv
-from sklearn.utils import _safe_indexing, indexable
+from sklearn.utils import indexable
 from sklearn.utils.parallel import Parallel, delayed
 
+from fastresample._sklearn import index_rows
 from fastresample._types import Ints
 from fastresample.procedures._compat_shortcut import Call
 from fastresample.procedures._compat_splits import Pair
@@ -60,6 +61,6 @@ def _fit_and_apply(
     apply: Callable[..., Any], estimator: Any, X: Any, params: Call, y: Any, train: Ints, test: Ints
 ) -> Any:
     # The only fit argument that a shortcut admits is one weight per row, or None.
-    weights = {key: _safe_indexing(row, train) for key, row in params.items() if row is not None}
-    model = clone(estimator).fit(_safe_indexing(X, train), _safe_indexing(y, train), **weights)
-    return apply(model, _safe_indexing(X, test), _safe_indexing(y, test))
+    weights = {key: index_rows(row, train) for key, row in params.items() if row is not None}
+    model = clone(estimator).fit(index_rows(X, train), index_rows(y, train), **weights)
+    return apply(model, index_rows(X, test), index_rows(y, test))

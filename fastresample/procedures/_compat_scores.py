@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from sklearn.metrics import get_scorer
 
+from fastresample import _sklearn
 from fastresample._predictions import Output, Predictions, take
 from fastresample._rows import RowSets
 from fastresample._truth import Truth
@@ -39,7 +40,7 @@ def metrics_of(scoring: Any, truth: Truth) -> dict[str, Metric]:
     sharing = [named[name] for name, metric in metrics.items() if metric.needs != "labels"]
     if truth.classes.size == 2 and len(sharing) > 1:
         # scikit-learn gives them all the column of the first one's positive class.
-        labels = {get_scorer(item)._get_pos_label() for item in sharing}
+        labels = {_sklearn.positive_label(get_scorer(item)) for item in sharing}
         if not labels <= {None, truth.classes.tolist()[1]}:
             raise NoFastPath("the scorers may differ in their positive class; call with one each")
     return metrics
@@ -57,7 +58,7 @@ def _metric_of(item: Any, truth: Truth) -> Metric:
     # The user's own function may have state, or read the index of a series.
     # Other metrics than those of regression would make classes or ranks of a regressor's rounding.
     home = "sklearn.metrics." + ("" if truth.is_classification else "_regression")
-    module = getattr(getattr(scorer, "_score_func", None), "__module__", None) or ""
+    module = getattr(_sklearn.score_function(scorer), "__module__", None) or ""
     if type(scorer).__module__.startswith("sklearn.") and module.startswith(home):
         metric = metric_of_scorer(scorer, "scorer", truth.is_classification)
         if not isinstance(metric, ModelScorer):

@@ -7,6 +7,7 @@ from typing import Any
 from sklearn.base import is_classifier
 from sklearn.model_selection import GridSearchCV, check_cv
 
+from fastresample import _sklearn
 from fastresample._predictions import Output
 from fastresample._task import Task
 from fastresample._types import Ints
@@ -101,7 +102,7 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Mo
     if _estimators.is_routing() and task.fit_weights.size:
         raise NoFastPath("metadata routing decides what is weighted; turn it off")
     try:
-        search._validate_params()
+        _sklearn.check_parameters(search)
         grid = expand_grid(search.estimator, search.param_grid)
         cv = search.cv
         if not hasattr(cv, "split"):
@@ -122,7 +123,7 @@ def _criterion(search: Any, task: Task) -> Criterion:
         )
     if scoring is None:
         scoring = "accuracy" if of_classes else "r2"
-    if not isinstance(scoring, str) and not hasattr(scoring, "_score_func"):
+    if not isinstance(scoring, str) and _sklearn.score_function(scoring) is None:
         raise NoFastPath("GridSearchCV's scoring needs the fitted model; a name does not")
     ((name, metric),) = resolve_scoring(scoring, of_classes).items()
     is_weighted = bool(task.fit_weights.size) and metric._takes_weights
