@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import html
 import math
-import textwrap
+import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from numbers import Real
 from typing import Any
@@ -15,6 +15,9 @@ from fastresample._frames import Backend, make_frame
 
 WIDTH = 80
 _GAP = "  "
+_NARROWEST_LABEL = 8
+# Where a line may end, from best to worst: between words, parts of a name, and letters.
+_BREAKS = (r"(?<= )(?=\S)", r"(?<=[_\-/.,=(])|(?<=[a-z])(?=[A-Z])", "")
 
 
 @dataclass(frozen=True)
@@ -23,12 +26,14 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
     n_label_columns: int = 1
-    """The leading columns that hold names. They align left, and wrap if room is short."""
+    """The leading columns that hold names. They align left, and wrap between words."""
     notes: Sequence[str] = ()
 
     def text(self) -> str:
         lines = _wrapped(self.title)
         rows = [[_printable(cell) for cell in row] for row in (self.header, *self.rows)]
+        if self.n_label_columns > 1 and not all(self._fits(each) for each in self._panels(rows)):
+            return self._under_headings().text()
         for panel in self._panels(rows):
             widths = self._widths(panel)
             header, *body = (self._lines(row, widths) for row in panel)
@@ -55,19 +60,36 @@ class Table:
             f"{notes}</div>"
         )
 
-    def _widths(self, rows: list[list[str]]) -> list[int]:
-        widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
-        while _span(widths) > WIDTH:
-            widest = max(range(self.n_label_columns), key=widths.__getitem__, default=None)
-            if widest is None or widths[widest] <= 8:
-                break
-            widths[widest] -= 1
+    def _under_headings(self) -> Table:
+        """For labels too long to stand side by side: the first gets a line of its own."""
+        rows, heading = [], ""
+        for first, second, *rest in self.rows:
+            if first and first != heading:
+                rows.append([heading := first, *[""] * len(rest)])
+            rows.append([f"  {second}", *rest])
+        header = [f"{self.header[0]}, {self.header[1]}", *self.header[2:]]
+        return Table(self.title, header, rows, self.n_label_columns - 1, self.notes)
+
+    def _widths(self, rows: list[list[str]], keeps_words: bool = False) -> list[int]:
+        """Labels give up room between their words first, and within them only if they must."""
+        columns = list(zip(*rows, strict=True))
+        widths = [max(map(_width, column)) for column in columns]
+        words = [max(map(_longest_word, column)) for column in columns[: self.n_label_columns]]
+        for least in [words] if keeps_words else [words, [0] * len(words)]:
+            while _span(widths) > WIDTH:
+                loose = [i for i, n in enumerate(least) if widths[i] > max(n, _NARROWEST_LABEL)]
+                if not loose:
+                    break
+                widths[max(loose, key=widths.__getitem__)] -= 1
         return widths
+
+    def _fits(self, rows: list[list[str]]) -> bool:
+        return _span(self._widths(rows, keeps_words=True)) <= WIDTH
 
     def _panels(self, rows: list[list[str]]) -> list[list[list[str]]]:
         """Columns that do not fit side by side go below, with the labels repeated."""
         n_labels, n_columns = self.n_label_columns, len(rows[0])
-        if _span(self._widths(rows)) <= WIDTH or n_columns - n_labels < 2:
+        if self._fits(rows) or n_columns - n_labels < 2:
             return [rows]
         middle = (n_labels + n_columns + 1) // 2
         left = [row[:middle] for row in rows]
@@ -75,7 +97,7 @@ class Table:
         return self._panels(left) + self._panels(right)
 
     def _lines(self, row: Sequence[str], widths: Sequence[int]) -> list[str]:
-        cells = [_cut(cell, width) for cell, width in zip(row, widths, strict=True)]
+        cells = [wrap(cell, width) for cell, width in zip(row, widths, strict=True)]
         lines = []
         for depth in range(max(map(len, cells))):
             parts = []
@@ -149,19 +171,36 @@ def _printable(text: str) -> str:
 
 
 def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
     visible = (c for c in text if unicodedata.category(c) not in ("Mn", "Me", "Cf"))
     return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in visible)
 
 
-def _cut(text: str, width: int) -> list[str]:
+def _longest_word(text: str) -> int:
+    """An indent stays with the first word."""
+    return max(map(_width, re.findall(r"^ *\S+|\S+", text)), default=0)
+
+
+def wrap(text: str, width: int, indent: str = "") -> list[str]:
+    """Lines of at most `width` columns. Only a word that is longer than a line is broken."""
+    if _width(text) <= width:
+        return [text]
     lines = [""]
-    for character in text:
-        if _width(lines[-1] + character) > width:
-            lines.append("")
-        lines[-1] += character
-    return lines
+    for piece in _pieces(text, width - len(indent)):
+        if lines[-1] not in ("", indent) and _width(lines[-1] + piece.rstrip()) > width:
+            lines.append(indent)
+        lines[-1] += piece
+    return [line.rstrip() for line in lines]
+
+
+def _pieces(text: str, width: int, level: int = 0) -> Iterator[str]:
+    if level == len(_BREAKS) or _width(text.rstrip()) <= width:
+        yield text
+    else:
+        for part in filter(None, re.split(_BREAKS[level], text)):
+            yield from _pieces(part, width, level + 1)
 
 
 def _wrapped(text: str) -> list[str]:
-    lines = textwrap.wrap(_printable(" ".join(text.split())), WIDTH, subsequent_indent="  ")
-    return [part for line in lines for part in _cut(line, WIDTH)]
+    return wrap(_printable(" ".join(text.split())), WIDTH, "  ") if text.strip() else []

@@ -1,6 +1,7 @@
 """Records of the array-level functions print and convert as results do; tables keep to 80."""
 
 import unicodedata
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from sklearn.datasets import load_diabetes
 from sklearn.linear_model import Ridge
 
 import fastresample as fr
+from fastresample._table import wrap
 
 X, Y = load_diabetes(return_X_y=True)
 SCORES = np.random.default_rng(0).random((40, 3))
@@ -53,3 +55,25 @@ def test_wide_characters_count_twice():
     result = fr.benchmark(models, {"a": (X, Y), "b": (X[:200], Y[:200])}, cv=3)
     assert widest_line(result) <= 80
     assert all(name in str(result) for name in models)
+
+
+@pytest.mark.parametrize("model", ["Ridge", "HistGradientBoostingRegressor", "a b " * 30])
+def test_names_stay_whole(model):
+    names = ["neg_root_mean_squared_error", "neg_mean_absolute_percentage_error", "r2"]
+    models, options = {model: Ridge(), "LinearDiscriminantAnalysis": Ridge(2)}, {"scoring": names}
+    for result in (
+        fr.evaluate(models, X, Y, cv=fr.KFold(3, n_repeats=2), train_scores=True, **options),
+        fr.bootstrap_validate(models, X, Y, cv=fr.Bootstrap(5), **options),
+        fr.evaluate_predictions(Y, dict.fromkeys(models, Y + 1), n_resamples=50, **options),
+    ):
+        assert widest_line(result) <= 80
+        table = replace(result._table(), title="", notes=())
+        cells = {word for row in (table.header, *table.rows) for word in " ".join(row).split()}
+        assert cells <= set(table.text().replace("model,", "model").split())
+
+
+def test_only_a_word_longer_than_a_line_is_broken():
+    assert wrap("  one two_three four", 11) == ["  one", "two_three", "four"]
+    assert wrap("neg_mean_squared_error", 14) == ["neg_mean_", "squared_error"]
+    assert wrap("RandomForestClassifier", 14) == ["RandomForest", "Classifier"]
+    assert wrap("岭回归模型", 4) == ["岭回", "归模", "型"]

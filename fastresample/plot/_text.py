@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fastresample._table import _cut, _printable
+from fastresample._table import _printable, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,8 +24,7 @@ def wrapped(name: Any, width: int = _NAME_WIDTH) -> str:
     text, half = _printable(str(name)), _LONGEST_NAME // 2
     if len(text) > _LONGEST_NAME:
         text = f"{text[: half - 1]}…{text[-half:]}"
-    lines = [part for line in textwrap.wrap(text, width) for part in _cut(line, width)]
-    return "\n".join(lines) or " "  # matplotlib invents a label for an empty one.
+    return "\n".join(wrap(text, width)) or " "  # matplotlib invents a label for an empty one.
 
 
 def most_lines(labels: Iterable[str]) -> int:
@@ -84,7 +82,7 @@ def explain(ax: Axes, *notes: str) -> None:
     title, width = ax.get_title(), max(30, _letters_across(ax, size.get_size()))
     for note in map(_printable, notes):
         if "".join(note.split()) not in "".join(title.split()):
-            title = "\n".join([*title.splitlines(), *textwrap.wrap(note, width)])
+            title = "\n".join([*title.splitlines(), *wrap(note, width)])
             ax.set_title(title, fontsize="small", **literal(title))
 
 

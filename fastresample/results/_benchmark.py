@@ -110,7 +110,7 @@ class ScoreTable(Tabular):
             for row in rows
             for column, model in enumerate(self.models)
         ]
-        return Table(self.metric, ["data set", "model", self.metric[:20]], long, 2)
+        return Table(self.metric, ["data set", "model", "estimate"], long, 2)
 
 
 @dataclass(frozen=True, repr=False)
