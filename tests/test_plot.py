@@ -547,3 +547,49 @@ def test_without_matplotlib_the_error_gives_the_command(name, ten, study, monkey
 def test_importing_the_package_does_not_load_matplotlib():
     program = "import sys, fastresample.plot; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("measure", ["error", "rmse"])
+def test_overlaid_simulations_are_told_apart(measure):
+    study = fr.simulate(
+        {"$m$": Ridge()}, SOURCE, methods={"a": 2, "b": 3}, n_samples=[15, 30, 45],
+        n_simulations=5, random_state=0,
+    )  # fmt: skip
+    ax = plot.simulation(study, measure, n_samples=15)
+    assert "$m$ on 15 rows" in title(ax)
+    for size in (30, 45):
+        plot.simulation(study, measure, n_samples=size, ax=ax)
+    labels = [f"$m$ on {size} rows" for size in (15, 30, 45)]
+    assert texts(ax.get_legend().get_texts()) == labels
+    marks = [line(ax, label) for label in labels]
+    assert len({each.get_color() for each in marks}) == 3
+    assert len({each.get_ydata()[0] for each in marks}) == 3
+    for size, each in zip((15, 30, 45), marks, strict=True):
+        found = (study.performance(method, n_samples=size) for method in "ab")
+        assert_allclose(
+            each.get_xdata(), [getattr(f, measure.replace("error", "bias")).value for f in found]
+        )
+        assert_array_equal(np.round(each.get_ydata()), [0, 1])
+
+
+def test_overlaid_boxes_keep_their_names(pair):
+    ax = plot.scores(pair, "accuracy", model="b", ax=new_axes())
+    plot.scores(pair, "accuracy", model="a", ax=ax)
+    assert texts(ax.get_yticklabels()) == ["b", "a"]
+    assert box_numbers(ax, 1).min() == pair.scores("accuracy", model="a").min()
+
+
+def test_calibration_axes_span_the_risks():
+    def result(risks, outcomes):
+        return fr.evaluate_predictions(outcomes, y_score=risks, scoring="brier", n_resamples=50)
+
+    rng = np.random.default_rng(0)
+    risks = 0.3 * rng.random(2000)
+    outcomes = rng.random(2000) < risks
+    ax = plot.calibration(result(risks, outcomes), ax=new_axes())
+    points = ax.lines[0].get_xydata()
+    for low, high in (ax.get_xlim(), ax.get_ylim()):
+        assert -0.02 < low < 0 < points.max() < high < 0.4
+    likely = result(1 - risks, ~outcomes)
+    assert 0.6 < plot.calibration(likely, ax=new_axes()).get_xlim()[0] < 0.72
+    assert plot.calibration(likely, ax=ax).get_xlim() == (-0.02, 1.02)

@@ -11,7 +11,7 @@ from fastresample._checks import check_choice, check_count, listing
 from fastresample._truth import Truth, weights_of
 from fastresample._types import Array, Floats, Ints
 from fastresample.plot import _inputs
-from fastresample.plot._canvas import add_legend, axes, free_style, guide
+from fastresample.plot._canvas import GREY, add_legend, axes, free_style, guide
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._prediction_evaluation import PredictionEvaluation
@@ -35,6 +35,7 @@ def calibration(
     """Draw how often a class occurs against its predicted probability, bin by bin.
 
     The held-out predictions of all splits are pooled. Scoring weights weight each bin's means.
+    The axes span the points, so that small risks fill the plot.
 
     Parameters
     ----------
@@ -78,12 +79,32 @@ def calibration(
         style = free_style(ax, position, marked=True)
         lines += ax.plot(x, y, label=wrapped(name), markersize=4.5, linewidth=1.2, **style)
     perfect = guide(ax, [0, 1], [0, 1], "perfect calibration")
-    ax.set(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    _fit_limits(ax)
     label_axes(ax, f"Predicted probability of {truth.classes.tolist()[code]}", "Observed share")
     kind = "Held-out predictions" if isinstance(result, Evaluation) else "Predictions"
     explain(ax, f"{kind} in up to {n_bins} bins {_BINS[strategy]}.")
     add_legend(ax, [*lines, perfect], is_own)
     return ax
+
+
+def _fit_limits(ax: Axes) -> None:
+    """Around the points of all models, also those drawn earlier; square if that costs little."""
+    drawn = [line for line in ax.lines if str(line.get_color()) != GREY]
+    points = np.concatenate([np.asarray(line.get_xydata()) for line in drawn])
+    across, both = _span(points[:, 0]), _span(points)
+    ax.set(xlim=both if np.ptp(both) < 1.5 * np.ptp(across) else across, ylim=both)
+
+
+def _span(shares: Array) -> tuple[float, float]:
+    """With the nearer end of the scale, and the other if that is not far."""
+    shares = shares[np.isfinite(shares)]
+    low, high = (float(shares.min()), float(shares.max())) if shares.size else (0.0, 1.0)
+    if low + high <= 1:
+        low, high = 0.0, high if 0 < high < 2 / 3 else 1.0
+    else:
+        low, high = low if 1 / 3 < low < 1 else 0.0, 1.0
+    margin = 0.02 if high - low == 1 else 0.04 * (high - low)
+    return low - margin, high + margin
 
 
 def _class_code(truth: Truth, pos_label: Any) -> int:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import numbers
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -21,10 +22,15 @@ from fastresample.plot._text import (
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
+    from numpy.typing import ArrayLike
 
 BOX_PARTS = "Box: quartiles. Whiskers: range."
 
 _LEAST_LOG_RATIO = 20
+_SHIFTS = (0.0, 0.32, -0.32, 0.16, -0.16)
+_ROWS_OF: WeakKeyDictionary[Line2D, Mapping[str, str]] = WeakKeyDictionary()
+"""For the marks of each plot, the label of each name."""
 
 
 def named_rows(ax: Axes | None, labels: Sequence[str]) -> Axes:
@@ -38,27 +44,54 @@ def named_rows(ax: Axes | None, labels: Sequence[str]) -> Axes:
     return ax
 
 
+class Series(NamedTuple):
+    """The marks of one plot on named rows."""
+
+    ax: Axes
+    marks: Line2D
+    earlier: list[Line2D]
+    """The marks of the plots that were drawn on these axes before."""
+
+
+def mark_rows(ax: Axes | None, labels: Mapping[str, str], values: ArrayLike, marker: str) -> Series:
+    """One mark on each name's row. A name that `ax` has from an earlier plot keeps its row,
+    where the new mark stands a little apart. Each plot has its own colour."""
+    earlier = [] if ax is None else [line for line in ax.lines if line in _ROWS_OF]
+    rows: dict[str, str] = {}
+    for own in (*(_ROWS_OF[line] for line in earlier), labels):
+        for name, label in own.items():  # A label differs only by what it says is missing.
+            is_same = rows.get(name, label) == label
+            rows[name] = label if is_same else f"{wrapped(name)}\n(some missing)"
+    ax = named_rows(ax, list(rows.values()))
+    n_sharing = sum(not _ROWS_OF[line].keys().isdisjoint(labels) for line in earlier)
+    heights = [list(rows).index(name) + _SHIFTS[n_sharing % len(_SHIFTS)] for name in labels]
+    colour = COLOURS[len(earlier) % len(COLOURS)]
+    (marks,) = ax.plot(values, heights, marker, color=colour, markersize=5.5, zorder=3)
+    _ROWS_OF[marks] = labels
+    return Series(ax, marks, earlier)
+
+
 def box_rows(
     ax: Axes | None, names: Sequence[str], samples: Sequence[Floats], centres: Sequence[float]
-) -> Axes:
+) -> Series:
     """A box of each sample and a diamond at its centre. A label counts the values left out."""
     finite = [sample[np.isfinite(sample)] for sample in samples]
-    labels = [
-        wrapped(name) + f"\n({own.size:,} of {sample.size:,} finite)" * (own.size < sample.size)
-        for name, own, sample in zip(names, finite, samples, strict=True)
-    ]
-    ax = named_rows(ax, labels)
-    line = {"color": COLOURS[0], "linewidth": 1.2}
-    for row, sample in enumerate(finite):
+    labels = {
+        name: wrapped(name) + f"\n({own.size:,} of {all_.size:,} finite)" * (own.size < all_.size)
+        for name, own, all_ in zip(names, finite, samples, strict=True)
+    }
+    series = mark_rows(ax, labels, centres, "D")
+    colour = series.marks.get_color()
+    line = {"color": colour, "linewidth": 1.2}
+    for height, sample in zip(np.asarray(series.marks.get_ydata()), finite, strict=True):
         if sample.size > 1:
-            ax.boxplot(
-                sample, positions=[row], widths=0.55, whis=(0, 100), orientation="horizontal",
+            series.ax.boxplot(
+                sample, positions=[height], widths=0.28, whis=(0, 100), orientation="horizontal",
                 patch_artist=True, showfliers=False, manage_ticks=False,
-                boxprops={"facecolor": (COLOURS[5], 0.35), "edgecolor": COLOURS[0]},
+                boxprops={"facecolor": (colour, 0.2), "edgecolor": colour},
                 medianprops=line, whiskerprops=line, capprops=line,
             )  # fmt: skip
-    ax.plot(centres, range(len(centres)), "D", color=COLOURS[1], markersize=5, zorder=3)
-    return ax
+    return series
 
 
 def parameter_axis(ax: Axes | None, values: Sequence[Any]) -> tuple[Axes, Floats]:

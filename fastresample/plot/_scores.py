@@ -61,7 +61,7 @@ def scores(
     metric = _inputs.chosen_name("metric", metric, metrics)
     models = list(_inputs.chosen_models(names, model))
     samples = [result.scores(metric, model=name) for name in models]
-    ax = box_rows(ax, models, samples, [result.estimate(metric, model=name) for name in models])
+    ax = box_rows(ax, models, samples, [result.estimate(metric, model=name) for name in models]).ax
     label_axes(ax, _inputs.metric_label(metric, metrics[metric]))
     if samples[0].size == 1:
         explain(ax, "One score for each model, so there is no spread to show.")

@@ -12,8 +12,8 @@ from fastresample._checks import check_choice
 from fastresample._table import percent
 from fastresample._types import Floats
 from fastresample.plot import _inputs
-from fastresample.plot._canvas import COLOURS, GREY, add_legend, free_style, shade
-from fastresample.plot._layouts import BOX_PARTS, box_rows, named_rows, parameter_axis
+from fastresample.plot._canvas import GREY, add_legend, free_style, shade
+from fastresample.plot._layouts import BOX_PARTS, box_rows, mark_rows, parameter_axis
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.results._bias_variance import BiasVariance, Terms
 from fastresample.results._simulation import _TARGETS, Simulation
@@ -99,7 +99,9 @@ def simulation(
     target: str = "fitted",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a simulation's methods side by side.
+    """Draw a simulation's methods side by side, for one model and sample size.
+
+    Further calls on the same axes add others, each in its own colour, with a legend.
 
     Parameters
     ----------
@@ -132,20 +134,32 @@ def simulation(
     if measure == "error":
         truth = result.true_scores(**cell)
         errors = [_errors(result.estimates(method, **cell), truth, target) for method in methods]
-        ax = box_rows(ax, methods, errors, [each.bias.value for each in found])
+        series = box_rows(ax, methods, errors, [each.bias.value for each in found])
         note = f"{BOX_PARTS} Diamond: bias."
     else:
         measures = [getattr(each, measure) for each in found]
         values, bars = np.array([(each.value, each.mc_error) for each in measures]).T
-        gaps = ["\n(not available)" * math.isnan(value) for value in values]
-        ax = named_rows(ax, [wrapped(name) + gap for name, gap in zip(methods, gaps, strict=True)])
-        ax.errorbar(values, range(len(methods)), xerr=bars, fmt="o", color=COLOURS[0], capsize=3)
+        labels = {
+            name: wrapped(name) + "\n(not available)" * math.isnan(value)
+            for name, value in zip(methods, values, strict=True)
+        }
+        series = mark_rows(ax, labels, values, "o")
+        heights, colour = series.marks.get_ydata(), series.marks.get_color()
+        series.ax.errorbar(values, heights, xerr=bars, fmt="none", color=colour, capsize=3)
         note = "Bar: ± 1 Monte Carlo error."
+    ax, grid = series.ax, result._tally.grid
+    name = _inputs.chosen_name("model", model, grid.models)
+    subject = f"{name} on {grid.sizes[result._size(n_samples)]:,} rows"
+    series.marks.set_label(wrapped(subject + ", expected score" * (target == "expected")))
+    if series.earlier:
+        unlisted = series.earlier if ax.get_legend() is None else []
+        add_legend(ax, [*unlisted, series.marks], is_own=False)
     ideal = {"error": 0.0, "bias": 0.0, "coverage": result.confidence_level}.get(measure)
     if ideal is not None:
         ax.axvline(ideal, color=GREY, linestyle="--", linewidth=1, zorder=1)
     label_axes(ax, _MEASURES[measure].format(metric=metric, level=percent(result.confidence_level)))
-    explain(ax, f"{result.n_simulations:,} simulations, against {_TARGETS[target]} score.", note)
+    explain(ax, note, f"Against {_TARGETS[target]} score.")
+    explain(ax, f"{subject}, {result.n_simulations:,} simulations.")
     return ax
 
 
