@@ -308,3 +308,19 @@ def test_data_sets_of_one_class_are_recorded():
 def test_bad_arguments(options, message):
     with pytest.raises((TypeError, ValueError), match=message):
         study(**options)
+
+
+def test_the_table_has_the_coverage_that_a_method_aims_at():
+    methods = {"folds": 5, "each row": fr.LeaveOneOut(), "t": "corrected_t", "one": fr.Holdout()}
+    options = {"methods": methods, "n_samples": 30, "n_simulations": 20, "random_state": 0}
+    study = fr.simulate(Ridge(), fr.sources.Linear(8), **options)
+    table, frame = study._table(), study.to_frame("pandas")
+    assert "The intervals of folds, t aim to cover the expected score" in " ".join(table.notes)
+    for row, method in zip(table.rows[::2], methods, strict=True):
+        own, cells = frame[frame.method == method], dict(zip(table.header, row, strict=True))
+        for heading, aim in (("cover", own.truth), ("cover exp.", own.truth.mean())):
+            assert float(cells[heading]) == pytest.approx(
+                ((own.low <= aim) & (aim <= own.high)).mean()
+            )
+    brief = fr.simulate(Ridge(), fr.sources.Linear(8), keep="summary", **options)
+    assert "keep='scores' shows that" in " ".join(brief._table().notes)

@@ -64,6 +64,10 @@ class Method(ABC):
     def __call__(self, trial: Trial) -> list[Estimate]:
         """By metric."""
 
+    def aims_at_expected(self, task: Task, name: str, metric: Metric) -> bool:
+        """Whether its interval is known to be for the learning method, and not for one fit."""
+        return False
+
 
 def checked_cv(name: str, cv: Any) -> Any:
     """`cv` in a form that serves many data sets."""
@@ -113,6 +117,10 @@ class BySplitter(Method):
 
     def check(self, task: Task, metrics: Mapping[str, Metric]) -> None:
         make_scoring(metrics, task.truth, make_plan(self.cv, task, 0).design, None, False)
+
+    def aims_at_expected(self, task: Task, name: str, metric: Metric) -> bool:
+        design = make_plan(self.cv, task, 0).design
+        return design.scheme in ("kfold", "subsampling") and not design.is_single_holdout
 
     def __call__(self, trial: Trial) -> list[Estimate]:
         task, model = trial.task, trial.model
@@ -167,6 +175,9 @@ class ByInterval(Method):
     def check(self, task: Task, metrics: Mapping[str, Metric]) -> None:
         for name, metric in metrics.items():
             _error_interval.choose_method(self.name, task, name, metric)
+
+    def aims_at_expected(self, task: Task, name: str, metric: Metric) -> bool:
+        return _error_interval.choose_method(self.name, task, name, metric) != "nested_cv"
 
     def __call__(self, trial: Trial) -> list[Estimate]:
         estimates = []

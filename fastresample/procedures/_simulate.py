@@ -156,9 +156,13 @@ def simulate(
         runner.run(job)
         tally.finish()
         engines = [model.engine for model in models.values()]
-        return Simulation(
-            tally, engines, [truth.describe(e) for e in estimators.values()], level, seed
-        )
+        truths = [truth.describe(each) for each in estimators.values()]
+        at_expected = [
+            name
+            for name, method in resolved.items()
+            if all(method.aims_at_expected(pilot, *each) for each in metrics.items())
+        ]
+        return Simulation(tally, engines, truths, level, seed, at_expected)
 
 
 def _checked_sizes(n_samples: Any) -> list[int]:

@@ -109,6 +109,8 @@ class Simulation(Tabular):
     """By model, how its true score was found."""
     confidence_level: float
     random_state: int
+    _aim_at_expected: Sequence[str] = ()
+    """The methods whose intervals are known to."""
 
     @property
     def n_simulations(self) -> int:
@@ -254,9 +256,14 @@ class Simulation(Tabular):
     def _table(self) -> Table:
         grid, labels = self._tally.grid, self._labels()
         found = [self._performance(cell, "fitted") for cell in np.ndindex(grid.shape)]
-        shown = {"bias": "bias", "sd": "sd", "rmse": "rmse", "correlation": "corr."}
+        names = {"bias": "bias", "sd": "sd", "rmse": "rmse", "corr.": "correlation"}
+        shown = {key: [getattr(each, name) for each in found] for key, name in names.items()}
         if not all(math.isnan(each.coverage.value) for each in found):
-            shown |= {"coverage": "cover", "width": "width"}
+            shown["cover"] = [each.coverage for each in found]
+            if self._tally.kept:
+                cells = np.ndindex(grid.shape)
+                shown["cover exp."] = [self._performance(c, "expected").coverage for c in cells]
+            shown["width"] = [each.width for each in found]
         varying = [key for key in _KEYS if key != "method" and len(set(labels[key])) > 1]
         rows, heading = [], None
         for position in sorted(range(len(found)), key=self._by_heading):
@@ -264,18 +271,18 @@ class Simulation(Tabular):
             if own and own != heading:
                 heading = own
                 rows.append([f"{', '.join(own)}:", *[""] * len(shown)])
-            measures = [getattr(found[position], name) for name in shown]
+            measures = [column[position] for column in shown.values()]
             rows.append([labels["method"][position], *(number(m.value, 3) for m in measures)])
             rows.append(["  ± MC", *(number(m.mc_error, 2) for m in measures)])
 
         notes = ["± MC: the standard error due to the finite number of simulations."]
-        if "coverage" in shown:
-            notes.append(f"Cover and width are of {percent(self.confidence_level)} intervals.")
+        if "cover" in shown:
+            notes += self._coverage_notes()
         for how in dict.fromkeys(self._truths):
-            names = (
+            models = (
                 name for name, own in zip(grid.models, self._truths, strict=True) if own == how
             )
-            notes.append(f"{', '.join(names)}: true score {how}.")
+            notes.append(f"{', '.join(models)}: true score {how}.")
         notes += engine_notes(self.engines) + self._tally.failure_notes()
         if undefined := self._tally.undefined_note():
             notes.append(undefined)
@@ -284,7 +291,20 @@ class Simulation(Tabular):
             f"{self.n_simulations:,} data sets of {' and '.join(f'{n:,}' for n in grid.sizes)} "
             f"rows, random_state={self.random_state}"
         )
-        return Table(title, ["method", *shown.values()], rows, 1, notes)
+        return Table(title, ["method", *shown], rows, 1, notes)
+
+    def _coverage_notes(self) -> list[str]:
+        expected = "the expected score, which is the mean of those"
+        notes = [
+            f"Cover and width are of {percent(self.confidence_level)} intervals. Cover is of each "
+            "fitted model's true score"
+            + (f"; cover exp. is of {expected}." if self._tally.kept else ".")
+        ]
+        if self._aim_at_expected:
+            remedy = "judge them by cover exp." if self._tally.kept else "keep='scores' shows that."
+            methods = ", ".join(self._aim_at_expected)
+            notes.append(f"The intervals of {methods} aim to cover the expected score; {remedy}")
+        return notes
 
     def _by_heading(self, position: int) -> tuple[Any, ...]:
         size, model, method, metric = np.unravel_index(position, self._tally.grid.shape)
