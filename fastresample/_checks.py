@@ -46,6 +46,13 @@ def check_length(name: str, length: int, reference: str, n_rows: int) -> None:
         )
 
 
+def as_text(labels: Array) -> list[str]:
+    """Dates come without a time of midnight."""
+    if labels.dtype.kind == "M":
+        labels = np.datetime_as_string(labels, unit="auto")
+    return [str(label) for label in labels]
+
+
 def listing(values: Iterable[Any], most: int = 8) -> str:
     """Values for a message, cut short when they are many."""
     items = values.tolist() if isinstance(values, np.ndarray) else list(values)

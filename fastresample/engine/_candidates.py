@@ -11,6 +11,7 @@ import numpy as np
 from fastresample._task import Task
 from fastresample._types import Array
 from fastresample._warnings import warn
+from fastresample.engine import _advice
 from fastresample.engine._batch import Batch
 from fastresample.engine._limits import check_candidate_scores
 from fastresample.engine._pipeline import Outcome, Pipeline, PreparedPipeline, splits_per_block
@@ -135,7 +136,7 @@ class Scoreboard:
         if n_undefined := np.isnan(scores).sum() - self.n_errors.sum():
             warn(
                 f"{n_undefined:,} of {scores.size:,} scores are undefined, and the means leave "
-                "them out. Larger or stratified test sets, or pooled=True, may avoid that.",
+                f"them out. {_advice.for_undefined(self.scoring)}",
                 UndefinedScoreWarning,
             )
 

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastresample._checks import as_text
+from fastresample._types import Array
 from fastresample.engine._scoring import ModelFault
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
 
@@ -78,8 +80,8 @@ class FailureLog:
     def in_order(self) -> tuple[Failure, ...]:
         return tuple(sorted(self.listed, key=lambda f: (f.split, self.names.index(f.model))))
 
-    def summary(self) -> str | None:
-        """One sentence on all failures, or None if there were none."""
+    def summary(self, groups: Array | None = None, is_pooled: bool = False) -> str | None:
+        """One sentence on all failures, or None if there were none. `groups` name the splits."""
         if not self.listed:
             return None
         counts = [
@@ -90,9 +92,12 @@ class FailureLog:
         if self.n_failed_metrics:
             counts.append(f"{self.n_failed_metrics:,} of the calls of metrics")
         first = self.in_order()[0]
+        group = ""
+        if groups is not None and not (is_pooled and first.metric):  # That scored all groups.
+            group = f" (group {as_text(groups)[first.split]})"
         return (
             f"{' and '.join(counts)} failed, and the estimates leave them out. The first, on split "
-            f"{first.split}, raised {first.error}: {first.message[:300]}"
+            f"{first.split}{group}, raised {first.error}: {first.message[:300]}"
         )
 
     def _give_up(self, model: int, which: str) -> None:

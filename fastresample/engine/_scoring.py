@@ -57,6 +57,7 @@ class Scoring:
     is_pooled: bool = False
     splits_per_repeat: int | None = 1
     raise_errors: bool = False
+    design: Design | None = None
 
     def can_score(self, batch: Batch) -> bool:
         """Pooling must wait for whole repeats."""
@@ -152,13 +153,20 @@ def make_scoring(
                 "pass pooled=False, or wrap a function of the predictions in make_metric."
             )
     ranking = [name for name, metric in metrics.items() if metric.needs == "scores"]
-    if is_pooled and is_leave_one_out and ranking:
+    if is_pooled and design.held_out_groups is not None and ranking:
+        warn(
+            f"Pooling {listing(ranking)} over leave-one-group-out ranks rows that different models "
+            "scored, and can be biased low: leaving a group out shifts its model against that "
+            "group's classes. pooled=False scores each group on its own.",
+            ResamplingWarning,
+        )
+    elif is_pooled and is_leave_one_out and ranking:
         warn(
             f"Pooling {listing(ranking)} over leave-one-out is biased low: leaving a row out "
             "shifts its model against that row's class. Use stratified KFold instead.",
             ResamplingWarning,
         )
-    return Scoring(metrics, truth, is_pooled, design.splits_per_repeat, raise_errors)
+    return Scoring(metrics, truth, is_pooled, design.splits_per_repeat, raise_errors, design)
 
 
 def _succeeded(

@@ -15,6 +15,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._truth import Truth, classification_truth, weights_of
 from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
+from fastresample.engine import _advice
 from fastresample.engine._batch import Batch
 from fastresample.engine._candidates import MOST_KEPT_BYTES, Scoreboard, ScoresOnly
 from fastresample.engine._scoring import Scoring, make_scoring
@@ -197,6 +198,6 @@ def _why_no_winner(board: Scoreboard, metric: str) -> str:
             f"{fault.split}, was {fault.error}: {fault.message}"
         )
     return (
-        f"scoring={metric!r} is undefined on every split, so no candidate can win; "
-        "use larger or stratified test sets, or pooled=True."
+        f"scoring={metric!r} is undefined on every split, so no candidate can win. "
+        + _advice.for_undefined(board.scoring)
     )

@@ -13,6 +13,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._types import Array, Bools
 from fastresample._warnings import warn
+from fastresample.engine import _advice
 from fastresample.engine._nested import INNER_FAILURE, Chooser, Chosen, Inner, NestedModel
 from fastresample.engine._selection import Criterion, merits
 from fastresample.engine._subset_trials import Moves, SubsetTrials, Tried
@@ -33,6 +34,8 @@ class Path:
     """What each step moved; None for the full set at the start."""
     scores: list[float] = field(default_factory=list)
     tried: Tried = field(default_factory=Tried)
+    advice: str = ""
+    """What to try if scores are undefined."""
 
     def warn_of_gaps(self) -> None:
         tried = self.tried
@@ -44,8 +47,7 @@ class Path:
             )
         if tried.n_undefined:
             warn(
-                "Some scores are undefined, and the means leave them out. "
-                "Larger or stratified test sets, or pooled=True, may avoid that.",
+                f"Some scores are undefined, and the means leave them out. {self.advice}",
                 UndefinedScoreWarning,
             )
 
@@ -74,7 +76,7 @@ class Stepwise:
     def walk(self, trials: SubsetTrials, try_moves: Callable[[Moves], Tried]) -> Path:
         task, metric = trials.task, self.criterion.metric
         path, best = Path(np.full(task.X.shape[1], not self.is_forward)), -np.inf
-        last_size = self._last_size(task)
+        path.advice, last_size = _advice.for_undefined(trials.scoring), self._last_size(task)
         if not self.is_forward:
             score = self._scores(trials.of_columns(path.support), path, task, path.support.size)
             path.columns, path.scores, best = [None], score.tolist(), merits(metric, score)[0]
@@ -90,7 +92,7 @@ class Stepwise:
             if self.size is None and path.scores and not is_gain:
                 break
             if np.isnan(scores[move]):
-                raise _no_winner(path.tried, self.criterion.name, new_size)
+                raise _no_winner(path, self.criterion.name, new_size)
             path.support, best = moves.after(move), merit[move]
             path.columns.append(int(moves.columns[move]))
             path.scores.append(float(scores[move]))
@@ -129,12 +131,11 @@ def _n_observations(task: Task) -> int:
     return int(np.count_nonzero(task.fit_weights)) or task.n_rows
 
 
-def _no_winner(tried: Tried, metric: str, size: int) -> BaseException:
-    fault = tried.first_fault
+def _no_winner(path: Path, metric: str, size: int) -> BaseException:
+    fault = path.tried.first_fault
     if fault is None:
         return ValueError(
-            f"scoring={metric!r} is undefined on every split, so no column can win; "
-            "use larger or stratified test sets, or pooled=True."
+            f"scoring={metric!r} is undefined on every split, so no column can win. {path.advice}"
         )
     error = fault.exception or ValueError(f"{fault.error}: {fault.message}")
     error.add_note(f"No set of {size} columns could be scored; this is the first error.")

@@ -107,6 +107,11 @@ class Tally:
             own.merge(other)
         self.extras = self.extras or scored.extras
 
+    def failure_summary(self) -> str | None:
+        design = self.scoring.design
+        groups = None if design is None else design.held_out_groups
+        return self.failures.summary(groups, self.scoring.is_pooled)
+
     def finish(self) -> None:
         self.failures.raise_if_all_failed(self.n_splits)
         self._score_the_rest()

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 from fastresample._checks import check_flag
 from fastresample._truth import Truth
 from fastresample.metrics._metric import Metric
+from fastresample.results._by_group import scored_groups
 from fastresample.results._evaluation import Evaluation, position_of
 from fastresample.results._prediction_evaluation import PredictionEvaluation
 
@@ -65,4 +66,6 @@ def scored_unit(result: Evaluated) -> str:
     """What each of the result's scores belongs to."""
     if isinstance(result, PredictionEvaluation):
         return "bootstrap resamples"
+    if scored_groups(result._tally) is not None:
+        return "groups"
     return "repeats" if result._tally.scoring.is_pooled else "splits"

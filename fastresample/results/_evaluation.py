@@ -30,6 +30,7 @@ from fastresample.metrics._curves import (
 )
 from fastresample.metrics._custom import flat_if_single
 from fastresample.results import _report
+from fastresample.results._by_group import as_column, scored_groups
 from fastresample.results._choices import choices_by_split
 from fastresample.results._inference import Run
 from fastresample.results._pairwise import PairwiseComparisons, compare_all_pairs
@@ -122,7 +123,10 @@ class Evaluation(Tabular):
     def scores(
         self, metric: str | None = None, *, model: str | None = None, on: str = "test"
     ) -> Floats:
-        """One score per split, or per repeat if pooled; NaN where undefined or failed."""
+        """One score per split, or per repeat if pooled; NaN where undefined or failed.
+
+        Groups that are left out one by one come in the sorted order of their labels.
+        """
         stream = self._side(on).stream
         if stream.kept is None:
             raise _not_kept("The scores", "scores")
@@ -248,7 +252,10 @@ class Evaluation(Tabular):
         return make_frame(_report.summary_columns(self._run, self.engines), backend)
 
     def to_frame(self, backend: Backend = None) -> Any:
-        """A long frame of model, metric, on, repeat, split (unless pooled) and score."""
+        """A long frame of model, metric, on, repeat, split (unless pooled) and score.
+
+        Where each score is that of one group left out, ``group`` has its label.
+        """
         tally = self._tally
         keys = [
             (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.sides
@@ -264,6 +271,8 @@ class Evaluation(Tabular):
         else:
             columns["repeat"] = numbers // (self._design.splits_per_repeat or self.n_splits)
             columns["split"] = numbers
+        if (groups := scored_groups(tally)) is not None:
+            columns["group"] = as_column(groups)[numbers]
         return make_frame({**columns, "score": np.concatenate(scores)}, backend)
 
     def _table(self) -> Table:

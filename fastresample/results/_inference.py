@@ -12,6 +12,7 @@ from fastresample._checks import check_choice, check_confidence_level
 from fastresample._predictions import Predictions, take
 from fastresample._rng import derive_seed
 from fastresample._types import NO_INTS, Ints
+from fastresample.engine._advice import for_undefined
 from fastresample.engine._batch import Batch
 from fastresample.engine._fixed import FixedSample, Replicates, resample_scores
 from fastresample.engine._tally import Tally
@@ -128,9 +129,10 @@ class Run:
             raise NoValidMethod(reason)
         for model in models:
             if self._stream.summary(model, column).n == 0:
+                is_undefined = self.tally.sides["test"].n_undefined(model, column)
                 raise NoValidMethod(
-                    f"{self._metric(column)[0]} of {self.tally.names[model]} has no defined "
-                    "score; see the failures, or use larger test sets or pooled=True."
+                    f"{self._metric(column)[0]} of {self.tally.names[model]} has no defined score. "
+                    + (for_undefined(self.tally.scoring) if is_undefined else "See the failures.")
                 )
         if method != "auto":
             return method

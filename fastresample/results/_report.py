@@ -6,10 +6,12 @@ from typing import Any
 
 from fastresample._table import Table, limits, number
 from fastresample._warnings import warn
+from fastresample.engine import _advice
 from fastresample.engine._tally import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Engine
 from fastresample.fitters._reasons import ReasonsByModel
+from fastresample.results._by_group import group_notes, groups_without_score
 from fastresample.results._choices import choice_notes
 from fastresample.results._inference import Run
 from fastresample.results._records import Interval
@@ -68,8 +70,8 @@ def table(run: Run, engines: Mapping[str, Engine]) -> Table:
     notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
     if "MC error" in columns:
         notes.append("MC error: noise from the finite number of repeats; not an interval.")
-    notes += [*choice_notes(tally), *engine_notes(engines)]
-    if failures := tally.failures.summary():
+    notes += [*group_notes(tally), *choice_notes(tally), *engine_notes(engines)]
+    if failures := tally.failure_summary():
         notes.append(failures)
     splits = f"{tally.n_splits:,} split{'s' * (tally.n_splits != 1)}"
     pooling = ", pooled" if tally.scoring.is_pooled else ""
@@ -103,10 +105,11 @@ def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
 
 def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
     """One warning for all failures, and one for all undefined scores."""
-    if of_failures and (failures := tally.failures.summary()):
+    if of_failures and (failures := tally.failure_summary()):
         warn(f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning)
     gaps = [
         f"{metric} of {model} on {count:,} of {side.n_scores:,} {on} sets"
+        + (groups_without_score(tally, *cell) if on == "test" else "")
         for on, side in tally.sides.items()
         for cell, model, metric in _cells(tally)
         if (count := side.n_undefined(*cell))
@@ -114,7 +117,7 @@ def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
     if gaps:
         warn(
             f"Some scores are undefined, and the estimates leave them out: {'; '.join(gaps)}. "
-            "Larger or stratified test sets, or pooled=True, may avoid that.",
+            + _advice.for_undefined(tally.scoring),
             UndefinedScoreWarning,
         )
 

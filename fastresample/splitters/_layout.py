@@ -28,11 +28,12 @@ class Layout:
     class_codes: Ints | None = None
     is_regression: bool = False
     """If False and there are no `class_codes`, numbers in y may be classes or not."""
+    given_groups: Array | None = None
 
     @classmethod
     def of(cls, task: Task) -> Layout:
         codes = task.truth.codes if task.truth.is_classification else None
-        return cls(task.n_rows, task.groups, task.y, codes, is_regression=codes is None)
+        return cls(task.n_rows, task.groups, task.y, codes, codes is None, task.given_groups)
 
     @property
     def is_grouped(self) -> bool:

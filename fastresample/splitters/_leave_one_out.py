@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from fastresample._features import count_rows
 from fastresample._task import encode_groups
 from fastresample.splitters._base import Splitter
@@ -42,7 +44,8 @@ class _EachUnit(Plan):
         n_units = len(self._units)
         self.test_size = -(-layout.n_rows // n_units)
         name = "leave-one-group-out" if layout.is_grouped else "leave-one-out"
-        self.design = Design("leave_one_out", n_units, n_units, name)
+        labels = None if layout.given_groups is None else np.unique(layout.given_groups)
+        self.design = Design("leave_one_out", n_units, n_units, name, labels)
 
     def block(self, start: int, stop: int) -> Block:
         block = Block.of_tests(start, self._universe, self._units.part(start, stop))

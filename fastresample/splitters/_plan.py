@@ -1,9 +1,10 @@
 """A splitter bound to one data set and one seed."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
+from fastresample._types import Array
 from fastresample.splitters._block import Block
 
 Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]
@@ -19,6 +20,8 @@ class Design:
     splits_per_repeat: int | None
     """None if all splits, however many, form one repeat."""
     description: str
+    held_out_groups: Array | None = field(default=None, compare=False)
+    """If each split tests one group, that group's label."""
 
     @property
     def is_single_holdout(self) -> bool:
