@@ -74,7 +74,14 @@ class _GridChooser:
         board.warn_of_gaps((), "")
         units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
         units[inner.train] = Layout.of(inner.task).unit_of_row
-        winner = select(board, units, inner.train.size, model.simplest_first, inner.seed).winner
+        winner = select(
+            board,
+            units,
+            inner.train.size,
+            model.simplest_first,
+            inner.seed,
+            is_foreign=model.is_foreign,
+        ).winner
         if winner in model.doubtful:
             return "only real fits can confirm a winner with so weak a penalty"
         return Chosen(model.choices[winner], self._final_fitter(winner), board.reasons)

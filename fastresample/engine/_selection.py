@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -14,7 +15,7 @@ from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._truth import Truth, classification_truth, weights_of
-from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
+from fastresample._types import EPSILON, NO_FLOATS, Array, Floats, Floats2, Ints
 from fastresample.engine import _advice
 from fastresample.engine._batch import Batch
 from fastresample.engine._candidates import MOST_KEPT_BYTES, Scoreboard, ScoresOnly
@@ -28,6 +29,8 @@ from fastresample.splitters._plan import Design
 
 N_RESAMPLES = 500
 _ENTRIES_PER_BLOCK = 1 << 20
+ROUNDING = 1e-12
+"""Scores that agree to this share of their size are tied."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +63,44 @@ def merits(metric: Metric, scores: Array) -> Array:
     return np.where(np.isnan(scores), -np.inf, scores if metric.better == "higher" else -scores)
 
 
+def rounding_floor(metric: Metric, truth: Truth) -> float:
+    """What rounding leaves in a score near zero, which has no size to measure that by.
+
+    An R² is rounded as 1 is, and the error of a perfect fit as y is.
+    """
+    ideal = metric.bounds[metric.better == "higher"]
+    if ideal and math.isfinite(ideal):
+        return ROUNDING * abs(ideal)
+    if metric.needs != "values" or not metric._is_compiled or isinstance(metric, ModelScorer):
+        return 0.0
+    y, rows = truth.values, RowSets.single(np.arange(len(truth.values)))
+    rounded = y + ROUNDING * np.minimum(y.std(axis=0), np.abs(y)) + 4 * EPSILON * np.abs(y)
+    with np.errstate(all="ignore"):
+        exact, near = (metric._score(truth, rows, {"values": own})[0] for own in (y, rounded))
+        return _finite(abs(near - exact))
+
+
+def rounding_at(merit: float, floor: float) -> float:
+    """How far a score may lie from this one and still be tied with it."""
+    return _finite(ROUNDING * abs(merit)) + floor
+
+
+def _finite(value: float) -> float:
+    return float(value) if math.isfinite(value) else 0.0
+
+
 @dataclass(frozen=True)
 class Rule:
     """Takes the first candidate in `order` that is within `margin` of the best."""
 
     order: Ints
     margin: float = 0.0
+    rounding: float = 0.0
 
     def pick(self, merit: Array) -> Array:
         """Along the last axis."""
         ranked = merit[..., self.order]
-        is_near = ranked >= ranked.max(axis=-1, keepdims=True) - self.margin
+        is_near = ranked >= ranked.max(axis=-1, keepdims=True) - self.margin - self.rounding
         return np.asarray(self.order[is_near.argmax(axis=-1)])
 
 
@@ -84,11 +114,18 @@ class Selection:
 
 
 def select(
-    board: Scoreboard, groups: Ints, n_rows: int, simplest_first: Ints | None, seed: int
+    board: Scoreboard,
+    groups: Ints,
+    n_rows: int,
+    simplest_first: Ints | None,
+    seed: int,
+    *,
+    is_foreign: bool = False,
 ) -> Selection:
     """The best candidate, or with `simplest_first` the simplest within one standard error.
 
     `groups` are those of the task's rows, or empty; `n_rows` counts the rows that were split.
+    A foreign search gets scikit-learn's choice, in which rounding can break a tie.
     """
     ((name, metric),) = board.scoring.metrics.items()
     scores = board.scores()[:, 0]
@@ -100,6 +137,9 @@ def select(
         held_out = HeldOut(metric, board.scoring.truth, board.batches, groups, seed)
     usable = np.flatnonzero(~np.isnan(means))
     rule, merit = Rule(usable), merits(metric, means)
+    if not is_foreign:
+        floor = rounding_floor(metric, board.scoring.truth)
+        rule = replace(rule, rounding=rounding_at(merit.max(), floor))
     if simplest_first is not None:
         best = int(rule.pick(merit))
         if not board.scoring.is_pooled and np.count_nonzero(~np.isnan(scores[best])) > 1:
@@ -108,7 +148,8 @@ def select(
             margin = defined_stds(scores[best]) * np.sqrt(tested_share)
         else:
             margin = defined_stds(required(held_out, "rule='one_se'").resampled([best])[0][:, 0])
-        rule = Rule(simplest_first[np.isin(simplest_first, usable)], float(np.nan_to_num(margin)))
+        order = simplest_first[np.isin(simplest_first, usable)]
+        rule = Rule(order, float(np.nan_to_num(margin)), rule.rounding)
     return Selection(means, rule, int(rule.pick(merit)), held_out)
 
 
@@ -135,7 +176,7 @@ class HeldOut:
     def corrected(self, rule: Rule) -> float:
         """BBC-CV (Tsamardinos et al., 2018): choose on the drawn rows, score on the others."""
         drawn, undrawn = self.resampled(rule.order.tolist())
-        winners = Rule(np.arange(rule.order.size), rule.margin).pick(merits(self.metric, drawn))
+        winners = replace(rule, order=np.arange(rule.order.size)).pick(merits(self.metric, drawn))
         scores = undrawn[np.arange(N_RESAMPLES), winners]
         return float(defined_means(scores[~np.isnan(drawn).all(axis=1)]))
 

@@ -15,7 +15,7 @@ from fastresample._types import Array, Bools
 from fastresample._warnings import warn
 from fastresample.engine import _advice
 from fastresample.engine._nested import INNER_FAILURE, Chooser, Chosen, Inner, NestedModel
-from fastresample.engine._selection import Criterion, merits
+from fastresample.engine._selection import ROUNDING, Criterion, merits, rounding_at, rounding_floor
 from fastresample.engine._subset_trials import Moves, SubsetTrials, Tried
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._choice import Model
@@ -77,6 +77,10 @@ class Stepwise:
         task, metric = trials.task, self.criterion.metric
         path, best = Path(np.full(task.X.shape[1], not self.is_forward)), -np.inf
         path.advice, last_size = _advice.for_undefined(trials.scoring), self._last_size(task)
+        if self.information is None:
+            floor = rounding_floor(metric, trials.scoring.truth)
+        else:  # A multiple of a logarithm, which turns a relative error into an absolute one.
+            floor = ROUNDING * task.n_rows
         if not self.is_forward:
             score = self._scores(trials.of_columns(path.support), path, task, path.support.size)
             path.columns, path.scores, best = [None], score.tolist(), merits(metric, score)[0]
@@ -87,13 +91,16 @@ class Stepwise:
             new_size = size + (1 if self.is_forward else -1)
             scores = self._scores(try_moves(moves), path, task, new_size)
             merit = merits(metric, scores)
-            move = int(merit.argmax())
-            is_gain = merit[move] > best if self.is_forward else merit[move] >= best  # Ties: fewer.
+            top = merit.max()
+            rounding = rounding_at(top, floor)
+            move = int((merit >= top - rounding).argmax())
+            # In a tie with the last step, fewer columns win.
+            is_gain = top > best + rounding if self.is_forward else top >= best - rounding
             if self.size is None and path.scores and not is_gain:
                 break
             if np.isnan(scores[move]):
                 raise _no_winner(path, self.criterion.name, new_size)
-            path.support, best = moves.after(move), merit[move]
+            path.support, best = moves.after(move), top
             path.columns.append(int(moves.columns[move]))
             path.scores.append(float(scores[move]))
         return path

@@ -36,7 +36,7 @@ class GridSearch(Search):
     scoring : str, Metric or scorer
         One metric, by default ``"accuracy"`` or ``"rmse"``. Our losses are minimised.
     rule : {"best", "one_se"}
-        The first candidate with the best mean score, or the simplest one within one
+        The first candidate with the best mean score, up to rounding, or the simplest within one
         standard error of it. Stronger penalties, more neighbours and smaller trees are
         simpler; of a parameter that is not known, the values listed first are.
     pos_label, pooled, engine, random_state, n_jobs, progress
@@ -135,6 +135,7 @@ class GridSearch(Search):
                 board.n_errors[:, 0], selection.winner,
                 models[0].engine._after(board.n_fallbacks, board.reasons), seed,
                 criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
+                selection.rule.rounding,
             )  # fmt: skip
             return self
 

@@ -49,6 +49,7 @@ class Candidates(Tabular):
     _higher_is_better: bool
     _margin: float
     _splits: str
+    _rounding: float = 0.0
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per candidate, and a column per parameter."""
@@ -61,7 +62,7 @@ class Candidates(Tabular):
 
     def _ranks(self) -> Array:
         losses = -self.mean if self._higher_is_better else self.mean
-        return np.sort(losses).searchsorted(losses) + 1
+        return np.sort(losses).searchsorted(losses - self._rounding) + 1
 
     def _table(self) -> Table:
         ranks = self._ranks()
