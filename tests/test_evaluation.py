@@ -86,13 +86,13 @@ def test_corrected_t_matches_r(reference):
         {"cv": fr.Bootstrap(5)},
         {"cv": fr.RollingOrigin()},
         {"cv": list(selection.TimeSeriesSplit().split(X))},
-        {"pooled": True},
+        {"pooled": True, "scoring": "r2"},
     ],
 )
 def test_no_interval_where_none_is_valid(options):
     result = run(**options)
     with pytest.raises(ValueError, match=r"instead|time order"):
-        result.interval("mse", model="weak")
+        result.interval(options.get("scoring", "mse"), model="weak")
     assert "95% interval" not in str(result)
     assert result.summary()["low"].isna().all()
 

@@ -29,7 +29,7 @@ MOST_KEPT_BYTES = 1 << 28
 
 
 class ScoresOnly(Scoring):
-    """Without the curves and confusion matrices, which no search reads."""
+    """Without the curves, confusion matrices and shares, which no search reads."""
 
     @classmethod
     def like(cls, scoring: Scoring) -> ScoresOnly:
@@ -37,6 +37,9 @@ class ScoresOnly(Scoring):
 
     def _extras(self, *arguments: Any, **options: Any) -> Extras:
         return Extras(None, {})
+
+    def _shares(self, *arguments: Any, **options: Any) -> None:
+        return None
 
 
 @dataclass

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastresample.engine._batch import Batch, Scores
-from fastresample.engine._tally import Tally
+from fastresample._types import Array
+from fastresample.engine._batch import Batch
+from fastresample.engine._tally import Side, Tally
 from fastresample.fitters._reasons import by_model
 
 
@@ -16,12 +17,15 @@ def merged(tallies: Sequence[Tally], keep: str) -> Tally:
     blank = Tally.empty(names, first.scoring, keep, "train" in first.sides)
     for on, side in blank.sides.items():
         parts = [tally.sides[on] for tally in tallies]
-        side.stream.update(np.hstack([np.concatenate(part.stream.kept or []) for part in parts]))
+        side.stream.update(np.hstack([_kept(part) for part in parts]))
         side.n_errors = np.concatenate([part.n_errors for part in parts])
         side.n_scores = parts[0].n_scores
     logs = [tally.failures for tally in tallies]
+    if not any(tally.shares is None or tally.by_split is None for tally in tallies):
+        blank.add_shares(np.hstack([_kept(tally.shares) for tally in tallies if tally.shares]))
     return replace(
         first,
+        shares=blank.shares,
         names=names,
         sides=blank.sides,
         failures=replace(
@@ -39,15 +43,14 @@ def merged(tallies: Sequence[Tally], keep: str) -> Tally:
     )
 
 
+def _kept(side: Side) -> Array:
+    return np.concatenate(side.stream.kept or [])
+
+
 def _side_by_side(batches: Sequence[Batch]) -> Batch:
-    on_train = [batch.train_scores for batch in batches if batch.train_scores is not None]
-    train_scores = None
-    if on_train:
-        values = np.hstack([scores.values for scores in on_train])
-        train_scores = Scores(values, np.hstack([scores.is_error for scores in on_train]))
     return replace(
         batches[0],
         predictions=[own for batch in batches for own in batch.predictions],
         failed=np.hstack([batch.failed for batch in batches]),
-        train_scores=train_scores,
+        train_scores=None,  # The tally has them already.
     )

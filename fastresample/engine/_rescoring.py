@@ -38,5 +38,10 @@ def rescored(old: Tally, batch: Batch, design: Design, scoring: Any, pooled: boo
     tally.failures.listed = [failure for failure in old.failures.listed if failure.metric is None]
     tally.add_scored(tally.scoring.score(batch))
     return replace(
-        old, scoring=tally.scoring, sides=tally.sides, failures=tally.failures, extras=tally.extras
+        old,
+        scoring=tally.scoring,
+        sides=tally.sides,
+        failures=tally.failures,
+        extras=tally.extras,
+        shares=tally.shares,
     )

@@ -15,6 +15,7 @@ from fastresample._truth import Truth
 from fastresample._types import Array, Floats
 from fastresample._warnings import warn
 from fastresample.engine._batch import Batch, Scores
+from fastresample.engine._split_shares import split_shares
 from fastresample.errors import ResamplingWarning
 from fastresample.fitters._protocol import Fault
 from fastresample.metrics._curves import GRID, CurveKind, curves_on_grid
@@ -48,6 +49,8 @@ class Scored:
     train: Scores | None
     extras: list[Extras]
     faults: list[ModelFault] = field(default_factory=list)
+    shares: Array | None = None
+    """Of pooled scores, by split; see `split_shares`."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +82,15 @@ class Scoring:
             self._extras(batch, model, *_succeeded(sets, own, failed[:, model])[:2])
             for model, own in enumerate(batch.predictions)
         ]
-        return Scored(scores, train, extras, faults)
+        return Scored(scores, train, extras, faults, self._shares(batch, scores))
+
+    def _shares(self, batch: Batch, scores: Scores) -> Array | None:
+        """Leave-one-out needs none, since its interval comes from the rows."""
+        if not self.is_pooled or self.splits_per_repeat == 1:
+            return None
+        if self.design is None or self.design.scheme == "leave_one_out":
+            return None
+        return split_shares(list(self.metrics.values()), self.truth, batch, scores.values)
 
     def score_sets(
         self, sets: RowSets, predictions: Sequence[Predictions], failed: Array, numbers: range

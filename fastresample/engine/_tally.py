@@ -58,6 +58,8 @@ class Tally:
     n_test_rows: int = 0
     n_train_rows: int = 0
     reasons: ReasonsByModel = field(default_factory=dict)
+    shares: Side | None = None
+    """Of the pooled test scores, by split."""
 
     @classmethod
     def empty(
@@ -100,12 +102,29 @@ class Tally:
 
     def add_scored(self, scored: Scored) -> None:
         self.sides["test"].update(scored.test)
+        if scored.shares is not None:
+            self.add_shares(scored.shares)
         if scored.train is not None:
             self.sides["train"].update(scored.train)
         self.failures.add(scored.faults)
         for own, other in zip(self.extras, scored.extras, strict=False):
             own.merge(other)
         self.extras = self.extras or scored.extras
+
+    def add_shares(self, shares: Array) -> None:
+        if self.shares is None:
+            shape, is_kept = shares.shape[1:], self.sides["test"].stream.kept is not None
+            stream = ScoreStream.empty(shape[0], shape[1], self.scoring.splits_per_repeat, is_kept)
+            self.shares = Side(stream, np.zeros(shape, int))
+        self.shares.update(Scores(shares, np.zeros(shares.shape, bool)))
+
+    @property
+    def by_split(self) -> ScoreStream | None:
+        """Test scores by split or, if pooled, shares. The first release's files lack those."""
+        if not self.scoring.is_pooled or self.scoring.splits_per_repeat == 1:
+            return self.sides["test"].stream
+        is_whole = self.shares is not None and self.shares.n_scores == self.n_splits
+        return self.shares.stream if self.shares and is_whole else None
 
     def failure_summary(self) -> str | None:
         design = self.scoring.design

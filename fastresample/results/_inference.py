@@ -53,7 +53,7 @@ class Run:
         method = self._resolved(method, column, [model], "bca")
         if self._is_holdout:
             return self._fixed(column).interval(self._scored(column).index(model), method, level)
-        summary = self._stream.summary(model, column)
+        summary = self._stream_for(method).summary(model, column)
         trained = f"trained on {training_size(self.tally):,} rows"
         if method == "corrected_t":
             found = self._corrected_t(summary).inference(method, level)
@@ -76,7 +76,7 @@ class Run:
         if self._is_holdout:
             scored = self._scored(column)
             return self._fixed(column).compare(scored.index(a), scored.index(b), method, level)
-        summary = self._stream.difference(a, b, column)
+        summary = self._stream_for(method).difference(a, b, column)
         n, df = summary.n, math.inf
         if method == "corrected_t":
             found, df = self._corrected_t(summary).inference(method, level), n - 1
@@ -105,6 +105,10 @@ class Run:
     @property
     def _stream(self) -> ScoreStream:
         return self.tally.sides["test"].stream
+
+    def _stream_for(self, method: str) -> ScoreStream:
+        by_split = self.tally.by_split
+        return by_split if by_split and method == "corrected_t" else self._stream
 
     @property
     def _is_holdout(self) -> bool:
@@ -160,20 +164,22 @@ class Run:
         if method == "wald" or (method == "auto" and scheme == "leave_one_out"):
             return self._why_not_wald(column)
         if method in ("auto", "corrected_t"):
-            return self._why_not_corrected_t(method)
+            return self._why_not_corrected_t(method, column)
         return (
             f"method={method!r} is for the predictions of one fitted model, not for "
             f"{self.design.description}; use method='auto', or run cv=Holdout() instead."
         )
 
-    def _why_not_corrected_t(self, method: str) -> str | None:
+    def _why_not_corrected_t(self, method: str, column: int) -> str | None:
         design = self.design
         if design.scheme == "leave_one_out":
             return (
                 f"The corrected t is not valid for {design.description}; "
                 f"use method='wald', or {_INSTEAD}."
             )
-        if self.tally.scoring.is_pooled and design.splits_per_repeat != 1:
+        is_pooled = self.tally.scoring.is_pooled and design.splits_per_repeat != 1
+        is_by_row = has_row_losses(self._metric(column)[1], self.tally.scoring.truth)
+        if is_pooled and not (is_by_row and self.tally.by_split):
             return "The corrected t needs a score per split; run with pooled=False instead."
         if design.scheme == "custom" and method == "auto":
             return (
