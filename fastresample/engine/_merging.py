@@ -1,14 +1,16 @@
 """Join runs of single models on the same splits into one run of them all."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from fastresample._types import Array
 from fastresample.engine._batch import Batch
+from fastresample.engine._failures import Failure
 from fastresample.engine._tally import Side, Tally
 from fastresample.fitters._reasons import by_model
+from fastresample.metrics._metric import Metric
 
 
 def merged(tallies: Sequence[Tally], keep: str) -> Tally:
@@ -40,6 +42,35 @@ def merged(tallies: Sequence[Tally], keep: str) -> Tally:
         batches=first.batches and [_side_by_side([(t.batches or [])[0] for t in tallies])],
         choices=[log for tally in tallies for log in tally.choices],
         extras=[extras for tally in tallies for extras in tally.extras],
+    )
+
+
+def widened(tally: Tally, metrics: Mapping[str, Metric], errors: Mapping[str, Exception]) -> Tally:
+    """One model's run as if it had had all `metrics`, and those in `errors` had always raised."""
+    is_lacking = np.array([name in errors for name in metrics])
+
+    def padded(scores: Array, filler: float) -> Array:
+        wide = np.full((*scores.shape[:-1], len(metrics)), filler, scores.dtype)
+        wide[..., ~is_lacking] = scores
+        return wide
+
+    scoring = replace(tally.scoring, metrics=metrics)
+    blank = Tally.empty(tally.names, scoring, "scores", "train" in tally.sides)
+    for on, side in blank.sides.items():
+        own = tally.sides[on]
+        side.stream.update(padded(_kept(own), np.nan))
+        side.n_errors, side.n_scores = padded(own.n_errors, own.n_scores), own.n_scores
+    if tally.shares is not None:
+        blank.add_shares(padded(_kept(tally.shares), np.nan))
+    log, (model,) = tally.failures, tally.names
+    refusals = [Failure(model, 0, name, type(e).__name__, str(e)) for name, e in errors.items()]
+    n_failed = log.n_failed_metrics + len(errors) * tally.sides["test"].n_scores
+    return replace(
+        tally,
+        scoring=scoring,
+        sides=blank.sides,
+        shares=blank.shares,
+        failures=replace(log, listed=[*refusals, *log.listed], n_failed_metrics=n_failed),
     )
 
 

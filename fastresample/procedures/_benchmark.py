@@ -52,7 +52,8 @@ def benchmark(
         As in `evaluate`. Ranks and tests are of the first metric, unless you ask for another.
     on_error : {"record", "raise"}
         A recorded cell that fails, in its loader or its model, scores NaN and is listed in
-        ``failures``. If all cells fail, an error gives the first cause.
+        ``failures``; one that a metric does not suit keeps its other metrics. If all cells fail,
+        an error gives the first cause.
     random_state, n_jobs, progress
         As in `evaluate`. Workers take one cell, a model on a data set, at a time.
     checkpoint, fit_timeout

@@ -6,8 +6,9 @@ import math
 import re
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import scipy.sparse
@@ -19,11 +20,12 @@ from fastresample._types import Ints
 from fastresample._warnings import WarningLog, collect_warnings, warn
 from fastresample.engine._job import Job
 from fastresample.engine._journal import Excerpt, Refusal, Shelf
-from fastresample.engine._merging import merged
+from fastresample.engine._merging import merged, widened
 from fastresample.engine._runner import Runner
 from fastresample.engine._store import Record
 from fastresample.errors import FitFailedWarning
 from fastresample.procedures._evaluate import run_evaluation
+from fastresample.procedures._unsuited import unsuited_metrics
 from fastresample.results._benchmark import CellFailure, SuiteTally
 from fastresample.results._evaluation import Evaluation
 from fastresample.splitters._base import Splitter
@@ -78,6 +80,8 @@ class _Done:
     warnings: WarningLog
     records: list[tuple[int, Record]]
     """What is new in the cell's journal."""
+    unsuited: Sequence[CellFailure] = ()
+    """Of single metrics."""
 
 
 class SuiteJob(Job):
@@ -127,6 +131,7 @@ class SuiteJob(Job):
             self._tally.failures.append(done.outcome)
         else:
             self._row.append((done.outcome, done.digest))
+            self._tally.failures += done.unsuited
         if done.model == self._tally.models[-1] and self._row:
             self._close_row(done.dataset)
 
@@ -139,8 +144,12 @@ class SuiteJob(Job):
             )
             if self._raises:
                 raise error
-            names = (run._tally.names[0] for run in runs)
-            self._tally.failures += [CellFailure._of(dataset, name, error) for name in names]
+            names = [run._tally.names[0] for run in runs]
+            self._tally.failures = [
+                each
+                for each in self._tally.failures
+                if each.dataset != dataset or each.model not in names
+            ] + [CellFailure._of(dataset, name, error) for name in names]
             return
         self._tally.evaluations[dataset] = replace(
             runs[0],
@@ -165,20 +174,47 @@ class CellRunner:
 
     def __call__(self, cell: _Cell) -> _Done:
         outcome: Evaluation | CellFailure
+        errors: dict[str, Exception] = {}
         with collect_warnings() as log:
             try:
-                X, y, groups, cv, digest = self._data(cell)
-                outcome = run_evaluation(
-                    Runner(self._seed, checkpoint=cell.journal), {cell.model: cell.estimator},
-                    X, y, cv=cv, groups=groups, **self._options,
-                )  # fmt: skip
+                data = self._data(cell)
+                (outcome, errors), digest = self._what_suits(cell, data), data.digest
             except Exception as error:
                 if self._options["on_error"] == "raise" or isinstance(error, Refusal):
                     error.add_note(f"Raised by {cell.model} on {cell.dataset}.")
                     raise
                 outcome, digest = CellFailure._of(cell.dataset, cell.model, error), b""
         records = cell.journal.new if cell.journal else []
-        return _Done(cell.dataset, cell.model, outcome, digest, log, records)
+        unsuited = [CellFailure._of(cell.dataset, cell.model, error) for error in errors.values()]
+        return _Done(cell.dataset, cell.model, outcome, digest, log, records, unsuited)
+
+    def _what_suits(self, cell: _Cell, data: _Loaded) -> tuple[Evaluation, dict[str, Exception]]:
+        """The evaluation, and the error of each metric that it had to do without."""
+        metrics, pos_label = self._options["scoring"], self._options["pos_label"]
+        try:
+            return self._evaluate(cell, data), {}
+        except ValueError as error:
+            if self._options["on_error"] == "raise" or isinstance(error, Refusal):
+                raise
+            task_of = partial(make_task, data.X, data.y, is_classification=self._is_classification)
+            try:
+                task, no_positive = task_of(pos_label=pos_label), None
+            except ValueError as refusal:
+                task, no_positive, pos_label = task_of(), refusal, None
+            errors = unsuited_metrics(
+                metrics, cell.model, cell.estimator, task, self._seed, no_positive
+            )
+            if not 0 < len(errors) < len(metrics):
+                raise
+        suited = {name: metric for name, metric in metrics.items() if name not in errors}
+        result = self._evaluate(cell, data, scoring=suited, pos_label=pos_label)
+        return replace(result, _tally=widened(result._tally, metrics, errors)), errors
+
+    def _evaluate(self, cell: _Cell, data: _Loaded, **changes: Any) -> Evaluation:
+        return run_evaluation(
+            Runner(self._seed, checkpoint=cell.journal), {cell.model: cell.estimator},
+            data.X, data.y, cv=data.cv, groups=data.groups, **{**self._options, **changes},
+        )  # fmt: skip
 
     def _data(self, cell: _Cell) -> _Loaded:
         with self._lock:

@@ -23,7 +23,7 @@ _MOST_MODELS_ACROSS = 6
 
 @dataclass(frozen=True)
 class CellFailure:
-    """A model that gave no result on a data set, with the class and text of the exception."""
+    """A model that gave no result on a data set, or none for one metric, with the exception."""
 
     dataset: str
     model: str
@@ -45,17 +45,21 @@ class SuiteTally:
     failures: list[CellFailure] = field(default_factory=list)
 
     def failure_summary(self) -> str | None:
-        sentences = []
-        if self.failures:
-            first = self.failures[0]
-            sentences.append(
-                f"{len(self.failures):,} of {len(self.datasets) * len(self.models):,} cells "
-                f"failed. The first, {first.model} on {first.dataset}, raised {first.error}: "
-                f"{first.message[:300]}"
-            )
+        sentences, n_cells = [], len(self.datasets) * len(self.models)
+        ran = {(name, m) for name, each in self.evaluations.items() for m in each._tally.names}
+        partly = [each for each in self.failures if (each.dataset, each.model) in ran]
+        wholly = [each for each in self.failures if (each.dataset, each.model) not in ran]
+        for failures, fate in (wholly, "failed"), (partly, "lack a metric that does not suit them"):
+            if failures:
+                first, count = failures[0], len({(each.dataset, each.model) for each in failures})
+                sentences.append(
+                    f"{count:,} of {n_cells:,} cells {fate}. The first, {first.model} on "
+                    f"{first.dataset}, raised {first.error}: {first.message[:300]}"
+                )
         for name, evaluation in self.evaluations.items():
-            if partial := evaluation._tally.failures.summary():
-                sentences.append(f"On {name}, {partial}")
+            tally = evaluation._tally
+            if len(tally.failures.listed) > sum(each.dataset == name for each in partly):
+                sentences.append(f"On {name}, {tally.failure_summary()}")
         return "\n".join(sentences) or None
 
 
@@ -202,7 +206,7 @@ class Benchmark(Tabular):
 
     @property
     def failures(self) -> tuple[CellFailure, ...]:
-        """The cells without a result. Single splits that failed are in each `Evaluation`."""
+        """The cells that lack a result, or a metric. Failed splits are in each `Evaluation`."""
         return tuple(self._tally.failures)
 
     @property
