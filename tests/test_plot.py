@@ -297,7 +297,8 @@ def test_calibration_is_scikit_learns(pair, strategy, label):
 def test_calibration_counts_weights_as_copies(fixed):
     ax = plot.calibration(fixed, strategy="uniform", ax=new_axes())
     copies = CODES.repeat(WEIGHTS), CHANCES.repeat(WEIGHTS)
-    assert_allclose(ax.lines[0].get_xydata().T[::-1], calibration_curve(*copies, n_bins=10))
+    expected = calibration_curve(*copies, n_bins=10, strategy="uniform")
+    assert_allclose(ax.lines[0].get_xydata().T[::-1], expected)
 
 
 def test_a_validation_curve_is_drawn_in_order():
