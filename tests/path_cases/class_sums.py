@@ -1,8 +1,7 @@
+from path_cases import Case
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as Discriminant
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.naive_bayes import GaussianNB
-
-from path_cases import Case
 
 SINGULAR = ("constant", "duplicated", "wide")
 # Priors for two classes do not suit three.

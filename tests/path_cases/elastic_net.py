@@ -1,6 +1,5 @@
-from sklearn.linear_model import ElasticNet, Lasso
-
 from path_cases import Case
+from sklearn.linear_model import ElasticNet, Lasso
 
 TIGHT = {"tol": 1e-13, "max_iter": 100_000}
 

@@ -1,6 +1,5 @@
-from sklearn.linear_model import LinearRegression, Ridge
-
 from path_cases import Case
+from sklearn.linear_model import LinearRegression, Ridge
 
 SINGULAR = ("constant", "constant_in_training", "duplicated", "wide", "outlier")
 

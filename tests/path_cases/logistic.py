@@ -1,7 +1,6 @@
 import numpy as np
-from sklearn.linear_model import LogisticRegression
-
 from path_cases import Case
+from sklearn.linear_model import LogisticRegression
 
 TIGHT = {"solver": "newton-cholesky", "tol": 1e-12}
 

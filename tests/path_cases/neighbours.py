@@ -1,6 +1,5 @@
-from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
-
 from path_cases import Case
+from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 CASES = [
     Case(KNeighborsClassifier(), thorough=True, may_fall_back=["outlier"]),

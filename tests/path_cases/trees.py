@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
+from path_cases import Case
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-
-from path_cases import Case
 
 SHALLOW = {"max_depth": 2, "min_samples_leaf": 6}
 STUMP = {"max_depth": 1, "min_samples_leaf": 10}
