@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
-from fastresample._types import Floats2, Ints
+from fastresample._types import Array, Floats2, Ints
 
 
 class Matrix(NamedTuple):
@@ -46,6 +46,19 @@ def take_rows(X: Any, rows: Ints) -> Any:
         return [X[row] for row in rows.tolist()]
     table = nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)
     return X[rows] if table is X else table[rows].to_native()
+
+
+def as_labelled(given: Any, checked: Array) -> Any:
+    """`given` if it is a series or frame, else None. Like `checked`, which holds its values,
+    a single column is flat and numbers are not objects."""
+    is_boxed = np.asarray(given).dtype == object and checked.dtype.kind in "fiub"
+    if hasattr(given, "iloc"):
+        given = given.iloc[:, 0] if given.ndim > checked.ndim else given
+        return given.astype(checked.dtype) if is_boxed else given
+    table = nw.from_native(given, eager_only=True, allow_series=True, pass_through=True)
+    if table is given or is_boxed:
+        return None
+    return table[:, 0].to_native() if len(table.shape) > checked.ndim else given
 
 
 def take_pairs(X: Any, rows: Ints, columns: Ints) -> Any:

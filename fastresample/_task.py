@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._checks import as_array, as_floats, as_vector, as_weights, check_length, listing
-from fastresample._features import Matrix, as_matrix, count_rows, sliceable
+from fastresample._features import Matrix, as_labelled, as_matrix, count_rows, sliceable
 from fastresample._truth import Truth, classification_truth, find_classes, regression_truth
 from fastresample._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
 
@@ -32,6 +32,11 @@ class Task:
     @property
     def n_rows(self) -> int:
         return len(self.y)
+
+    @property
+    def target(self) -> Any:
+        """y for the user's code."""
+        return self.y if self.truth.given is None else self.truth.given
 
     @cached_property
     def matrix(self) -> Matrix:
@@ -55,7 +60,7 @@ def make_task(
 ) -> Task:
     X = sliceable("X", X)
     n_rows = count_rows(X)
-    y = as_array("y", y)
+    given, y = y, as_array("y", y)
     check_length("y", len(y), "X", n_rows)
     if n_rows < 2:
         raise ValueError(f"X has {n_rows} rows; resampling needs at least 2.")
@@ -74,6 +79,7 @@ def make_task(
         raise ValueError(f"pos_label={pos_label!r} has no meaning in regression; leave it out.")
     else:
         truth = regression_truth(as_floats("y", y), score_weights)
+    truth.given = as_labelled(given, y)
     groups = None if groups is None else as_vector("groups", groups)
     return Task(X, y, truth, encode_groups(groups, n_rows), fit_weights, dict(params or {}), groups)
 

@@ -1,11 +1,12 @@
 """The encoded targets that metrics score against."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from fastresample._checks import listing
+from fastresample._features import take_rows
 from fastresample._jit import inlined
 from fastresample._types import NO_FLOATS, NO_INTS, Array, Floats, Floats2, Ints
 
@@ -27,6 +28,8 @@ class Truth:
     """The code of the class that a 1-D score belongs to."""
     positive_is_known: bool = False
     """False when `positive` is merely the greater label."""
+    given: Any = field(default=None, metadata={"is_stored": False})
+    """y itself if it came as a series or frame, whose type and index the user's code may read."""
 
     @property
     def is_classification(self) -> bool:
@@ -35,7 +38,8 @@ class Truth:
     def of_rows(self, rows: Ints) -> "Truth":
         """These rows as a data set of their own, with the same classes."""
         values, weights, codes = (of_rows(a, rows) for a in (self.values, self.weights, self.codes))
-        return replace(self, values=values, weights=weights, codes=codes)
+        given = None if self.given is None else take_rows(self.given, rows)
+        return replace(self, values=values, weights=weights, codes=codes, given=given)
 
 
 def of_rows(by_row: Array, rows: Ints) -> Array:

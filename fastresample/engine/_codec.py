@@ -75,7 +75,10 @@ class _Encoder:
                 "The fitted models are not saved; store those with joblib.dump.", ResamplingWarning
             )
             value = replace(value, models=[[] for _ in value.models])
-        names = [item.name for item in fields(value)] if is_dataclass(value) else value._fields
+        if is_dataclass(value):
+            names = [item.name for item in fields(value) if item.metadata.get("is_stored", True)]
+        else:
+            names = value._fields
         return [tag, {name: self.encode(getattr(value, name)) for name in names}]
 
     def _array(self, array: Any) -> Any:

@@ -7,14 +7,28 @@ from typing import Any
 import sklearn
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from fastresample._predictions import Output
 from fastresample._sklearn import untagged_type
-from fastresample.fitters._inner_splits import OwnSearch, estimators_in_grid
+from fastresample._task import Task
+from fastresample.fitters._inner_splits import (
+    OwnSearch,
+    estimators_in_grid,
+    is_one_of,
+    values_in_grid,
+)
 from fastresample.metrics._custom import takes_argument
+
+_SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
+_HAND_ON_ARGUMENTS = (
+    *_SEARCHES, "MultiOutputRegressor", "RFE", "RegressorChain", "TransformedTargetRegressor",
+)  # fmt: skip
+_HAND_ON_DECISIONS = (
+    *_SEARCHES, "BaggingClassifier", "FrozenEstimator", "RFE", "SelfTrainingClassifier",
+    "StackingClassifier",
+)  # fmt: skip
 
 
 def check_estimator(name: str, estimator: Any) -> None:
@@ -55,6 +69,15 @@ def last_step(estimator: Any) -> tuple[str, Any]:
     return prefix, estimator
 
 
+def fit_arguments(estimator: Any, task: Task) -> dict[str, Any]:
+    """The keywords of `fit`, for all rows."""
+    if not task.fit_weights.size:
+        return dict(task.params)
+    if (keyword := weight_argument(estimator)) in task.params:
+        raise ValueError("Weights are given in both sample_weight and params; use one of them.")
+    return {**task.params, keyword: task.fit_weights}
+
+
 def weight_argument(estimator: Any) -> str:
     """The keyword of `fit` that weights the last step."""
     prefix, step = last_step(estimator)
@@ -65,10 +88,18 @@ def weight_argument(estimator: Any) -> str:
         )
     if isinstance(step, OwnSearch):
         weight_argument(step.estimator)
-    elif isinstance(step, GridSearchCV | RandomizedSearchCV) and not is_routing():
-        return prefix + weight_argument(step.estimator)  # They hand their arguments on as they are.
+    elif is_one_of(step, _HAND_ON_ARGUMENTS) and _wrapped(step) is not None and not is_routing():
+        return prefix + weight_argument(_wrapped(step))
     # With routing on, the steps' own requests say where the weights go.
     return "sample_weight" if is_routing() else f"{prefix}sample_weight"
+
+
+def _wrapped(wrapper: Any) -> Any:
+    """The estimator that predicts for it; None if that is its default."""
+    names = (
+        name for name in ("estimator", "regressor", "final_estimator") if name in vars(wrapper)
+    )
+    return vars(wrapper).get(next(names, ""))
 
 
 def is_routing() -> bool:
@@ -95,8 +126,10 @@ def offered_outputs(estimator: Any, is_classification: bool) -> set[Output]:
 def decides_by_pairs(estimator: Any) -> bool:
     """Whether `decision_function` has a column per pair of classes, not per class."""
     step = last_step(estimator)[1]
-    while isinstance(step, GridSearchCV | RandomizedSearchCV | OwnSearch):
-        step = last_step(step.estimator)[1]
+    if isinstance(step, OwnSearch) or is_one_of(step, _HAND_ON_DECISIONS):
+        rivals = (_wrapped(step), *estimators_in_grid(step))
+        is_tried = "ovo" in values_in_grid(step, "decision_function_shape")
+        return is_tried or any(map(decides_by_pairs, rivals))
     return getattr(step, "decision_function_shape", None) == "ovo"
 
 

@@ -1,12 +1,12 @@
 """The fitter for any estimator: clone, fit and predict, split by split."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from fastresample._features import count_rows, has_rows, sliceable, take_pairs, take_rows
 from fastresample._predictions import ABSENT_CLASS_DECISION, Output, output_shape
 from fastresample._rng import derive_seed
 from fastresample._rows import RowSets
@@ -14,6 +14,7 @@ from fastresample._task import Task
 from fastresample._truth import encode
 from fastresample._types import Array, Ints
 from fastresample.fitters import _estimators
+from fastresample.fitters._handover import Handover
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
 from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.fitters._sandbox import current_guard
@@ -42,16 +43,10 @@ class Refitter:
     def __init__(self, estimator: Any, task: Task, request: Request) -> None:
         self._template = _estimators.fresh_copy(estimator)
         self._task, self._request = task, request
-        self._is_pairwise = _estimators.is_pairwise(estimator)
+        self._data = Handover(task, _estimators.is_pairwise(estimator))
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
         self.splitting_parts = splitting_parts(self._template)
-        self._row_params = {
-            name: sliceable(name, value)
-            for name, value in task.params.items()
-            if has_rows(value) and count_rows(value) == task.n_rows
-        }
-        if task.fit_weights.size:
-            self._row_params[_estimators.weight_argument(estimator)] = task.fit_weights
+        self._fit_arguments = _estimators.fit_arguments(estimator, task)
 
     def run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         """Write the predictions of split `split` of `block` into `fitted`, or its fault."""
@@ -81,17 +76,23 @@ class Refitter:
     def _run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         number, model = block.first + split, None
         train = block.train_of(split)
-        try:
-            model = self.fit(train, number)
+
+        def attempt(data: Handover) -> Any:
+            model = self._fit(data, train, number)
+            faults: list[Fault] = []
             for query, sets in enumerate(queries):
                 rows = sets[split]
                 if rows.size:
-                    for output, array in self._predict(model, rows, train).items():
+                    for output, array in self._predict(data, model, rows, train).items():
                         fitted.predictions[query][output][sets.span(split)] = array
                     for name in self._request.scorers:
-                        X = self._features(rows, train)
-                        score = self._call_scorer(name, model, X, rows, number, fitted.faults)
+                        score = self._call_scorer(name, data, model, rows, train, number, faults)
                         fitted.scorer_scores[name][query, split] = score
+            fitted.faults += faults
+            return model
+
+        try:
+            model = self._with_usable_labels(attempt, train)
         except Exception as error:
             if self._request.raise_errors:
                 error.add_note(f"Raised on split {number}.")
@@ -105,25 +106,38 @@ class Refitter:
 
     def fit(self, train: Ints, number: int) -> Any:
         """A fresh model fitted on `train`, with the seeds of split `number`."""
+        return self._with_usable_labels(partial(self._fit, train=train, number=number), train)
+
+    def _with_usable_labels(self, attempt: Callable[[Handover], Any], train: Ints) -> Any:
+        """A bootstrap repeats index labels, on which a join multiplies rows. They are kept
+        unless that fails, since other steps read dates or keys from them."""
+        try:
+            return attempt(self._data)
+        except Exception as error:
+            if not self._data.repeats_labels(train):
+                raise
+            try:
+                return attempt(replace(self._data, relabels=True))
+            except Exception as second:
+                if str(second) != str(error):
+                    error.add_note(f"With an index without repeats, it raised {second!r}.")
+            raise
+
+    def _fit(self, data: Handover, train: Ints, number: int) -> Any:
         model = _estimators.fresh_copy(self._template)
         if self._is_unseeded:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
                 _set_seed(part, fit_seed(self._request.seed, number, position))
-        sliced = {name: take_rows(value, train) for name, value in self._row_params.items()}
-        params = {**self._task.params, **sliced}
+        arguments = data.arguments(self._fit_arguments, train)
         with inner_splits(model, self.splitting_parts, self._task, train):
-            model.fit(self._features(train, train), self._task.y[train], **params)
+            model.fit(data.features(train, train), data.target(train), **arguments)
         return model
 
-    def _features(self, rows: Ints, train: Ints) -> Any:
-        X = self._task.X
-        return take_pairs(X, rows, train) if self._is_pairwise else take_rows(X, rows)
-
-    def _predict(self, model: Any, rows: Ints, train: Ints) -> dict[Output, Array]:
+    def _predict(self, data: Handover, model: Any, rows: Ints, train: Ints) -> dict[Output, Array]:
         """Call each method that is needed once, and check what it returns."""
         outputs, truth = self._request.outputs, self._task.truth
         # Each method gets its own rows, since a step with copy=False overwrites them.
-        features, n_rows = partial(self._features, rows, train), rows.size
+        features, n_rows = partial(data.features, rows, train), rows.size
         raw: dict[Output, Any] = {}
         if "std" in outputs:
             raw["values"], raw["std"] = model.predict(features(), return_std=True)
@@ -180,12 +194,20 @@ class Refitter:
         return table
 
     def _call_scorer(
-        self, name: str, model: Any, X: Any, rows: Ints, number: int, faults: list[Fault]
+        self,
+        name: str,
+        data: Handover,
+        model: Any,
+        rows: Ints,
+        train: Ints,
+        number: int,
+        faults: list[Fault],
     ) -> float:
         weights = self._task.truth.weights
-        weighted = {"sample_weight": weights[rows]} if weights.size else {}
+        arguments = {"sample_weight": weights[rows]} if weights.size else {}
+        X, y = data.features(rows, train), data.target(rows)
         try:
-            return float(self._request.scorers[name](model, X, self._task.y[rows], **weighted))
+            return float(self._request.scorers[name](model, X, y, **arguments))
         except Exception as error:
             if self._request.raise_errors:
                 raise

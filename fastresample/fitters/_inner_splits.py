@@ -5,7 +5,7 @@ through pipelines whether or not metadata routing is on.
 """
 
 import numbers
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
@@ -183,6 +183,20 @@ def estimators_in_grid(search: Any) -> Iterator[Any]:
     return _estimators_in([attributes.get("param_grid"), attributes.get("param_distributions")])
 
 
+def values_in_grid(search: Any, parameter: str) -> list[Any]:
+    """What a search lists for parameters of this name, at any depth."""
+    attributes = getattr(search, "__dict__", {})
+    grid = attributes.get("param_grid", attributes.get("param_distributions"))
+    return [
+        value
+        for part in (grid if isinstance(grid, list | tuple) else [grid])
+        if isinstance(part, Mapping)
+        for name, values in part.items()
+        if str(name).rpartition("__")[2] == parameter and isinstance(values, Iterable)
+        for value in values
+    ]
+
+
 def _estimators_in(value: Any) -> Iterator[Any]:
     if isinstance(value, Mapping | list | tuple):
         for item in value.values() if isinstance(value, Mapping) else value:
@@ -201,6 +215,12 @@ def _parts(estimator: Any) -> dict[str, Any]:
                 for inner, each in _parts(tried).items():
                     parts["__".join(filter(None, (name, str(position), inner)))] = each
     return parts
+
+
+def is_one_of(estimator: Any, names: Collection[str]) -> bool:
+    """Whether it is of one of these classes of scikit-learn, or of a subclass."""
+    kinds = type(estimator).__mro__
+    return any(kind.__module__.startswith("sklearn.") and kind.__name__ in names for kind in kinds)
 
 
 def _hands_on_all_rows(wrapper: Any) -> bool:

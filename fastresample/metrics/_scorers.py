@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fastresample import _sklearn
 from fastresample._checks import listing
+from fastresample._features import take_rows
 from fastresample._predictions import Output, Predictions
 from fastresample._rows import RowSets
 from fastresample._truth import Truth, regression_truth
@@ -47,9 +48,7 @@ class _StoredScorer(Metric):
     def _try_out(self, truth: Truth) -> None:
         """Run scikit-learn's function on a made-up sample, to learn if it suits such a target."""
         assert isinstance(self._kernel, _Replay)
-        function = _sklearn.score_function(self._kernel.scorer)
-        is_scikit_learns = str(getattr(function, "__module__", "")).startswith("sklearn.")
-        if not is_scikit_learns or truth.classes.size > _MOST_TRIAL_CLASSES:
+        if not self._kernel.is_scikit_learns or truth.classes.size > _MOST_TRIAL_CLASSES:
             return
         sample, predicted = _made_up(truth)
         if self._output(predicted) is None:
@@ -129,17 +128,24 @@ class _Replay:
     scorer: Callable[..., Any]
     of_positive: bool
 
+    @property
+    def is_scikit_learns(self) -> bool:
+        function = _sklearn.score_function(self.scorer)
+        return str(getattr(function, "__module__", "")).startswith("sklearn.")
+
     def __call__(self, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
-        classes = truth.classes
+        # Only the user's own function can tell a series from an array, which is quicker.
+        classes, given = truth.classes, None if self.is_scikit_learns else truth.given
         if self.of_positive:
             classes = (np.arange(classes.size) == truth.positive).astype(int)
 
         def score(rows: Ints, own: Predictions, **weights: Floats) -> Any:
-            if not truth.is_classification:
-                y_true = flat_if_single(truth.values[rows])
-                return self.scorer(_Regressor(own), rows, y_true, **weights)
-            stand_in = _Classifier(own, classes)
-            return self.scorer(stand_in, rows, classes[truth.codes[rows]], **weights)
+            if truth.is_classification:
+                stand_in, y_true = _Classifier(own, classes), classes[truth.codes[rows]]
+            else:
+                stand_in, y_true = _Regressor(own), flat_if_single(truth.values[rows])
+            y_true = y_true if given is None else take_rows(given, rows)
+            return self.scorer(stand_in, rows, y_true, **weights)
 
         return score_each_set(score, truth, sets, predicted)
 

@@ -95,7 +95,7 @@ class Shortcut:
         task, truth = self.task, self.task.truth
         arrays = {"values": truth.values, "codes": truth.codes}
         moved: Any = {name: array[order] for name, array in arrays.items() if array.size}
-        shuffled = replace(task, y=task.y[order], truth=replace(truth, **moved))
+        shuffled = replace(task, y=task.y[order], truth=replace(truth, given=None, **moved))
         vars(shuffled)["matrix"] = task.matrix  # Spares reading X again.
         step = self._splits_per_block
         work = replace(self, task=shuffled)._prepare(drawing, step, seed)

@@ -114,8 +114,7 @@ def failed_checks(model: Model, task: Task, positions: Iterable[int]) -> dict[in
 
 
 def _check_fits_task(name: str, estimator: Any, task: Task) -> None:
-    if task.fit_weights.size and _estimators.weight_argument(estimator) in task.params:
-        raise ValueError("Weights are given in both sample_weight and params; use one of them.")
+    _estimators.fit_arguments(estimator, task)
     if _estimators.is_pairwise(estimator) and np.shape(task.X) != (task.n_rows, task.n_rows):
         raise ValueError(
             f"X has shape {np.shape(task.X)}, but {name} takes a precomputed kernel or distances; "

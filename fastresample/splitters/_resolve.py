@@ -71,7 +71,7 @@ def _plan_of_splitter(cv: Any, task: Task, layout: Layout, seed: int) -> Plan:
         cv = copy.deepcopy(cv)  # Drawing must not advance the caller's generator.
         if cv.random_state is None and getattr(cv, "shuffle", True):
             cv.random_state = derive_seed(seed, "split") % 2**32
-    data = [task.X, task.y]
+    data = [task.X, task.target]
     if layout.is_grouped:
         data.append(task.given_groups)
     elif _requires_groups(cv.split):

@@ -1,0 +1,46 @@
+"""The parts of the data that the user's estimator and scorers are handed."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from fastresample._features import count_rows, has_rows, sliceable, take_pairs, take_rows
+from fastresample._task import Task
+from fastresample._types import Ints
+
+_FIRST_FRESH_LABEL = 1 << 40
+"""Far from any row's own label or position, so that a look-up by it cannot find another row."""
+
+
+@dataclass(frozen=True)
+class Handover:
+    task: Task
+    is_pairwise: bool
+    relabels: bool = False
+    """Whether pandas objects get an index without repeats."""
+
+    def features(self, rows: Ints, train: Ints) -> Any:
+        X = self.task.X
+        return take_pairs(X, rows, train) if self.is_pairwise else self._take(X, rows)
+
+    def target(self, rows: Ints) -> Any:
+        return self._take(self.task.target, rows)
+
+    def arguments(self, given: Mapping[str, Any], rows: Ints) -> dict[str, Any]:
+        """Those with an item per row are sliced."""
+        return {
+            name: self._take(sliceable(name, value), rows)
+            if has_rows(value) and count_rows(value) == self.task.n_rows
+            else value
+            for name, value in given.items()
+        }
+
+    def repeats_labels(self, rows: Ints) -> bool:
+        indexed = (each for each in (self.task.X, self.task.target) if hasattr(each, "iloc"))
+        return any(each.index[rows].has_duplicates for each in indexed)
+
+    def _take(self, data: Any, rows: Ints) -> Any:
+        part = take_rows(data, rows)
+        if self.relabels and hasattr(part, "iloc"):
+            part.index = range(_FIRST_FRESH_LABEL, _FIRST_FRESH_LABEL + rows.size)
+        return part

@@ -1,0 +1,183 @@
+"""Estimators and scorers receive what `cross_validate` would hand them."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn import model_selection as sk
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.datasets import load_iris
+from sklearn.ensemble import StackingClassifier
+from sklearn.feature_selection import RFE, RFECV
+from sklearn.linear_model import Ridge
+from sklearn.metrics import make_scorer
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputRegressor, RegressorChain
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.semi_supervised import SelfTrainingClassifier
+from sklearn.svm import SVC
+
+import fastresample as fr
+
+N = 60
+RNG = np.random.default_rng(0)
+SHOP = RNG.permutation(N) % 3
+FRAME = pd.DataFrame({"a": RNG.normal(size=N), "shop": SHOP}, index=RNG.permutation(N))
+Y = pd.Series(FRAME["a"] + np.array([0, 5, -3])[SHOP] + RNG.normal(size=N), name="sales")
+WEIGHTS = RNG.uniform(0.1, 5, N)
+CV = sk.KFold(3, shuffle=True, random_state=0)
+IRIS = load_iris(return_X_y=True)
+
+
+def agrees(model, X, y, scoring="r2", cv=CV, **options):
+    result = fr.evaluate(model, X, y, cv=cv, scoring=scoring, on_error="raise", **options)
+    expected = sk.cross_val_score(model, X, y, cv=cv, scoring=scoring, error_score="raise")
+    np.testing.assert_allclose(result.scores(), expected, 1e-8)
+    return result
+
+
+class ShopMeans(TransformerMixin, BaseEstimator):
+    def fit(self, X, y):
+        self.means_ = pd.Series(y).groupby(X["shop"]).mean()
+        return self
+
+    def transform(self, X):
+        return np.c_[X["a"], X["shop"].map(self.means_)]
+
+
+BY_SHOP = make_pipeline(ShopMeans(), Ridge())
+
+
+@pytest.mark.parametrize("options", [{"engine": "generic"}, {"engine": "fast"}, {"n_jobs": 2}])
+def test_a_series_keeps_its_index(options):
+    assert agrees(BY_SHOP, FRAME, Y, **options).estimate() > 0.85
+
+
+def test_a_series_keeps_its_index_in_a_nested_search():
+    grid = {"ridge__alpha": [0.1, 100]}
+    theirs = agrees(sk.GridSearchCV(BY_SHOP, grid, cv=CV), FRAME, Y)
+    ours = fr.GridSearch(BY_SHOP, grid, cv=CV, scoring="r2")
+    for engine in ("auto", "generic"):
+        result = fr.evaluate(ours, FRAME, Y, cv=CV, scoring="r2", engine=engine)
+        np.testing.assert_allclose(result.scores(), theirs.scores(), 1e-8)
+
+
+@pytest.mark.parametrize("y", [Y, pl.Series(Y.to_numpy()), pd.DataFrame({"p": Y, "q": -Y})])
+def test_scorers_get_the_kind_of_target(y):
+    for scorer in (
+        lambda model, X, own: float(type(own) is type(y)),
+        make_scorer(lambda own, predicted: float(type(own) is type(y))),
+    ):
+        assert agrees(Ridge(), FRAME, y, scorer).estimate() == 1
+
+
+def test_a_scorer_may_look_rows_up_on_the_fast_path(tmp_path):
+    cost = pd.Series(WEIGHTS, Y.index)
+    scorer = make_scorer(lambda y, predicted: (abs(y - predicted) * cost[y.index]).mean())
+    result = agrees(Ridge(), FRAME, Y, scorer, engine="fast")
+    result.save(tmp_path / "result")
+    assert fr.load(tmp_path / "result").estimate() == result.estimate()
+
+
+def test_a_splitter_gets_the_series():
+    class ByLabel(sk.BaseCrossValidator):
+        def get_n_splits(self, X=None, y=None, groups=None):
+            return 2
+
+        def _iter_test_masks(self, X, y, groups):
+            return [y.index < 20, y.index >= 20]
+
+    agrees(Ridge(), FRAME, Y, cv=ByLabel())
+
+
+def test_numbers_in_an_object_series_are_still_labels():
+    boxed, plain = (
+        fr.evaluate(GaussianNB(), FRAME, y, cv=CV).scores()
+        for y in (pd.Series(SHOP, dtype=object), SHOP)
+    )
+    np.testing.assert_array_equal(boxed, plain)
+
+
+def joined(frame):
+    return frame[["a"]].join(pd.get_dummies(frame["shop"], prefix="shop", dtype=float))
+
+
+@pytest.mark.parametrize("engine", ["generic", "fast"])
+@pytest.mark.parametrize("is_searched", [False, True])
+def test_a_step_may_join_frames_under_the_bootstrap(engine, is_searched):
+    def estimate(step, X):
+        model = make_pipeline(FunctionTransformer(step), Ridge())
+        if is_searched:
+            model = fr.GridSearch(model, {"ridge__alpha": [0.1, 10]}, cv=2)
+        cv = fr.Bootstrap(3)
+        return fr.bootstrap_validate(model, X, Y, cv=cv, engine=engine, random_state=0).estimate()
+
+    assert estimate(joined, FRAME) == pytest.approx(estimate(None, joined(FRAME)), 1e-8)
+
+
+def test_a_step_may_look_rows_up_under_the_bootstrap():
+    model = make_pipeline(FunctionTransformer(lambda X: FRAME.reindex(X.index)), Ridge())
+    cv = list(fr.Bootstrap(3, random_state=0).split(FRAME))
+    agrees(model, FRAME[["shop"]], Y, cv=cv)
+
+
+def test_a_failure_under_the_bootstrap_keeps_its_cause():
+    model = make_pipeline(FunctionTransformer(lambda X: FRAME.loc[X.index]), Ridge(-1))
+    with pytest.raises(ValueError, match="'alpha' parameter"):
+        fr.evaluate(model, FRAME, Y, cv=fr.Bootstrap(2))
+
+
+SCALED = make_pipeline(StandardScaler(), Ridge())
+
+
+@pytest.mark.parametrize(
+    ("model", "keyword"),
+    [
+        (TransformedTargetRegressor(SCALED, transformer=StandardScaler()), "ridge__sample_weight"),
+        (TransformedTargetRegressor(), "sample_weight"),
+        (
+            make_pipeline(TransformedTargetRegressor(SCALED)),
+            "transformedtargetregressor__ridge__sample_weight",
+        ),
+        (RFE(SCALED, importance_getter="named_steps.ridge.coef_"), "ridge__sample_weight"),
+        (MultiOutputRegressor(SCALED), "ridge__sample_weight"),
+        (RegressorChain(SCALED), "ridge__sample_weight"),
+    ],
+)
+def test_weights_pass_through_wrappers(model, keyword):
+    X, y = FRAME.to_numpy(), Y.to_numpy()
+    y = np.c_[y, y**2] if isinstance(model, MultiOutputRegressor | RegressorChain) else y
+    weights = {"sample_weight": WEIGHTS, "score_weight": np.ones(N)}
+    result = fr.evaluate(model, X, y, cv=CV, scoring="r2", **weights)
+    expected = sk.cross_val_score(model, X, y, cv=CV, params={keyword: WEIGHTS})
+    np.testing.assert_allclose(result.scores(), expected, 1e-8)
+
+
+BY_PAIRS = SVC(kernel="linear", decision_function_shape="ovo")
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        RFE(BY_PAIRS),
+        make_pipeline(StandardScaler(), RFECV(BY_PAIRS)),
+        SelfTrainingClassifier(BY_PAIRS),
+        StackingClassifier([("bayes", GaussianNB())], BY_PAIRS),
+        sk.GridSearchCV(SVC(), {"decision_function_shape": ["ovo"]}),
+        fr.GridSearch(make_pipeline(SVC()), {"svc": [SVC(), BY_PAIRS]}),
+    ],
+)
+def test_decisions_by_pairs_are_found_inside_wrappers(model):
+    with pytest.raises(ValueError, match="use decision_function_shape='ovr'"):
+        fr.evaluate(model, *IRIS, scoring="roc_auc_ovr")
+
+
+def test_a_wrapper_with_decisions_of_its_own_is_scored():
+    ovo, ovr = (
+        fr.evaluate(OneVsRestClassifier(each), *IRIS, cv=CV, scoring="roc_auc_ovr").estimate()
+        for each in (BY_PAIRS, clone(BY_PAIRS).set_params(decision_function_shape="ovr"))
+    )
+    assert ovo == ovr
