@@ -1,9 +1,10 @@
 """Where pieces run: joblib's active backend. No other module imports joblib."""
 
 import numbers
-from collections.abc import Generator, Iterable
+import sys
+from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import CancelledError
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import joblib
@@ -24,6 +25,29 @@ def count_workers(n_jobs: Any) -> int:
             f"n_jobs={n_jobs!r} is not valid; use a number of workers, -1 for all cores, or None."
         )
     return int(joblib.effective_n_jobs(n_jobs))
+
+
+@contextmanager
+def outside_dask_slot() -> Iterator[None]:
+    """A Dask task that waits must give up its slot, which what it waits for may need."""
+    with ExitStack() as stack:
+        if distributed := sys.modules.get("distributed"):
+            with suppress(ValueError, KeyError):  # This is no task, or it has no slot any more.
+                distributed.secede()
+                stack.callback(distributed.rejoin)
+        yield
+
+
+@contextmanager
+def holding(lock: Any) -> Iterator[None]:
+    """For a lock around the user's code, which may itself wait for Dask."""
+    with ExitStack() as stack:
+        if lock.acquire(blocking=False):
+            stack.callback(lock.release)
+        else:
+            with outside_dask_slot():
+                stack.enter_context(lock)
+        yield
 
 
 class Pool:
@@ -111,17 +135,21 @@ class _DaskPool(Pool):
         self.n_workers = max(1, backend.effective_n_jobs(-1))
         self._client, self._options = backend.client, backend.submit_kwargs
         self._parcel: Any = None
+        self._open = ExitStack()
+        self._open.enter_context(outside_dask_slot())
 
     def map(self, pieces: Iterable[Piece], is_suspect: bool) -> Reports:
         from distributed import KilledWorker
 
-        client = self._client
-        if self._parcel is None or self._parcel.status != "finished":
-            client.wait_for_workers(1)
-            self._parcel = client.scatter(self._worker.parcel, broadcast=True, hash=False)
-        options = {"pure": False, **self._options}
-        futures = [client.submit(_resample, self._parcel, p, is_suspect, **options) for p in pieces]
+        client, options, futures = self._client, {"pure": False, **self._options}, []
         try:
+            if self._parcel is None or self._parcel.status != "finished":
+                if not client.nthreads():  # An adaptive cluster starts a worker only for a task.
+                    client.submit(int, **options).result()
+                self._parcel = client.scatter(self._worker.parcel, broadcast=True, hash=False)
+            for piece in pieces:
+                futures.append(client.submit(_resample, self._parcel, piece, is_suspect, **options))
+            self.n_workers = max(1, sum(client.nthreads().values()))  # It may grow or shrink.
             for future in futures:
                 yield future.result()
         except (KilledWorker, CancelledError) as error:  # The second: the parcel was lost.
@@ -131,6 +159,7 @@ class _DaskPool(Pool):
 
     def close(self, is_interrupted: bool) -> None:
         self._parcel = None
+        self._open.close()
 
 
 def _resample(parcel: Parcel, piece: Piece, is_suspect: bool) -> Report:

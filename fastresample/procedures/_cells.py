@@ -21,6 +21,7 @@ from fastresample._warnings import WarningLog, collect_warnings, warn
 from fastresample.engine._job import Job
 from fastresample.engine._journal import Excerpt, Refusal, Shelf
 from fastresample.engine._merging import merged, widened
+from fastresample.engine._pools import holding
 from fastresample.engine._runner import Runner
 from fastresample.engine._store import Record
 from fastresample.errors import FitFailedWarning
@@ -217,7 +218,7 @@ class CellRunner:
         )  # fmt: skip
 
     def _data(self, cell: _Cell) -> _Loaded:
-        with self._lock:
+        with holding(self._lock):
             if cell.dataset not in self._latest:
                 self._latest.clear()
                 try:
