@@ -15,6 +15,7 @@ import sklearn
 
 from fastresample._checks import check_flag
 from fastresample._rng import resolve_seed
+from fastresample._threads import BLAS_THREADS_KEPT
 from fastresample.engine._checkpoint import Checkpoint
 from fastresample.engine._job import Job
 from fastresample.engine._journal import Journal, Shelf
@@ -79,7 +80,10 @@ def start_run(
     fit_timeout = _seconds("fit_timeout", fit_timeout)
     if checkpoint is not None and not isinstance(checkpoint, str | os.PathLike):
         raise TypeError(f"checkpoint={checkpoint!r} is not valid; give the path of a file.")
-    with nullcontext() if checkpoint is None else closing(Checkpoint(checkpoint)) as opened:
+    with (
+        BLAS_THREADS_KEPT,
+        nullcontext() if checkpoint is None else closing(Checkpoint(checkpoint)) as opened,
+    ):
         if opened is not None:
             opened.match("procedure", {"the procedure": procedure})
             seed = opened.seed if random_state is None and opened.seed is not None else seed
