@@ -1,6 +1,8 @@
 """Equal values have equal digests however they are laid out, and changed code does not."""
 
 import functools
+import os
+import random
 import sys
 import textwrap
 
@@ -9,6 +11,7 @@ import pandas as pd
 import polars as pl
 import pytest
 import scipy.sparse
+import scipy.stats
 from sklearn.linear_model import Ridge
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.pipeline import make_pipeline
@@ -56,6 +59,12 @@ def test_values_do():
         pd.Series(["a", "b"], dtype=pd.CategoricalDtype(["b", "a"])),
         pl.DataFrame({"t": ["a", None]}),
         pl.DataFrame({"t": ["a", "None"]}),
+        pl.Series(["a", "b"], dtype=pl.Categorical),
+        pl.Series(["b", "a"], dtype=pl.Categorical),
+        pl.Series(["a", "b"], dtype=pl.Enum(["a", "b"])),
+        pl.Series(["a", "b"], dtype=pl.Enum(["b", "a"])),
+        scipy.stats.loguniform(1, 2),
+        scipy.stats.loguniform(1, 3),
         ["ab", "c"],
         ["a", "bc"],
         Ridge(1),
@@ -78,6 +87,32 @@ def test_values_do():
         make_metric(lambda y, p: 2),
     ]
     assert len(set(map(digest, values))) == len(values)
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: pl.DataFrame({"shop": ["a", "b", None]}, {"shop": pl.Categorical}),
+        lambda: pl.Series([["a"], ["b", "a"]], dtype=pl.List(pl.Categorical)),
+        lambda: {"alpha": scipy.stats.loguniform(1, 2)},
+        lambda: FunctionTransformer(np.random.permutation),
+        lambda: FunctionTransformer(random.gauss),
+        lambda: [os.environ],
+        lambda: np.array([(1, [2])], [("a", int), ("b", object)]),
+    ],
+)
+def test_the_state_of_the_process_does_not_matter(make, monkeypatch):
+    first = make()
+    before = digest(first)
+    other = pl.Series(["elsewhere"], dtype=pl.Categorical)
+    monkeypatch.setenv("ANOTHER_SESSION", other[0])
+    scipy.stats.norm.rvs(), random.random()
+    assert digest(first) == digest(make()) == before
+
+
+def test_an_arrow_table_has_a_digest():
+    arrow = pytest.importorskip("pyarrow")
+    assert digest(arrow.table({"a": [1, 2]})) != digest(arrow.table({"a": [1, 3]}))
 
 
 SOURCE = """

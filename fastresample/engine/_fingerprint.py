@@ -8,7 +8,10 @@ import copyreg
 import enum
 import functools
 import hashlib
+import os
+import random
 import re
+import sys
 import types
 from collections.abc import Callable, Mapping, Set
 from typing import Any
@@ -24,17 +27,24 @@ from fastresample.metrics._metric import Metric
 
 _PLAIN = (type(None), bool, int, float, complex, str, bytes, range, slice, type(...), enum.Enum)
 _ROWS_PER_UPDATE = 1 << 14
+_OF_THE_PROCESS = (
+    np.random.random.__self__,  # type: ignore[attr-defined]  # SciPy's distributions hold it.
+    random.random.__self__,  # type: ignore[attr-defined]
+    os.environ,
+    sys.modules,
+)
 
 
-def digest(value: Any) -> str:
-    hasher = _Hasher()
+def digest(value: Any, reads_process: bool = False) -> str:
+    """Older checkpoints hold digests that read the state of the whole process too."""
+    hasher = _Hasher(reads_process)
     hasher.add(value)
     return hasher.state.hexdigest()[:32]
 
 
 class _Hasher:
-    def __init__(self) -> None:
-        self.state = hashlib.sha256()
+    def __init__(self, reads_process: bool) -> None:
+        self.state, self._reads_process = hashlib.sha256(), reads_process
         self._open: list[int] = []
         """What is being described, so that a cycle ends."""
         self._known: dict[int, tuple[Any, str]] = {}
@@ -75,6 +85,8 @@ class _Hasher:
     def _composite(self, value: Any) -> None:
         if isinstance(value, type | types.FunctionType):
             self._definition(value)
+        elif not self._reads_process and any(value is shared for shared in _OF_THE_PROCESS):
+            self._text(f"global {type(value).__name__}")
         elif isinstance(value, functools.partial) or is_users(type(value)):
             self._object(value)  # Even if it is also a tuple, or wraps a function.
         elif isinstance(value, np.ndarray):
@@ -102,7 +114,7 @@ class _Hasher:
             self._object(value)
 
     def _array(self, array: Any) -> None:
-        if array.dtype.kind in "OUT":
+        if array.dtype.kind in "UT" or array.dtype.hasobject:
             self._each(f"objects {array.shape}", array.ravel().tolist())
             return
         self._text(f"array {array.dtype.str} {array.shape}")
@@ -116,7 +128,10 @@ class _Hasher:
             return False
         for column in [table] if isinstance(table, nw.Series) else table.iter_columns():
             # Some models read the order of the categories.
-            own = getattr(column.to_native().dtype, "categories", ())
+            own = getattr(getattr(column.to_native(), "dtype", None), "categories", ())
+            is_pooled = column.implementation.is_polars() and column.dtype == nw.Categorical
+            if is_pooled and not self._reads_process:  # With the strings of all other columns.
+                own = ()
             self._each("column", [column.name, str(column.dtype), list(own), column.to_numpy()])
         if (index := nw.maybe_get_index(table)) is not None:  # A model may read dates from it.
             for level in map(index.get_level_values, range(index.nlevels)):
