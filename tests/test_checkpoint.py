@@ -8,12 +8,15 @@ import subprocess
 import sys
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import sklearn
 from sklearn import model_selection as sk
+from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.naive_bayes import GaussianNB
 
@@ -154,6 +157,24 @@ def test_other_settings_of_scikit_learn_are_refused(path):
         pytest.raises(ValueError, match="scikit-learn's transform_output"),
     ):
         fr.evaluate(Ridge(), X, Y, checkpoint=path)
+
+
+def test_a_polars_category_resumes_after_others_are_made(path):
+    frame = pl.DataFrame({"shop": ["1", "2"] * (len(Y) // 2)}, {"shop": pl.Categorical})
+    first = fr.evaluate(DummyRegressor(), frame, Y, checkpoint=path)
+    other = pl.Series(["new"], dtype=pl.Categorical)
+    assert str(fr.evaluate(DummyRegressor(), frame, Y, checkpoint=path)) == str(first)
+    changed = frame.with_columns(shop=other.gather([0] * len(Y)))
+    with pytest.raises(ValueError, match="differs in 'X'"):
+        fr.evaluate(DummyRegressor(), changed, Y, checkpoint=path)
+
+
+def test_a_digest_that_read_the_process_still_serves(path, monkeypatch):
+    frame = pl.DataFrame({"shop": ["1", "2"] * (len(Y) // 2)}, {"shop": pl.Categorical})
+    with monkeypatch.context() as older:
+        older.setattr(_checkpoint, "digest", partial(_checkpoint.digest, reads_process=True))
+        first = fr.evaluate(DummyRegressor(), frame, Y, checkpoint=path)
+    assert str(fr.evaluate(DummyRegressor(), frame, Y, checkpoint=path)) == str(first)
 
 
 def test_models_cannot_be_kept(path):

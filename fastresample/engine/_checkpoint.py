@@ -29,12 +29,19 @@ class Checkpoint(Shelf):
                     f"checkpoint={self.store.name} is a saved result; read it with "
                     "fastresample.load, and give the checkpoint a file of its own."
                 )
-            header = self.store.get("run")
+            header = self._header()
         except BaseException:
             self.store.close()
             raise
-        self.seed: int | None = header.document["seed"] if header else None
-        self._versions = header.document["versions"] if header else {}
+        self.seed, self._versions = header
+
+    def _header(self) -> tuple[int | None, dict[str, str]]:
+        match self.store.get("run"):
+            case Record({"seed": int(seed), "versions": dict(versions)}):
+                return seed, versions
+        if not self.store.is_blank:
+            raise self.damaged("its seed is missing")
+        return None, {}
 
     def start(self, seed: int) -> None:
         versions = {name: version(name) for name in _LIBRARIES}
@@ -57,12 +64,20 @@ class Checkpoint(Shelf):
         stored = self.store.get(stream)
         if stored is None:
             if self.store.starts(f"pieces/{subject}/0"):
-                raise self.store.damaged("its fingerprint is missing")
+                raise self.damaged("its fingerprint is missing")
             self._unwritten[stream] = Record(digests)
+        elif not isinstance(known := stored.document, dict):
+            raise self.damaged("its fingerprint is malformed")
         elif differing := [
-            n for n in digests | stored.document if digests.get(n) != stored.document.get(n)
+            name
+            for name in digests | known
+            if digests.get(name) != known.get(name)
+            and (name not in parts or digest(parts[name], reads_process=True) != known.get(name))
         ]:
             raise self.refusal(f"it differs in {listing(differing)}")
+
+    def damaged(self, how: str) -> Refusal:
+        return Refusal(str(self.store.damaged(how)))
 
     def refusal(self, reason: str) -> Refusal:
         return Refusal(

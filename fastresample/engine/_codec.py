@@ -2,6 +2,7 @@
 
 import importlib
 import math
+from collections.abc import Callable
 from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 
 from fastresample._warnings import warn
 from fastresample.engine._store import Record
-from fastresample.engine._stored_types import STORED_TYPES
+from fastresample.engine._stored_types import ALWAYS_STORED, STORED_TYPES
 from fastresample.errors import ResamplingWarning
 from fastresample.metrics._lookup import get, is_built_in
 from fastresample.metrics._metric import Metric
@@ -34,9 +35,16 @@ def encode(value: Any) -> Record:
     return Record(encoder.encode(value), b"".join(encoder.buffers))
 
 
-def decode(record: Record) -> Any:
+def decode(record: Record, damaged: Callable[[str], Exception]) -> Any:
     """A user's metric comes back as its traits alone."""
-    return _Decoder(record.arrays).decode(record.document)
+    decoder = _Decoder(record.arrays)
+    try:
+        value = decoder.decode(record.document)
+    except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
+        raise damaged(f"a record is malformed: {error}") from error
+    if decoder.n_read != len(record.arrays):
+        raise damaged("an array is missing")
+    return value
 
 
 class _Encoder:
@@ -91,10 +99,10 @@ class _Encoder:
 
 class _Decoder:
     def __init__(self, arrays: bytes) -> None:
-        self._arrays = arrays
+        self._arrays, self.n_read = arrays, 0
 
     def decode(self, node: Any) -> Any:
-        if not isinstance(node, list):
+        if not isinstance(node, list | dict):
             return node
         tag, *content = node
         if tag in ("list", "tuple"):
@@ -105,12 +113,15 @@ class _Decoder:
         if tag == "array":
             dtype, shape, offset = np.dtype(content[0]), *content[1:]
             flat = np.frombuffer(self._arrays, dtype, math.prod(shape), offset)
+            self.n_read += flat.nbytes
             return flat.reshape(shape).astype(dtype.newbyteorder("="))
         if tag == "float":
             return float(content[0])
         if tag == "warning":
             return _warning_named(content[0], Warning) or UserWarning
         members = {name: self.decode(item) for name, item in content[0].items()}
+        if missing := set(ALWAYS_STORED.get(tag, "").split()) - members.keys():
+            raise ValueError(f"{tag} lacks {min(missing)}")
         if tag == "metric":
             if content[1]:
                 return replace(get(members["name"]), **members)

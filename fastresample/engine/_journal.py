@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from fastresample._warnings import WarningLog
 from fastresample.engine._codec import decode, encode
 from fastresample.engine._fingerprint import digest
 from fastresample.engine._job import Piece, first_of
@@ -32,6 +33,9 @@ class Shelf(ABC):
 
     def refusal(self, reason: str) -> Refusal:
         return Refusal(f"The checkpoint belongs to another run: {reason}.")
+
+    def damaged(self, how: str) -> Refusal:
+        return Refusal(f"The checkpoint is damaged ({how}); restore it, or use another file.")
 
 
 @dataclass
@@ -61,11 +65,12 @@ class Journal:
 
     def entries(self) -> Iterator[Entry]:
         for record in self._shelf.records(self._stream):
-            start, stop, splits, result, warnings = decode(record)
-            if start != self._end:
-                raise Refusal("The checkpoint is damaged (a result is missing); use another file.")
-            self._end = stop
-            yield Entry(stop, splits, Report(result, 0.0, warnings))
+            match decode(record, self._shelf.damaged):
+                case self._end, int(stop), splits, result, WarningLog() as log if stop > self._end:
+                    self._end = stop
+                    yield Entry(stop, splits, Report(result, 0.0, log))
+                case _:
+                    raise self._shelf.damaged("a result is missing")
         self._is_read = True
 
     def check(self, entry: Entry, piece: Piece) -> None:

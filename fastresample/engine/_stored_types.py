@@ -6,6 +6,33 @@ change needs a new ``FORMAT_VERSION`` and a migration. The files in tests/stored
 hold each type.
 """
 
+ALWAYS_STORED = {
+    "metric": "name needs better bounds is_row_mean is_proper is_binary needs_pos_label _scale",
+    "Truth": "positive positive_is_known",
+    "WarningLog": "kinds",
+    "Engine": "n_fallbacks",
+    "RepeatMeans": "n_pending",
+    "ChoiceLog": "distinct counts positions n_chosen",
+    "Measure": "value mc_error",
+    "Batch": "train_scores",
+    "Scored": "faults",
+    "Scoring": "is_pooled splits_per_repeat raise_errors",
+    "Outcome": "choices",
+    "Side": "n_scores",
+    "Tally": "extras unscored choices n_splits n_test_rows n_train_rows",
+    "FailureLog": "n_failed_metrics listed first_errors",
+    "FitReport": "choices",
+    "FitLog": "n_splits",
+    "FitCounts": "n_fallbacks n_failed",
+    "Evaluation": "_groups _stop_reason",
+    "Comparison": "_subject _confidence_level _better _standard_error _df",
+    "StudyTally": "n_simulations",
+    "Term": "value mc_error",
+    "SuiteTally": "evaluations failures",
+    "Tried": "means first_fault n_failed n_undefined n_fallbacks",
+}
+"""Fields with a default that even the oldest files hold, so that a file without one is damaged."""
+
 STORED_TYPES = {
     "Truth": "_truth.Truth",
     "RowSets": "_rows.RowSets",

@@ -31,7 +31,7 @@ class Savable:
                     )
         draft = target.with_name(f".{uuid.uuid4().hex}.saving")
         try:
-            with closing(Store(draft, is_writable=True, shown_as=path)) as store:
+            with closing(Store(draft, is_writable=True, draft_of=path)) as store:
                 store.put("result", 0, record)
                 store.commit()
             os.replace(draft, target)
@@ -43,7 +43,9 @@ def load(path: PathLike) -> Any:
     """Read a result that its ``save`` wrote. No code from the file is run."""
     with closing(Store(path, is_writable=False)) as store:
         if (record := store.get("result")) is not None:
-            return decode(record)
+            if not isinstance(result := decode(record, store.damaged), Savable):
+                raise store.damaged("its record is not a result")
+            return result
         if store.starts("run"):
             raise ValueError(
                 f"{store.name} is a checkpoint; run the same call on it to get its result."
