@@ -16,6 +16,7 @@ import cloudpickle
 import numpy as np
 import sklearn
 
+from fastresample._interrupts import new_halt, wanted_until
 from fastresample._types import Array
 from fastresample._warnings import WarningLog, collect_warnings
 from fastresample.engine._job import Piece
@@ -44,7 +45,11 @@ class Worker:
     def _start(self) -> None:
         self._work: Callable[[Any], Any] | None = None
         self._preparing, self._guard = threading.Lock(), Guard(self._fit_timeout)
-        self.close = weakref.finalize(self, self._guard.close)
+        self._halt, self._close_guard = new_halt(), weakref.finalize(self, self._guard.close)
+
+    def close(self) -> None:
+        self._halt[0] = True
+        self._close_guard()
 
     def __getstate__(self) -> tuple[Any, ...]:
         return self._prepare, self._fit_timeout, self._config, self._float_errors
@@ -60,6 +65,7 @@ class Worker:
             sklearn.config_context(**self._config),
             np.errstate(**self._float_errors),
             self._guard.applied() if is_guarded else nullcontext(),
+            wanted_until(self._halt),
             collect_warnings() as log,
         ):
             with self._preparing:

@@ -10,10 +10,12 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from fastresample._interrupts import haltable
 from fastresample._jit import borrowing, helper, inlined, kernel, vectorised
 from fastresample._rng import random_below
 from fastresample._types import (
     ArraySpec,
+    Bools,
     Floats,
     Floats2,
     Floats3,
@@ -89,12 +91,14 @@ def build_tree(X: Floats2, is_scaled: bool) -> tuple[Floats3, Ints2, Floats3]:
     boxes = np.empty((2 * n_leaves - 1, 2, n_columns))
     members, leaves = np.full((n_leaves, LEAF), NO_ROW), np.zeros((n_leaves, n_columns, LEAF))
     units = X.std(axis=0) if is_scaled else np.ones(n_columns)
-    _fill_tree(X, units, np.arange(n_rows), boxes, members, leaves)
+    n_steps = 4 * X.size * n_leaves.bit_length()
+    haltable(_fill_tree, n_steps)(X, units, np.arange(n_rows), boxes, members, leaves)
     return boxes, members, leaves
 
 
 @kernel
 def _fill_tree(
+    halt: Bools,
     X: Floats2,
     units: Floats,
     order: OutInts,
@@ -105,6 +109,8 @@ def _fill_tree(
     n_rows, n_columns = X.shape
     n_inner, n_on_level = members.shape[0] - 1, 1
     for node in range(boxes.shape[0]):
+        if halt[0]:
+            return
         if node == 2 * n_on_level - 1:
             n_on_level *= 2
         place = node - (n_on_level - 1)
@@ -206,6 +212,7 @@ def search_tree(
 
 @kernel
 def list_by_tree(
+    halt: Bools,
     X: Floats2,
     queries: Ints,
     boxes: Floats3,
@@ -219,6 +226,8 @@ def list_by_tree(
 ) -> None:
     scratch = np.empty((3, 64))
     for line in range(queries.size):
+        if halt[0]:
+            return
         search_tree(
             X, queries[line], boxes, members, leaves, copies, weights, is_squared, scratch, rows,
             distances, line, rows.shape[1],
@@ -249,7 +258,7 @@ def list_by_products(
                 part = slice(left, left + _TILE_ROWS)
                 a, b = asked[lines], known[part]
                 tile = np.matmul(a, b.T, out=bounds[: len(a) * len(b)].reshape(len(a), len(b)))
-                _sift(
+                haltable(_sift, len(a) * min(len(b), 8 * length) * X.shape[1])(
                     X, queries[lines], candidates[part], weights, tile,
                     first + left + len(b) == among.size, rows[lines], distances[lines],
                 )  # fmt: skip
@@ -277,6 +286,7 @@ def _extend(
 
 @kernel
 def _sift(
+    halt: Bools,
     X: Floats2,
     queries: Ints,
     candidates: Ints,
@@ -289,6 +299,8 @@ def _sift(
     length, size = rows.shape[1], candidates.size
     minima = np.empty(64, np.int32)
     for line in range(queries.size):
+        if halt[0]:
+            return
         # An empty list first takes the likeliest rows, since each improvement on it is dear.
         is_empty = rows[line, 0] == NO_ROW and size >= 4 * minima.size >= 5 * length
         likely = _guess_bound(bounds, line, length, minima) if is_empty else np.float32(-np.inf)

@@ -7,6 +7,7 @@ import numpy as np
 from fastresample._jit import borrowing, helper, inlined, kernel, vectorised
 from fastresample._types import (
     EPSILON,
+    Bools,
     Floats,
     Floats2,
     Floats3,
@@ -60,6 +61,7 @@ def _fit_metric(
 
 @kernel
 def vote(
+    halt: Bools,
     X: Floats2,
     codes: Ints,
     targets: Floats2,
@@ -118,6 +120,8 @@ def vote(
         if is_clear and has_scaler:
             is_clear = _fit_metric(X, copies, centres, scales, is_squared, shift, weights)
         for entry in range(query_offsets[split], query_offsets[split + 1]):
+            if halt[0]:
+                return
             row = query[entry]
             if normed_for[row] != split * has_scaler:
                 norms[row] = _norm(X, row, shift, weights, is_squared)

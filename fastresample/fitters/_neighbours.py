@@ -10,6 +10,7 @@ import numpy as np
 import sklearn
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from fastresample._interrupts import haltable
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
@@ -182,7 +183,8 @@ class Neighbours(FastPath):
                 if self._has_tree:
                     lists = np.empty((len(X), length), np.int64), np.empty((len(X), length))
                     copies = np.ones_like(everyone)
-                    list_by_tree(X, everyone, *self._tree, copies, ones, self._is_squared, *lists)
+                    search = haltable(list_by_tree, len(X) * X.size)
+                    search(X, everyone, *self._tree, copies, ones, self._is_squared, *lists)
                 else:
                     lists = list_by_products(X, everyone, everyone, self._centre, ones, length)
                 self._shared = _Lists(everyone, *lists)
@@ -224,7 +226,8 @@ class Neighbours(FastPath):
         self, universe: Ints, changed: RowSets, query: RowSets, lists: _Lists, wanted: Predictions
     ) -> _Votes:
         recipe, votes = self._recipe, self._blank_votes(query.rows.size, wanted)
-        vote(
+        per_entry = self._X.size + self._length * self._ks.size
+        haltable(vote, query.rows.size * per_entry)(
             self._X, self._truth.codes, self._truth.values, *self._tree, recipe.centres,
             recipe.scales, self._is_squared, recipe.params["weights"] == "distance", self._ks,
             self._most_rows_for_brute, self._length, universe, changed.rows, changed.offsets,

@@ -13,6 +13,7 @@ from fastresample._jit import borrowing, helper, inlined, kernel
 from fastresample._rng import random_below, random_bits
 from fastresample._types import (
     EPSILON,
+    Bools,
     Floats,
     Floats2,
     Ints,
@@ -43,6 +44,7 @@ _TIE = 1e-13
 
 @kernel
 def add_trees(
+    halt: Bools,
     X: Floats2,
     rank_of_row: Ranks,
     row_of_rank: Ranks,
@@ -57,8 +59,7 @@ def add_trees(
     query_offsets: Ints,
     seed: int,
     first_split: int,
-    first_tree: int,
-    stop_tree: int,
+    n_trees: int,
     row_weights: Floats,
     balance: int,
     n_draws: Ints,
@@ -97,7 +98,9 @@ def add_trees(
             for entry in range(1, own.size):
                 entry_weights[entry] += entry_weights[entry - 1]
         split_key = random_bits(seed, np.int64(first_split + split))  # type: ignore[arg-type]
-        for tree in range(first_tree, stop_tree):
+        for tree in range(n_trees):
+            if halt[0]:
+                return
             draw_key, key = random_bits(split_key, 2 * tree), random_bits(split_key, 2 * tree + 1)
             if n_draws[split]:
                 _draw(draw_key, n_draws[split], is_uniform, entry_weights, drawn)
@@ -117,7 +120,7 @@ def add_trees(
                 total += weights[row]
                 is_whole &= weights[row] == np.floor(weights[row])
             _grow(
-                rank_of_row, row_of_rank, value_of_rank, codes, targets, rows[:n_used], sizes,
+                halt, rank_of_row, row_of_rank, value_of_rank, codes, targets, rows[:n_used], sizes,
                 weights, is_whole and total < 2**26, asked, key, impurity, max_depth, max_features,
                 least_leaf[split], least_split[split], least_share * total,
                 (least_decrease - EPSILON) * total, own_sums,
@@ -221,6 +224,7 @@ def _draw(key: Any, n_draws: int, is_uniform: bool, cumulative: Floats, drawn: O
 
 @helper
 def _grow(
+    halt: Bools,
     rank_of_row: Ranks,
     row_of_rank: Ranks,
     value_of_rank: Singles2,
@@ -258,7 +262,7 @@ def _grow(
     capacity = min(rows.size, query.size) + 1  # Waiting nodes share no row and no entry.
     waiting, keys = np.empty((capacity, 5), np.int64), np.empty(capacity, np.uint64)
     n_waiting, start, stop, first, last, depth = 0, 0, rows.size, 0, query.size, 0
-    while first < last:
+    while first < last and not halt[0]:
         size, total, spread = _describe(
             rows, start, stop, sizes, weights, codes, targets, impurity, has_one_target, totals,
             residuals,

@@ -10,6 +10,7 @@ from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
+from fastresample._interrupts import haltable
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._task import Task
@@ -32,7 +33,9 @@ from fastresample.fitters._tree_cuts import ENTROPY, GINI, VARIANCE
 from fastresample.splitters._block import Block
 
 _NUMBERS_PER_CALL = 1 << 21
-"""Bounds the memory of one kernel call, and the time for which it holds off Ctrl-C."""
+"""Bounds the memory of one kernel call."""
+_STEPS_PER_CELL = 64
+"""A few for each level of a deep tree."""
 _IMPURITIES = {"squared_error": VARIANCE, "gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
 
 
@@ -171,18 +174,17 @@ class Trees(FastPath):
         n_draws = self._count_draws(params, train)
         sums = np.zeros((query.rows.size, self._width))
         n_trees = int(params.get("n_estimators", 1))
-        step = max(1, _NUMBERS_PER_CALL // len(self._X))
-        for first in range(0, n_trees, step):
-            growth.add_trees(
-                self._X, columns.rank_of_row, columns.row_of_rank, values, recipe.centres,
-                recipe.scales, self._codes, self._targets, train.rows, train.offsets, query.rows,
-                query.offsets, self._seed, block.first, first, min(first + step, n_trees),
-                self._weights, balance, n_draws, least_leaf, least_split,
-                _IMPURITIES[params["criterion"]], int(min(params["max_depth"] or 2**31, 2**31)),
-                _columns_meant(params["max_features"], self._X.shape[1]),
-                float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
-                sums, is_trusted,
-            )  # fmt: skip
+        n_tried = _columns_meant(params["max_features"], self._X.shape[1])
+        n_steps = n_trees * len(block) * len(self._X) * (n_tried + self._width) * _STEPS_PER_CELL
+        haltable(growth.add_trees, n_steps)(
+            self._X, columns.rank_of_row, columns.row_of_rank, values, recipe.centres,
+            recipe.scales, self._codes, self._targets, train.rows, train.offsets, query.rows,
+            query.offsets, self._seed, block.first, n_trees, self._weights, balance, n_draws,
+            least_leaf, least_split, _IMPURITIES[params["criterion"]],
+            int(min(params["max_depth"] or 2**31, 2**31)), n_tried,
+            float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
+            sums, is_trusted,
+        )  # fmt: skip
         return sums / n_trees
 
     def _balance(self, params: Mapping[str, Any]) -> int:
