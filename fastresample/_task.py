@@ -28,6 +28,8 @@ class Task:
     params: Mapping[str, Any] = field(default_factory=dict)
     given_groups: Array | None = None
     """The groups' own labels, for foreign splitters."""
+    claimed: frozenset[str] = frozenset()
+    """The `params` that metadata routing sends to the splitter or a scorer."""
 
     @property
     def n_rows(self) -> int:

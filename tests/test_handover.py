@@ -6,12 +6,14 @@ import polars as pl
 import pytest
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.cluster import KMeans
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_iris
-from sklearn.ensemble import StackingClassifier
+from sklearn.ensemble import IsolationForest, StackingClassifier
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import Ridge
-from sklearn.metrics import make_scorer
+from sklearn.metrics import brier_score_loss, make_scorer, roc_auc_score
+from sklearn.mixture import GaussianMixture
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor, RegressorChain
 from sklearn.naive_bayes import GaussianNB
@@ -181,3 +183,66 @@ def test_a_wrapper_with_decisions_of_its_own_is_scored():
         for each in (BY_PAIRS, clone(BY_PAIRS).set_params(decision_function_shape="ovr"))
     )
     assert ovo == ovr
+
+
+@pytest.mark.parametrize("keep", ["scores", "models"])
+@pytest.mark.parametrize("names", [np.arange(3), np.array(list("abc"))])
+@pytest.mark.parametrize(
+    "model",
+    [
+        KMeans(5, random_state=0),
+        make_pipeline(StandardScaler(), GaussianMixture(4, random_state=0)),
+        IsolationForest(n_estimators=3, random_state=0),
+    ],
+)
+def test_clusters_need_not_be_classes(model, names, keep):
+    result = agrees(model, IRIS[0], names[IRIS[1]], "adjusted_rand_score", keep=keep)
+    assert "adjusted_rand_score" in str(result)
+
+
+def test_the_number_of_clusters_can_be_searched():
+    given = KMeans(random_state=0), {"n_clusters": [2, 3, 5]}
+    ours = fr.GridSearch(*given, cv=CV, scoring="adjusted_rand_score")
+    theirs = sk.GridSearchCV(*given, cv=CV, scoring="adjusted_rand_score")
+    assert ours.fit(*IRIS).best_score_ == pytest.approx(theirs.fit(*IRIS).best_score_, 1e-8)
+    agrees(ours, *IRIS, "adjusted_rand_score")
+
+
+FOLD = np.where(np.arange(N) < 20, -1, np.arange(N) % 2)
+PARTLY = np.where(FOLD < 0, -1, (Y + RNG.normal(0, 3, N) > 0).to_numpy())
+LABELLED_ONLY = sk.PredefinedSplit(FOLD)
+SELF_TRAINING = SelfTrainingClassifier(GaussianNB())
+
+
+@pytest.mark.parametrize("as_generator", [False, True])
+def test_unlabelled_rows_are_not_a_class(as_generator):
+    X, cv = FRAME.to_numpy(), LABELLED_ONLY.split() if as_generator else LABELLED_ONLY
+    scoring = {"brier": brier_score_loss, "roc_auc": roc_auc_score}
+    result = fr.evaluate(
+        SELF_TRAINING, X, PARTLY, cv=cv, scoring=list(scoring), train_scores=as_generator
+    )
+    assert result.classes.tolist() == [0, 1]
+    for split, (train, test) in enumerate(LABELLED_ONLY.split()):
+        model = clone(SELF_TRAINING).fit(X[train], PARTLY[train])
+        sides = {"test": test, "train": train[PARTLY[train] >= 0]}
+        for name, function in scoring.items():
+            for on in list(sides)[: 1 + as_generator]:
+                expected = function(PARTLY[sides[on]], model.predict_proba(X[sides[on]])[:, 1])
+                assert result.scores(name, on=on)[split] == pytest.approx(expected, 1e-8)
+
+
+def test_unlabelled_rows_in_a_search_and_a_curve():
+    options = {"cv": LABELLED_ONLY, "scoring": "neg_brier_score"}
+    grid, X = {"threshold": [0.6, 0.9]}, FRAME.to_numpy()
+    theirs = sk.GridSearchCV(SELF_TRAINING, grid, **options).fit(X, PARTLY)
+    ours = fr.GridSearch(SELF_TRAINING, grid, **options).fit(X, PARTLY)
+    assert ours.best_score_ == pytest.approx(theirs.best_score_, 1e-8)
+    curve = fr.validation_curve(
+        SELF_TRAINING, X, PARTLY, param_name="threshold", param_range=grid["threshold"], **options
+    )
+    np.testing.assert_allclose(curve.estimate(), theirs.cv_results_["mean_test_score"], 1e-8)
+
+
+def test_minus_one_stays_a_class_for_a_model_that_learns_it():
+    result = agrees(GaussianNB(), FRAME, PARTLY, "accuracy", LABELLED_ONLY)
+    assert result.classes.tolist() == [-1, 0, 1]

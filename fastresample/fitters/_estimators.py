@@ -4,7 +4,6 @@ import inspect
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-import sklearn
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
@@ -19,6 +18,7 @@ from fastresample.fitters._inner_splits import (
     is_one_of,
     values_in_grid,
 )
+from fastresample.fitters._routing import is_routing, known_names, routed_to_fit
 from fastresample.metrics._custom import takes_argument
 
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
@@ -48,11 +48,14 @@ def fresh_copy(estimator: Any) -> Any:
     return clone(estimator, safe=False)
 
 
+def kind_of(estimator: Any) -> str | None:
+    """Such as "classifier" or "clusterer"; None if the estimator does not say."""
+    return getattr(tags_of(estimator), "estimator_type", None) or untagged_type(estimator)
+
+
 def is_classifier(estimator: Any) -> bool | None:
-    """None if the estimator does not say."""
-    tags = tags_of(estimator)
-    kind = getattr(tags, "estimator_type", None) or untagged_type(estimator)
-    return {"classifier": True, "regressor": False}.get(str(kind))
+    """None if it is neither that nor a regressor, or does not say."""
+    return {"classifier": True, "regressor": False}.get(str(kind_of(estimator)))
 
 
 def is_pairwise(estimator: Any) -> bool:
@@ -71,11 +74,14 @@ def last_step(estimator: Any) -> tuple[str, Any]:
 
 def fit_arguments(estimator: Any, task: Task) -> dict[str, Any]:
     """The keywords of `fit`, for all rows."""
-    if not task.fit_weights.size:
-        return dict(task.params)
-    if (keyword := weight_argument(estimator)) in task.params:
-        raise ValueError("Weights are given in both sample_weight and params; use one of them.")
-    return {**task.params, keyword: task.fit_weights}
+    given = dict(task.params)
+    if task.fit_weights.size:
+        is_routed = is_routing() and "sample_weight" in known_names(estimator, "fit")
+        keyword = "sample_weight" if is_routed else weight_argument(estimator)
+        if keyword in given:
+            raise ValueError("Weights are given in both sample_weight and params; use one of them.")
+        given[keyword] = task.fit_weights
+    return routed_to_fit(estimator, given, task) if given and is_routing() else given
 
 
 def weight_argument(estimator: Any) -> str:
@@ -100,10 +106,6 @@ def _wrapped(wrapper: Any) -> Any:
         name for name in ("estimator", "regressor", "final_estimator") if name in vars(wrapper)
     )
     return vars(wrapper).get(next(names, ""))
-
-
-def is_routing() -> bool:
-    return bool(sklearn.get_config()["enable_metadata_routing"])
 
 
 def offered_outputs(estimator: Any, is_classification: bool) -> set[Output]:

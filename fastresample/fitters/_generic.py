@@ -17,6 +17,7 @@ from fastresample.fitters import _estimators
 from fastresample.fitters._handover import Handover
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
 from fastresample.fitters._protocol import Fault, Fitted, Request
+from fastresample.fitters._routing import scorer_arguments
 from fastresample.fitters._sandbox import current_guard
 from fastresample.metrics._arguments import check_probabilities
 from fastresample.splitters._block import Block
@@ -47,6 +48,9 @@ class Refitter:
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
         self.splitting_parts = splitting_parts(self._template)
         self._fit_arguments = _estimators.fit_arguments(estimator, task)
+        self._scorer_arguments = {
+            name: scorer_arguments(scorer, task) for name, scorer in request.scorers.items()
+        }
 
     def run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         """Write the predictions of split `split` of `block` into `fitted`, or its fault."""
@@ -203,8 +207,7 @@ class Refitter:
         number: int,
         faults: list[Fault],
     ) -> float:
-        weights = self._task.truth.weights
-        arguments = {"sample_weight": weights[rows]} if weights.size else {}
+        arguments = data.arguments(self._scorer_arguments[name], rows)
         X, y = data.features(rows, train), data.target(rows)
         try:
             return float(self._request.scorers[name](model, X, y, **arguments))

@@ -17,6 +17,7 @@ from fastresample._task import Task
 from fastresample._types import Array, Floats, Ints
 from fastresample._warnings import warn
 from fastresample.errors import ResamplingWarning
+from fastresample.fitters._routing import declines_weights
 from fastresample.splitters._resolve import _KNOWN
 
 Choice: TypeAlias = dict[str, Any]
@@ -132,7 +133,9 @@ def _bind(parts: Mapping[str, Any], names: Mapping[str, bool], task: Task, train
             vars(part)["cv"] = InnerSplits(
                 vars(part)["cv"],
                 groups,
-                task.fit_weights[train] if task.fit_weights.size else None,
+                task.fit_weights[train]
+                if task.fit_weights.size and not declines_weights(part)
+                else None,
                 truth.weights[train] if truth.weights.size else None,
                 truth.classes[truth.positive] if truth.positive_is_known else None,
             )

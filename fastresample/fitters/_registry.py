@@ -10,7 +10,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fastresample._task import Task
 from fastresample.fitters._after_steps import StandIn
-from fastresample.fitters._estimators import fresh_copy, is_pairwise, is_routing, last_step
+from fastresample.fitters._estimators import fresh_copy, is_pairwise, last_step
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
@@ -21,6 +21,7 @@ from fastresample.fitters._fast_path import (
 from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._inner_splits import splitting_parts
 from fastresample.fitters._paths import PATHS
+from fastresample.fitters._routing import declines_weights, is_routing
 
 _PIPELINE: Rules = {
     "steps": IGNORED,
@@ -52,6 +53,8 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
         )
     if task.fit_weights.size and steps != [estimator] and is_routing():
         raise NoFastPath("metadata routing decides which steps are weighted; turn it off")
+    if task.fit_weights.size and declines_weights(estimator):
+        raise NoFastPath("it declines sample_weight; pass score_weight to weight the scores alone")
     scaler = before.pop() if before and type(before[-1]) is StandardScaler else None
     if scaler is not None:
         flags = _checked_params(scaler, _SCALER)

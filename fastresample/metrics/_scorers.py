@@ -105,6 +105,21 @@ def metric_of_scorer(
     )
 
 
+def scorer_of(metric: Metric) -> Any:
+    """The scorer that a metric was made of, or None."""
+    if isinstance(metric, ModelScorer):
+        return metric._scorer
+    return metric._kernel.scorer if isinstance(metric._kernel, _Replay) else None
+
+
+def on_fitted_model(metric: Metric) -> ModelScorer:
+    """A scorer's metric, to be called on the model itself."""
+    return ModelScorer(
+        name=metric.name, needs=metric.needs, better=metric.better, _scorer=scorer_of(metric),
+        _is_compiled=False, _takes_weights=metric._takes_weights,
+    )  # fmt: skip
+
+
 def name_of_scorer(scorer: Any) -> str:
     function = _sklearn.score_function(scorer) or scorer
     name = str(getattr(function, "__name__", type(function).__name__))

@@ -15,6 +15,7 @@ from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
@@ -96,6 +97,7 @@ def bootstrap_validate(
             X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
             score_weight=score_weight, params=params, pos_label=pos_label,
         )  # fmt: skip
+        task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
         plan = make_bootstrap_plan(cv, task, seed)
         for metric in metrics.values():
             metric._check(task.truth)

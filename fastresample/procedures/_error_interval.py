@@ -21,6 +21,7 @@ from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
 from fastresample.results._records import Interval
 from fastresample.splitters._layout import Layout
 
@@ -99,11 +100,12 @@ def error_interval(
         name, estimator = _only("estimator", "model", estimators)
         is_classification = _setup.is_classification(estimators, y, scoring)
         metrics = resolve_scoring(scoring, is_classification)
-        metric_name, metric = _only("scoring", "metric", metrics)
         task = make_task(
             X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
             score_weight=score_weight, params=params, pos_label=pos_label,
         )  # fmt: skip
+        task, metrics = settle_recipients(task, metrics, [estimator])
+        metric_name, metric = _only("scoring", "metric", metrics)
         metric._check(task.truth)
         method = choose_method(method, task, metric_name, metric)
         run = _make_run(task, metrics, method, seed, on_error == "raise")

@@ -15,6 +15,8 @@ from fastresample.engine._store import PathLike
 from fastresample.engine._tally import KEEP_LEVELS, Tally
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._report import warn_of_gaps
 from fastresample.splitters._resolve import make_plan
@@ -66,7 +68,8 @@ def evaluate(
     score_weight : array-like, optional
         Weights the scores, in place of `sample_weight`.
     params : dict, optional
-        Other arguments of ``fit``; those with a value per row are sliced.
+        Other arguments of ``fit``; those with a value per row are sliced. With scikit-learn's
+        metadata routing on, they go to whichever of model, scorer and splitter requests them.
     pos_label : optional
         The positive class, where labels are not 0/1, -1/1 or booleans.
     pooled : bool, optional
@@ -154,7 +157,9 @@ def run_evaluation(
         None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
     )
     task = make_task(X, y, is_classification=is_classification, **data)
+    task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
     plan = make_plan(cv, task, seed)
+    task = without_unlabelled(task, plan, estimators.values(), seed, train_scores)
     design = plan.design
     check_n_units(design.n_splits, "split")
     scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")

@@ -18,6 +18,7 @@ from fastresample.procedures import _nesting
 from fastresample.procedures._grid import Grid, expand_grid, kinds_of_candidate
 from fastresample.procedures._search import Search, candidate_models
 from fastresample.procedures._true_error import check_has_true_value
+from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.results._searches import Candidates
 
 
@@ -110,6 +111,7 @@ class GridSearch(Search):
             runner.match(lambda: self._parts(task, cv))
             grid, criterion = expand_grid(self.estimator, self.param_grid), self._criterion(task)
             order, plan = self._order(grid), self._plan(cv, task, seed)
+            task = without_unlabelled(task, plan, grid.candidates[:1], seed)
             scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
             models = candidate_models(
                 type(self.estimator).__name__, grid.candidates, task, scoring.metrics,

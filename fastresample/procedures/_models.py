@@ -51,7 +51,8 @@ def make_request(
                     f"has no {_SOURCE_OF[metric.needs]}; choose another metric or another model."
                 )
             wanted.add(output)
-    if keep in ("predictions", "models"):  # All that rescore may ask for later.
+    predicts_y = wanted or _estimators.kind_of(candidates[0]) in ("classifier", "regressor", None)
+    if keep in ("predictions", "models") and predicts_y:  # All that rescore may ask for.
         is_unread = task.truth.classes.size > 2 and "probabilities" in offered
         wanted |= offered - {"std", *(["decisions"] if is_unread else [])}
     if "std" in wanted:

@@ -18,6 +18,7 @@ from fastresample.fitters._choice import Engine, Model, choose_engine
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._protocol import Request
+from fastresample.fitters._routing import declines_weights, is_routing
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._grid import Grid, expand_grid, rank_differently
 from fastresample.procedures._models import doubtful_winners, make_request
@@ -37,6 +38,8 @@ def nested_model(
             raise NoFastPath("engine='generic' was asked for")
         if request.keep_models or request.scorers:
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
+        if task.fit_weights.size and declines_weights(search):
+            raise NoFastPath("it declines sample_weight; pass score_weight instead")
         # By exact type, since a subclass may search in any way.
         nest: Callable[..., Model] | None
         nest = _nested_scikit_learn if type(search) is GridSearchCV else None
@@ -99,7 +102,7 @@ def nested_grid(
 
 def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Model:
     """`GridSearchCV`, with its own splits, its own score and the first of the best."""
-    if _estimators.is_routing() and task.fit_weights.size:
+    if is_routing() and task.fit_weights.size:
         raise NoFastPath("metadata routing decides what is weighted; turn it off")
     try:
         _sklearn.check_parameters(search)

@@ -20,7 +20,9 @@ from fastresample.fitters._inner_splits import describe, plain_params
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import expand_grid
+from fastresample.procedures._recipients import settle_recipients
 from fastresample.procedures._search import candidate_models
+from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.results._score_curve import ScoreCurve
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -88,7 +90,7 @@ def validation_curve(
             sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
         grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
-        plan = make_plan(cv, task, run.seed)
+        task, plan = run.plan(task, cv)
         run.match(task, cv, param_range=grid.settings)
         models = run.models(grid.candidates, task, plan.design.n_splits)
         board = run.score(task, plan, models)
@@ -159,7 +161,8 @@ def learning_curve(
             X, y, is_classification=run.is_classification, groups=groups, params=params,
             sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
-        plan, layout = make_plan(cv, task, run.seed), Layout.of(task)
+        task, plan = run.plan(task, cv)
+        layout = Layout.of(task)
         plan = plan if plan.is_random_access else Replayed(plan)
         plans = [Thinned(plan, layout, size, run.seed) for size in sizes]
         # The first split shows at once whether there are so many rows.
@@ -220,6 +223,11 @@ class _Run:
         self._estimator, self.seed = estimator, runner.seed
         self.is_classification = _setup.is_classification({self._name: estimator}, y, scoring)
         self._metrics = resolve_scoring(scoring, self.is_classification)
+
+    def plan(self, task: Task, cv: Any) -> tuple[Task, Plan]:
+        task, self._metrics = settle_recipients(task, self._metrics, [self._estimator], cv)
+        plan = make_plan(cv, task, self.seed)
+        return without_unlabelled(task, plan, [self._estimator], self.seed, True), plan
 
     def match(self, task: Task, cv: Any, **settings: Any) -> None:
         named, options = {self._name: self._estimator}, (self._engine, self._on_error)

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import UNUSED, MetadataRouter, MethodMapping
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d
@@ -32,6 +33,7 @@ from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import rank_differently
+from fastresample.procedures._recipients import routed_task, served
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan
 
@@ -115,6 +117,21 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
         return self._ask("score", X, y, **weighted)
 
+    def get_metadata_routing(self) -> Any:
+        """Request what the estimator and the scorer do, unless `set_fit_request` was called."""
+        own = super().get_metadata_routing()
+        if any(alias is not None for alias in own.fit.requests.values()):
+            return own
+        own.fit.add_request(param="sample_weight", alias=UNUSED)
+        own.fit.add_request(param="groups", alias=True)
+        own.fit.add_request(param="score_weight", alias=True)
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(own)
+        for name, callee in (("estimator", "fit"), ("scoring", "score")):
+            mapping = MethodMapping().add(caller="fit", callee=callee)
+            mapping.add(caller="fit_transform", callee=callee)
+            router.add(**{name: getattr(self, name)}, method_mapping=mapping)
+        return router
+
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.target_tags.required = True
@@ -157,7 +174,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
                 f"scoring={name!r} is neither better when higher nor when lower, so it cannot "
                 "choose a winner; use a loss or a score."
             )
-        return Criterion(name, metric, self.pooled, self.pos_label)
+        return Criterion(name, served(metric, task, [self.estimator]), self.pooled, self.pos_label)
 
     def _begin(
         self,
@@ -204,7 +221,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             params=params,
             pos_label=pos_label,
         )
-        return Fit(task, cv)
+        return Fit(routed_task(task, resolve_scoring(self.scoring, of_classes), cv), cv)
 
     def _plan(self, cv: Any, task: Task, seed: int) -> Plan:
         try:

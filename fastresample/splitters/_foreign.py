@@ -1,7 +1,7 @@
 """Splits that come from outside: scikit-learn's splitters and explicit index lists."""
 
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 from typing import Any
 
 import numpy as np
@@ -43,6 +43,10 @@ class ForeignPlan(Plan):
         test = RowSets.of([pair[1] for pair in pairs])
         is_complement = np.array([pair[2] for pair in pairs], bool)
         return Block(start, self._universe, test, is_complement, train)
+
+    def preview_tests(self) -> Iterator[Ints]:
+        self._pairs, ahead = tee(self._pairs)
+        return (test for _, test, _ in ahead)
 
 
 def checked_pairs(splits: Iterable[Any], layout: Layout) -> Iterator[Pair]:
