@@ -16,6 +16,7 @@ from fastresample._types import Array, Ints
 from fastresample.fitters import _estimators
 from fastresample.fitters._handover import Handover
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
+from fastresample.fitters._own_validation import early_stoppers, warn_if_groups_are_split
 from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.fitters._routing import scorer_arguments
 from fastresample.fitters._sandbox import current_guard
@@ -47,6 +48,7 @@ class Refitter:
         self._data = Handover(task, _estimators.is_pairwise(estimator))
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
         self.splitting_parts = splitting_parts(self._template)
+        self._early_stoppers = early_stoppers(self._template, task)
         self._fit_arguments = _estimators.fit_arguments(estimator, task)
         self._scorer_arguments = {
             name: scorer_arguments(scorer, task) for name, scorer in request.scorers.items()
@@ -133,6 +135,7 @@ class Refitter:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
                 _set_seed(part, fit_seed(self._request.seed, number, position))
         arguments = data.arguments(self._fit_arguments, train)
+        warn_if_groups_are_split(self._early_stoppers, self._task, train)
         with inner_splits(model, self.splitting_parts, self._task, train):
             model.fit(data.features(train, train), data.target(train), **arguments)
         return model

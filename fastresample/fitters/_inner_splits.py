@@ -29,6 +29,7 @@ _HAND_ON_ALL_ROWS = (
     "Pipeline", "SelectFromModel", "TransformedTargetRegressor", "VotingClassifier",
     "VotingRegressor",
 )  # fmt: skip
+_REMEDY = "Use fastresample.GridSearch or cv=fastresample.KFold(5), on its own or in a Pipeline"
 
 
 class OwnSearch:
@@ -76,17 +77,17 @@ def can_use_groups(cv: Any) -> bool:
     return is_splitter and _KNOWN.get(type(cv), ("", True))[1]
 
 
-def warn_of_leak(culprit: str) -> None:
+def warn_of_leak(culprit: str, remedy: str = _REMEDY) -> None:
     warn(
         f"{culprit} splits its training set again, and puts rows of one group, or copies of one "
-        "row in a bootstrap sample, on both sides; what it chooses is then overfitted. Use "
-        "fastresample.GridSearch or cv=fastresample.KFold(5), on its own or in a Pipeline.",
+        "row in a bootstrap sample, on both sides; what it chooses is then overfitted. "
+        f"{remedy}.",
         ResamplingWarning,
     )
 
 
 def holds_own_search(estimator: Any) -> bool:
-    return any(isinstance(part, OwnSearch) for part in _parts(estimator).values())
+    return any(isinstance(part, OwnSearch) for part in parts_of(estimator).values())
 
 
 def splitting_parts(estimator: Any) -> dict[str, bool]:
@@ -94,7 +95,7 @@ def splitting_parts(estimator: Any) -> dict[str, bool]:
 
     Those inside one of our searches are left to that search, and frozen ones are not fitted.
     """
-    parts, found = _parts(estimator), {}
+    parts, found = parts_of(estimator), {}
     for name, part in parts.items():
         if not hasattr(part, "fit") or "cv" not in getattr(part, "__dict__", ()):
             continue
@@ -112,7 +113,7 @@ def splitting_parts(estimator: Any) -> dict[str, bool]:
 def inner_splits(model: Any, names: Mapping[str, bool], task: Task, train: Ints) -> Iterator[None]:
     """While a fresh `model` is fitted, its `splitting_parts` know of `train`, or a warning says
     that they leak. Afterwards they forget, since the model may be refitted on other rows."""
-    parts = _parts(model) if names else {}
+    parts = parts_of(model) if names else {}
     given = {name: parts[name].cv for name in names}
     if names:
         _bind(parts, names, task, train)
@@ -149,7 +150,7 @@ def _bind(parts: Mapping[str, Any], names: Mapping[str, bool], task: Task, train
 
 def choice_of(model: Any, names: Mapping[str, bool]) -> Choice | None:
     """What the searches among the `splitting_parts` of a fitted `model` chose."""
-    parts, choice = _parts(model), {}
+    parts, choice = parts_of(model), {}
     for name in names:
         part, own = parts.get(name), {}
         if isinstance(part, OwnSearch):
@@ -208,14 +209,14 @@ def _estimators_in(value: Any) -> Iterator[Any]:
         yield value
 
 
-def _parts(estimator: Any) -> dict[str, Any]:
+def parts_of(estimator: Any) -> dict[str, Any]:
     """By parameter name; an estimator in a foreign search's grid is named by its position."""
     nested = estimator.get_params(deep=True) if hasattr(estimator, "get_params") else {}
     parts = {"": estimator, **nested}
     for name, part in list(parts.items()):
         if hasattr(part, "fit") and not isinstance(part, OwnSearch):
             for position, tried in enumerate(estimators_in_grid(part)):
-                for inner, each in _parts(tried).items():
+                for inner, each in parts_of(tried).items():
                     parts["__".join(filter(None, (name, str(position), inner)))] = each
     return parts
 

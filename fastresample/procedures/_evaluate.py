@@ -13,6 +13,7 @@ from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._scoring import make_scoring
 from fastresample.engine._store import PathLike
 from fastresample.engine._tally import KEEP_LEVELS, Tally
+from fastresample.fitters._own_validation import warn_if_time_is_shuffled
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._recipients import settle_recipients
@@ -160,6 +161,8 @@ def run_evaluation(
     task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
     plan = make_plan(cv, task, seed)
     task = without_unlabelled(task, plan, estimators.values(), seed, train_scores)
+    for each in estimators.values():
+        warn_if_time_is_shuffled(each, task, plan)
     design = plan.design
     check_n_units(design.n_splits, "split")
     scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")

@@ -17,6 +17,7 @@ from fastresample.engine._store import PathLike
 from fastresample.fitters._choice import Model
 from fastresample.fitters._estimators import check_estimator
 from fastresample.fitters._inner_splits import describe, plain_params
+from fastresample.fitters._own_validation import warn_if_time_is_shuffled
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import expand_grid
@@ -227,6 +228,7 @@ class _Run:
     def plan(self, task: Task, cv: Any) -> tuple[Task, Plan]:
         task, self._metrics = settle_recipients(task, self._metrics, [self._estimator], cv)
         plan = make_plan(cv, task, self.seed)
+        warn_if_time_is_shuffled(self._estimator, task, plan)
         return without_unlabelled(task, plan, [self._estimator], self.seed, True), plan
 
     def match(self, task: Task, cv: Any, **settings: Any) -> None:

@@ -26,6 +26,7 @@ from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._inner_splits import InnerSplits, OwnSearch
+from fastresample.fitters._own_validation import warn_if_time_is_shuffled
 from fastresample.fitters._protocol import Request
 from fastresample.metrics import roc_auc
 from fastresample.metrics._custom import takes_argument
@@ -225,7 +226,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
 
     def _plan(self, cv: Any, task: Task, seed: int) -> Plan:
         try:
-            return make_plan(cv, task, seed)
+            plan = make_plan(cv, task, seed)
         except ValueError as error:
             if isinstance(self.cv, InnerSplits):
                 error.add_note(
@@ -233,6 +234,8 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
                     "set. The copies of a row in a bootstrap sample count as a group there."
                 )
             raise
+        warn_if_time_is_shuffled(self.estimator, task, plan)
+        return plan
 
     def _start(self) -> AbstractContextManager[Runner]:
         options = self.random_state, self.n_jobs, self.progress, self.checkpoint, self.fit_timeout

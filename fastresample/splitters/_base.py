@@ -12,6 +12,7 @@ from fastresample._features import count_rows, has_rows
 from fastresample._rng import derive_seed, resolve_seed
 from fastresample._task import encode_groups
 from fastresample._types import Ints
+from fastresample.splitters._dates import warn_of_unsorted_dates
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
 
@@ -45,6 +46,8 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
         """
         n_rows = count_rows(X)
         plan = self._bind(Layout(n_rows, encode_groups(groups, n_rows), y), resolve_seed(None))
+        if plan.is_in_time_order:
+            warn_of_unsorted_dates(self, X, y)
         return _pairs(plan, max(1, _ENTRIES_PER_BLOCK // n_rows))
 
 

@@ -29,6 +29,7 @@ class ForeignPlan(Plan):
         self._pairs, self._universe = pairs, layout.universe
         self.design = design
         self.test_size = layout.n_rows
+        self.is_in_time_order = design.scheme == "time"
 
     def block(self, start: int, stop: int) -> Block:
         pairs = list(islice(self._pairs, stop - start))

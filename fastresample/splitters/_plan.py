@@ -37,6 +37,8 @@ class Plan(ABC):
     """Whether blocks hold their training sets."""
     is_random_access: bool = True
     """If False, blocks must be drawn once each, in order, where the plan was made."""
+    is_in_time_order: bool = False
+    """Whether each training set comes before its test set."""
 
     @abstractmethod
     def block(self, start: int, stop: int) -> Block:

@@ -11,6 +11,7 @@ from sklearn import model_selection as sk
 from fastresample._rng import derive_seed
 from fastresample._task import Task
 from fastresample.splitters._base import Splitter
+from fastresample.splitters._dates import warn_of_unsorted_dates
 from fastresample.splitters._foreign import ForeignPlan, checked_pairs, design_of_list
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
@@ -36,6 +37,13 @@ _KNOWN: dict[type, tuple[Scheme, bool]] = {
 
 
 def make_plan(cv: Any, task: Task, seed: int) -> Plan:
+    plan = _plan_of(cv, task, seed)
+    if plan.design.scheme == "time":
+        warn_of_unsorted_dates(cv, task.X, task.target)
+    return plan
+
+
+def _plan_of(cv: Any, task: Task, seed: int) -> Plan:
     layout = Layout.of(task)
     if isinstance(cv, numbers.Integral) and not isinstance(cv, bool):
         if int(cv) < 2:
@@ -100,4 +108,9 @@ def _plan_of_pairs(cv: Iterable[Any], layout: Layout) -> Plan:
     listed = list(pairs)  # Already in memory, so all are checked before any is fitted.
     if not listed:
         raise ValueError("cv is empty; give at least one (train, test) pair.")
-    return ForeignPlan(iter(listed), layout, design_of_list(listed, layout.n_rows))
+    plan = ForeignPlan(iter(listed), layout, design_of_list(listed, layout.n_rows))
+    # A lone holdout of the last rows is too common to mean that.
+    plan.is_in_time_order = len(listed) > 1 and all(
+        test.size and train.max() < test.min() for train, test, _ in listed
+    )
+    return plan

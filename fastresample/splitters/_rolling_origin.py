@@ -66,6 +66,7 @@ class RollingOrigin(Splitter):
 
 class _Windows(Plan):
     writes_train = True
+    is_in_time_order = True
 
     def __init__(self, splitter: RollingOrigin, layout: Layout, test_size: int) -> None:
         self._universe, self._gap = layout.universe, splitter.gap
