@@ -14,6 +14,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastresample as fr
 from fastresample._rows import RowSets
+from fastresample._sklearn import VERSION
 from fastresample._task import make_task
 from fastresample.fitters import _trees
 from fastresample.fitters._fast import PreparedPaths
@@ -113,6 +114,8 @@ def test_tiny_targets_count_as_pure():
         (RandomForestClassifier(max_features=1, min_samples_leaf=3), False),
         (RandomForestClassifier(class_weight="balanced", max_depth=1), True),
         (RandomForestClassifier(class_weight="balanced_subsample", max_depth=1), True),
+        (RandomForestClassifier(class_weight="balanced", min_samples_leaf=6), False),
+        (RandomForestClassifier(class_weight={0: 3, 1: 1}, max_samples=0.5, max_depth=1), False),
         (RandomForestRegressor(max_samples=0.4, min_samples_split=12), True),
         (RandomForestRegressor(max_samples=12, max_features="log2"), False),
     ],
@@ -187,9 +190,23 @@ def test_what_runs_generic_gives_scikit_learns_answer(params, reason):
         (DecisionTreeClassifier(class_weight={7: 1}), {}, "not in class_weight"),
         (DecisionTreeClassifier(min_samples_leaf=1.0), {}, "min_samples_leaf"),
         (RandomForestClassifier(bootstrap=False, max_samples=5), {}, "max_sample"),
-        (DecisionTreeClassifier(), {"sample_weight": np.arange(178) < 1}, "weight"),
+        pytest.param(
+            DecisionTreeClassifier(),
+            {"sample_weight": np.arange(178) < 1},
+            "weight",
+            marks=pytest.mark.skipif(VERSION < (1, 9), reason="it fits without any weight"),
+        ),
     ],
 )
 def test_scikit_learns_errors_are_not_hidden(model, options, message):
     with pytest.raises(ValueError, match=message):
         fr.evaluate(model, *load_wine(return_X_y=True), cv=4, on_error="raise", **options)
+
+
+@pytest.mark.filterwarnings("ignore::fastresample.errors.FitFailedWarning")
+def test_more_draws_than_rows_fail_only_where_scikit_learn_refuses_them():
+    X, y = load_diabetes(return_X_y=True)
+    cv = [(np.arange(size), np.arange(400, 440)) for size in (50, 300)]
+    model = RandomForestRegressor(2, max_samples=100)
+    fast, real = (fr.evaluate(model, X, y, cv=cv, engine=e) for e in ("fast", "generic"))
+    np.testing.assert_array_equal(np.isnan(fast.scores()), np.isnan(real.scores()))

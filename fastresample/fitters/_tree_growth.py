@@ -63,6 +63,7 @@ def add_trees(
     row_weights: Floats,
     balance: int,
     n_draws: Ints,
+    draws_by_weight: bool,
     least_leaf: Ints,
     least_split: Ints,
     impurity: int,
@@ -93,8 +94,9 @@ def add_trees(
         ):
             is_trusted[split] = False
             continue
-        is_uniform = row_weights.size == 0 and balance != BY_COUNT and balance != BY_WEIGHT
-        if n_draws[split]:
+        is_weighted = row_weights.size > 0 or balance == BY_COUNT or balance == BY_WEIGHT
+        is_uniform = not (is_weighted and draws_by_weight)
+        if n_draws[split] and not is_uniform:
             for entry in range(1, own.size):
                 entry_weights[entry] += entry_weights[entry - 1]
         split_key = random_bits(seed, np.int64(first_split + split))  # type: ignore[arg-type]
@@ -104,21 +106,28 @@ def add_trees(
             draw_key, key = random_bits(split_key, 2 * tree), random_bits(split_key, 2 * tree + 1)
             if n_draws[split]:
                 _draw(draw_key, n_draws[split], is_uniform, entry_weights, drawn)
+                if balance == BY_DRAW:
+                    _balance_draws(own, codes, drawn, by_class)
             for row in range(n_rows):
                 sizes[row], weights[row] = 0, 0.0
             for entry in range(own.size):
-                weight = float(drawn[entry]) if n_draws[split] else entry_weights[entry]
+                weight = float(drawn[entry]) if n_draws[split] else 1.0
+                if is_uniform or not n_draws[split]:
+                    weight *= entry_weights[entry]
+                if balance == BY_DRAW:
+                    weight *= by_class[codes[own[entry]]]
                 # Each copy that has any weight counts once towards the least sizes.
                 sizes[own[entry]] += weight > 0
                 weights[own[entry]] += weight
-            if balance == BY_DRAW:
-                _balance_draws(codes, by_class, weights)
             n_used, total, is_whole = 0, 0.0, True
             for row in range(n_rows):
                 rows[n_used] = row
                 n_used += sizes[row] > 0
                 total += weights[row]
                 is_whole &= weights[row] == np.floor(weights[row])
+            if not n_used:
+                is_trusted[split] = False
+                break
             _grow(
                 halt, rank_of_row, row_of_rank, value_of_rank, codes, targets, rows[:n_used], sizes,
                 weights, is_whole and total < 2**26, asked, key, impurity, max_depth, max_features,
@@ -166,15 +175,15 @@ def _even_share(by_class: Floats) -> tuple[int, Any]:
 
 
 @helper
-def _balance_draws(codes: Ints, by_class: OutFloats, weights: OutFloats) -> None:
+def _balance_draws(train: Ints, codes: Ints, drawn: Ints, by_class: OutFloats) -> None:
+    """Write the factor by which each class gets an even share of the draws."""
     for code in range(by_class.size):
         by_class[code] = 0.0
-    for row in range(codes.size):
-        by_class[codes[row]] += weights[row]
+    for entry in range(train.size):
+        by_class[codes[train[entry]]] += drawn[entry]
     even = _even_share(by_class)[1]
-    for row in range(codes.size):
-        if weights[row]:
-            weights[row] *= even / by_class[codes[row]]
+    for code in range(by_class.size):
+        by_class[code] = even / max(by_class[code], 1.0)
 
 
 @helper

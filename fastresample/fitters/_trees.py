@@ -13,6 +13,7 @@ from sklearn.utils.class_weight import compute_sample_weight
 from fastresample._interrupts import haltable
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
+from fastresample._sklearn import FOREST_DRAWS_BY_WEIGHT
 from fastresample._task import Task
 from fastresample._types import Bools, Floats, Floats2, Ints
 from fastresample.fitters import _tree_growth as growth
@@ -107,7 +108,10 @@ class Trees(FastPath):
         RandomForestRegressor: {**_FOREST, **_OF_VALUES},
     }
     method = "columns ranked once"
-    doubt = "the training rows have no weight; give some a positive one"
+    doubt = (
+        "scikit-learn may refuse the training rows, for their weights, a class that they lack, "
+        "max_samples or their scale"
+    )
     swept = (*_FOREST, "criterion")
     casts_to_float32 = True
 
@@ -172,6 +176,8 @@ class Trees(FastPath):
         least_leaf = _rows_meant(params["min_samples_leaf"], sizes)
         least_split = np.maximum(_rows_meant(params["min_samples_split"], sizes), 2 * least_leaf)
         n_draws = self._count_draws(params, train)
+        if not FOREST_DRAWS_BY_WEIGHT:
+            is_trusted &= n_draws <= sizes
         sums = np.zeros((query.rows.size, self._width))
         n_trees = int(params.get("n_estimators", 1))
         n_tried = _columns_meant(params["max_features"], self._X.shape[1])
@@ -180,7 +186,7 @@ class Trees(FastPath):
             self._X, columns.rank_of_row, columns.row_of_rank, values, recipe.centres,
             recipe.scales, self._codes, self._targets, train.rows, train.offsets, query.rows,
             query.offsets, self._seed, block.first, n_trees, self._weights, balance, n_draws,
-            least_leaf, least_split, _IMPURITIES[params["criterion"]],
+            FOREST_DRAWS_BY_WEIGHT, least_leaf, least_split, _IMPURITIES[params["criterion"]],
             int(min(params["max_depth"] or 2**31, 2**31)), n_tried,
             float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
             sums, is_trusted,
@@ -193,10 +199,10 @@ class Trees(FastPath):
             return growth.UNBALANCED
         if isinstance(given, dict):
             return growth.NEEDS_ALL_CLASSES if len(given) < self._width else growth.UNBALANCED
-        if "bootstrap" not in params:
-            return growth.BY_COUNT
-        is_by_draw = given == "balanced_subsample" and params["bootstrap"]
-        return growth.BY_DRAW if is_by_draw else growth.BY_WEIGHT
+        if given == "balanced_subsample" and params["bootstrap"]:
+            return growth.BY_DRAW
+        is_by_weight = "bootstrap" in params and FOREST_DRAWS_BY_WEIGHT
+        return growth.BY_WEIGHT if is_by_weight else growth.BY_COUNT
 
     def _count_draws(self, params: Mapping[str, Any], train: RowSets) -> Ints:
         if not params.get("bootstrap"):
@@ -204,6 +210,8 @@ class Trees(FastPath):
         given = params["max_samples"]
         if given is None or _is_count(given):
             return train.sizes if given is None else np.full(len(train), given, np.int64)
+        if not FOREST_DRAWS_BY_WEIGHT:
+            return np.maximum(np.round(given * train.sizes), 1).astype(np.int64)
         # A share of the total weight, which balancing the classes leaves as it is.
         totals: Any = train.sizes
         if self._weights.size:
