@@ -90,9 +90,9 @@ def _frame_matrix(X: Any) -> Matrix:
         try:
             kinds = list(getattr(X, "dtypes", ()))
             is_plain = bool(kinds) and all(isinstance(kind, np.dtype) for kind in kinds)
-            # scikit-learn computes in float32 if only booleans stand beside such columns.
-            is_single = is_plain and np.result_type(*kinds) == np.float32
-            array = array.astype(np.float32 if is_single else np.float64)
+            # scikit-learn keeps a low precision if only booleans stand beside such columns.
+            common = np.result_type(*kinds) if is_plain else np.dtype(float)
+            array = array.astype(common if common in (np.float16, np.float32) else np.float64)
         except (TypeError, ValueError):
             return _no_matrix("X has missing values or columns that are not numbers")
     return _array_matrix(array)

@@ -23,6 +23,7 @@ from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
+from fastresample.fitters._scaler_fit import scaler_dtype
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
 from fastresample.fitters._verdicts import Doubts, as_codes, in_words
 from fastresample.splitters._block import Block
@@ -136,6 +137,8 @@ class AfterSteps:
                 raise NoFastPath("its earlier steps give float32; make them give float64")
         rows = np.concatenate([train, np.resize(train, query.size)])
         X = np.concatenate([matrix.values for matrix in matrices])
+        if matrices[0].is_low_precision:
+            X = X.astype(scaler_dtype(parts[0]))
         truth = truth.of_rows(rows)
         own = Task(X, task.y[rows], truth, fit_weights=of_rows(task.fit_weights, rows))
         for recipe in self._recipes:

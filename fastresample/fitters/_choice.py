@@ -149,9 +149,9 @@ def _fast_routes(
     is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
     if mode == "exact" and not is_exact:
         raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
-    reads_x = any(recipe.steps is None and not path.casts_to_float32 for path, recipe in routes)
-    if reads_x and task.matrix.is_low_precision:
-        if is_exact and mode != "fast":
+    readers = [(p, each) for p, each in routes if each.steps is None and not p.casts_to_float32]
+    if readers and task.matrix.is_low_precision:
+        if mode != "fast" and any(path.exactness(recipe) == "exact" for path, recipe in readers):
             raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
         is_exact = False
     for path, recipe in routes:

@@ -1,9 +1,19 @@
 """What a `StandardScaler` learns from a training set, for kernels that work on its rows."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from sklearn.utils import check_array
+
+from fastresample._features import take_rows
 from fastresample._jit import helper
 from fastresample._types import EPSILON, Floats2, Ints, OutFloats
+
+
+def scaler_dtype(X: Any) -> Any:
+    """The dtype in which the scaler subtracts and divides. It depends on the container too."""
+    first = take_rows(X, np.zeros(1, np.int64))
+    return check_array(first, dtype=(np.float64, np.float32, np.float16)).dtype
 
 
 @helper

@@ -51,6 +51,7 @@ def add_trees(
     value_of_rank: Singles2,
     centres: bool,
     scales: bool,
+    scales_in_float32: bool,
     codes: Ints,
     targets: Floats2,
     train: Ints,
@@ -90,11 +91,13 @@ def add_trees(
         entry_weights, drawn = np.empty(own.size), np.empty(own.size, np.int64)
         if not _weigh(own, codes, row_weights, balance, by_class, entry_weights) or (
             (centres or scales)
-            and not _rescale(X, own, centres, scales, row_of_rank, sizes, value_of_rank)
+            and not _rescale(
+                X, own, centres, scales, scales_in_float32, row_of_rank, sizes, value_of_rank
+            )
         ):
             is_trusted[split] = False
             continue
-        is_weighted = row_weights.size > 0 or balance == BY_COUNT or balance == BY_WEIGHT
+        is_weighted = row_weights.size > 0 or balance in (BY_COUNT, BY_WEIGHT)
         is_uniform = not (is_weighted and draws_by_weight)
         if n_draws[split] and not is_uniform:
             for entry in range(1, own.size):
@@ -192,6 +195,7 @@ def _rescale(
     train: Ints,
     centres: bool,
     scales: bool,
+    in_float32: bool,
     row_of_rank: Ranks,
     copies: OutInts,
     value_of_rank: Singles2,
@@ -206,7 +210,12 @@ def _rescale(
     is_clear = fit_scaler(X, copies, centres, scales, shift, scale)
     for j in range(n_columns):
         for rank in range(n_rows):
-            value_of_rank[j, rank] = (X[row_of_rank[j, rank], j] - shift[j]) / scale[j]
+            x = X[row_of_rank[j, rank], j]
+            if in_float32:
+                value = (np.float32(x) - np.float32(shift[j])) / np.float32(scale[j])
+            else:
+                value = (x - shift[j]) / scale[j]
+            value_of_rank[j, rank] = value
         if not (np.isfinite(value_of_rank[j, 0]) and np.isfinite(value_of_rank[j, n_rows - 1])):
             is_clear = False
     return is_clear

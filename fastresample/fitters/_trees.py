@@ -30,6 +30,7 @@ from fastresample.fitters._fast_path import (
     or_none,
 )
 from fastresample.fitters._rank_sort import RankedColumns
+from fastresample.fitters._scaler_fit import scaler_dtype
 from fastresample.fitters._tree_cuts import ENTROPY, GINI, VARIANCE
 from fastresample.splitters._block import Block
 
@@ -128,6 +129,8 @@ class Trees(FastPath):
             return "max_samples is a fraction of a huge total weight; pass an integer"
         if not (recipe.centres or recipe.scales) and max(X.max(), -X.min()) > 3.4e38:
             return "X exceeds the range of float32; scale it"
+        if _scales_in(np.float16, recipe, task):
+            return "X is float16, whose rounding in the scaler the fast path lacks; pass float32"
         if not truth.is_classification:
             size, spread = np.abs(truth.values).max(axis=0), np.ptp(truth.values, axis=0)
             if size.max() > 1e50 or ((spread > 0) & (spread < 1e-5 * size)).any():
@@ -147,6 +150,7 @@ class Trees(FastPath):
         self._recipes, self._seed = recipes, seed
         self._X, self._codes = task.matrix.values, truth.codes
         self._columns = RankedColumns(self._X)
+        self._scales_in_float32 = _scales_in(np.float32, recipes[0], task)
         self._weights = _row_weights(recipes[0].params, task)
         self._targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
         self._width = truth.classes.size or truth.values.shape[1]
@@ -184,9 +188,10 @@ class Trees(FastPath):
         n_steps = n_trees * len(block) * len(self._X) * (n_tried + self._width) * _STEPS_PER_CELL
         haltable(growth.add_trees, n_steps)(
             self._X, columns.rank_of_row, columns.row_of_rank, values, recipe.centres,
-            recipe.scales, self._codes, self._targets, train.rows, train.offsets, query.rows,
-            query.offsets, self._seed, block.first, n_trees, self._weights, balance, n_draws,
-            FOREST_DRAWS_BY_WEIGHT, least_leaf, least_split, _IMPURITIES[params["criterion"]],
+            recipe.scales, self._scales_in_float32, self._codes, self._targets, train.rows,
+            train.offsets, query.rows, query.offsets, self._seed, block.first, n_trees,
+            self._weights, balance, n_draws, FOREST_DRAWS_BY_WEIGHT, least_leaf, least_split,
+            _IMPURITIES[params["criterion"]],
             int(min(params["max_depth"] or 2**31, 2**31)), n_tried,
             float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
             sums, is_trusted,
@@ -211,13 +216,19 @@ class Trees(FastPath):
         if given is None or _is_count(given):
             return train.sizes if given is None else np.full(len(train), given, np.int64)
         if not FOREST_DRAWS_BY_WEIGHT:
-            return np.maximum(np.round(given * train.sizes), 1).astype(np.int64)
+            rounded: Ints = np.maximum(np.round(given * train.sizes), 1).astype(np.int64)
+            return rounded
         # A share of the total weight, which balancing the classes leaves as it is.
         totals: Any = train.sizes
         if self._weights.size:
             totals = np.array([self._weights[train.rows[span]].sum() for span in train.spans()])
         counts: Ints = np.maximum(given * totals, 1).astype(np.int64)
         return counts
+
+
+def _scales_in(dtype: type, recipe: Recipe, task: Task) -> bool:
+    is_rounded = (recipe.centres or recipe.scales) and task.matrix.is_low_precision
+    return bool(is_rounded and scaler_dtype(task.X) == dtype)
 
 
 def _row_weights(params: Mapping[str, Any], task: Task) -> Floats:
