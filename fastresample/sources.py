@@ -14,7 +14,7 @@ import numpy as np
 from scipy.special import expit
 
 from fastresample._checks import as_array, as_floats, check_count, check_length
-from fastresample._features import count_rows, sliceable, take_rows
+from fastresample._features import as_labelled, count_rows, sliceable, take_rows
 from fastresample._types import Array, Floats, Floats2
 
 __all__ = ["Empirical", "Friedman1", "Linear", "Logistic", "TwoGaussians"]
@@ -221,14 +221,16 @@ class Empirical:
 
     def __init__(self, X: Any, y: Any) -> None:
         self._X, self._y = sliceable("X", X), as_array("y", y)
+        self._labelled = as_labelled(y, self._y) if hasattr(y, "iloc") else None
         check_length("y", len(self._y), "X", count_rows(self._X))
         if len(self._y) < 2:
             raise ValueError(f"X has {len(self._y)} rows; a population needs at least 2.")
 
-    def __call__(self, n: int, rng: np.random.Generator) -> tuple[Any, Array]:
+    def __call__(self, n: int, rng: np.random.Generator) -> tuple[Any, Any]:
         """Draw `n` rows."""
         rows = np.random.default_rng(rng).integers(len(self._y), size=check_count("n", n))
-        return take_rows(self._X, rows), self._y[rows]
+        y = self._y if self._labelled is None else self._labelled
+        return take_rows(self._X, rows), take_rows(y, rows)
 
     def __repr__(self) -> str:
         return f"Empirical({len(self._y):,} rows)"

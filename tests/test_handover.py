@@ -12,7 +12,7 @@ from sklearn.datasets import load_iris
 from sklearn.ensemble import IsolationForest, StackingClassifier
 from sklearn.feature_selection import RFE, RFECV
 from sklearn.linear_model import Ridge
-from sklearn.metrics import brier_score_loss, make_scorer, roc_auc_score
+from sklearn.metrics import adjusted_rand_score, brier_score_loss, make_scorer, roc_auc_score
 from sklearn.mixture import GaussianMixture
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.multioutput import MultiOutputRegressor, RegressorChain
@@ -82,6 +82,21 @@ def test_a_scorer_may_look_rows_up_on_the_fast_path(tmp_path):
     result = agrees(Ridge(), FRAME, Y, scorer, engine="fast")
     result.save(tmp_path / "result")
     assert fr.load(tmp_path / "result").estimate() == result.estimate()
+
+
+def test_a_series_keeps_its_index_in_a_simulation():
+    class OfArrays(ShopMeans):
+        def fit(self, X, y):
+            return super().fit(X, pd.Series(np.asarray(y), X.index))
+
+    models = {"aligns": BY_SHOP, "plain": make_pipeline(OfArrays(), Ridge())}
+    source, options = fr.sources.Empirical(FRAME, Y), {"n_samples": 30, "random_state": 0}
+    study = fr.simulate(models, source, methods={"cv": CV}, n_simulations=2, **options)
+    for read in (study.true_scores, study.estimates):
+        np.testing.assert_allclose(read(model="aligns"), read(model="plain"), 1e-8)
+    parts = fr.bias_variance(models, source, X_test=FRAME, y_test=Y, n_simulations=3, **options)
+    aligns, plain = parts.summary().select_dtypes("number").to_numpy()
+    np.testing.assert_allclose(aligns, plain, 1e-8)
 
 
 def test_a_splitter_gets_the_series():
@@ -198,6 +213,17 @@ def test_a_wrapper_with_decisions_of_its_own_is_scored():
 def test_clusters_need_not_be_classes(model, names, keep):
     result = agrees(model, IRIS[0], names[IRIS[1]], "adjusted_rand_score", keep=keep)
     assert "adjusted_rand_score" in str(result)
+
+
+def test_clusters_in_a_simulation():
+    model, source = KMeans(5, random_state=0), fr.sources.Empirical(*IRIS)
+    study = fr.simulate(
+        model, source, n_samples=40, n_simulations=2, methods={"cv": CV},
+        scoring="adjusted_rand_score", random_state=0,
+    )  # fmt: skip
+    drawn = study.replay(0, source)
+    expected = adjusted_rand_score(IRIS[1], clone(model).fit(drawn.X).predict(IRIS[0]))
+    assert study.true_scores()[0] == pytest.approx(expected, 1e-8)
 
 
 def test_the_number_of_clusters_can_be_searched():

@@ -39,6 +39,16 @@ _MOST_SEARCHED = 15_000
 class Sample(NamedTuple):
     X: Any
     y: Array
+    like: Any = None
+    """An empty pandas object of the kind that y came in."""
+
+    def as_given(self) -> tuple[Any, Any]:
+        """X and y for the user's code, which may align the two by their index."""
+        if self.like is None:
+            return self.X, self.y
+        names = {"name": self.like.name} if self.like.ndim == 1 else {"columns": self.like.columns}
+        index = self.X.index if hasattr(self.X, "iloc") else None
+        return self.X, type(self.like)(self.y, index=index, **names)
 
 
 def check_source(source: Any) -> None:
@@ -66,7 +76,8 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
             f"source was asked for {n} rows, but returned {count_rows(X)} of X and {len(y)} of y; "
             "make it return n of each."
         )
-    return Sample(copy.copy(X), y.copy())  # A source may refill its arrays for the next draw.
+    like = drawn[1].iloc[:0] if hasattr(drawn[1], "iloc") else None
+    return Sample(copy.copy(X), y.copy(), like)  # A source may refill its arrays for the next draw.
 
 
 def stacked(first: Sample, second: Sample) -> Sample:
@@ -85,7 +96,7 @@ def stacked(first: Sample, second: Sample) -> Sample:
             X = nw.concat([upper.to_frame(), lower.to_frame()])[:, 0].to_native()
         else:
             X = nw.concat([upper, lower]).to_native()
-    return Sample(X, np.concatenate([first.y, second.y]))
+    return Sample(X, np.concatenate([first.y, second.y]), first.like)
 
 
 @dataclass

@@ -114,7 +114,9 @@ def bias_variance(
         # The engines are checked on a training set, unless it is too small to show every class.
         is_large_enough = n_samples > max(1, 2 * points.classes.size)
         is_usable = is_large_enough and np.isin(points.classes, design.y).all()
-        pilot = make_task(*(design if is_usable else drawn), is_classification=is_classification)
+        pilot = make_task(
+            *(design if is_usable else drawn).as_given(), is_classification=is_classification
+        )
         metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
         models = {
             name: _setup.prepare_model(
@@ -211,7 +213,7 @@ class _Study:
         absent_first = classes[np.isin(classes, train.y).argsort()] if classes.size else train.y
         filler = np.resize(absent_first, count_rows(self.points.X))
         both = _studies.stacked(train, Sample(self.points.X, filler))
-        task = make_task(*both, is_classification=classes.size > 0)
+        task = make_task(*both.as_given(), is_classification=classes.size > 0)
 
         results = []
         for model in self.models.values():

@@ -217,7 +217,7 @@ class ByFunction(Method):
         for metric in trial.metrics.values():
             offered = {"scoring": metric, "random_state": trial.seed % 2**32}
             # Copies, since the other methods still need the data as it was drawn.
-            data = copy.deepcopy((trial.task.X, trial.task.y))
+            data = copy.deepcopy((trial.task.X, trial.task.target))
             estimator = fresh_copy(trial.model.candidates[0])
             keywords = {name: offered[name] for name in self._takes}
             estimates.append(self._read(self._function(estimator, *data, **keywords)))

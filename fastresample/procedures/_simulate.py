@@ -19,6 +19,7 @@ from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._methods import resolve_methods
+from fastresample.procedures._recipients import settle_recipients
 from fastresample.procedures._small_runs import with_shortcuts
 from fastresample.procedures._study import Study
 from fastresample.procedures._true_error import TrueScores, check_has_true_value
@@ -118,6 +119,7 @@ def simulate(
         pilot = _pilot(source, min(sizes), estimators, scoring, pos_label, seed)
         is_classification = pilot.truth.is_classification
         metrics = resolve_scoring(scoring, is_classification)
+        pilot, metrics = settle_recipients(pilot, metrics, estimators.values())
         check_has_true_value(metrics)
         for metric in metrics.values():
             metric._check(pilot.truth)
@@ -180,7 +182,7 @@ def _pilot(
     errors = []
     for number in range(FAILURES_TO_GIVE_UP):
         rng = np.random.default_rng(_studies.simulation_seed(seed, n, number))
-        X, y = _studies.draw(source, n, rng)
+        X, y = _studies.draw(source, n, rng).as_given()
         is_classification = _setup.is_classification(estimators, y, scoring)
         try:
             return make_task(X, y, is_classification=is_classification, pos_label=pos_label)

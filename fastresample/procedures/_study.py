@@ -141,7 +141,7 @@ class Study:
     def _task(self, data: Sample) -> Task:
         truth = self.truth
         task = make_task(
-            *data, is_classification=truth.is_classification, pos_label=truth.pos_label
+            *data.as_given(), is_classification=truth.is_classification, pos_label=truth.pos_label
         )
         for metric in truth.metrics.values():
             metric._check(task.truth)

@@ -145,5 +145,5 @@ class Population:
     def _task(self, extra: Sample) -> Task:
         truth, both = self._truth, stacked(self._train, extra)
         return make_task(
-            *both, is_classification=truth.is_classification, pos_label=truth.pos_label
+            *both.as_given(), is_classification=truth.is_classification, pos_label=truth.pos_label
         )

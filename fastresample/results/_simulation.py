@@ -180,7 +180,7 @@ class Simulation(Tabular):
         _studies.check_source(source)
         n = self._tally.grid.sizes[self._size(n_samples)]
         seed = _studies.simulation_seed(self.random_state, n, int(number))
-        return Replay(*_studies.draw(source, n, np.random.default_rng(seed)), seed)
+        return Replay(*_studies.draw(source, n, np.random.default_rng(seed)).as_given(), seed)
 
     def summary(self, backend: Backend = None, *, target: str = "fitted") -> Any:
         """A pandas or polars frame of `performance`, by size, model, method and metric."""
