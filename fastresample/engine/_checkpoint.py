@@ -85,6 +85,13 @@ class Checkpoint(Shelf):
             "Restore that, or use another file."
         )
 
+    def engine_of(self, model: str) -> Record | None:
+        return self.store.get(f"engine/{model}")
+
+    def record_engine(self, model: str, engine: Record) -> None:
+        if self.engine_of(model) is None:
+            self._unwritten[f"engine/{model}"] = engine
+
     def records(self, stream: str) -> Iterator[Record]:
         return (
             record

@@ -5,9 +5,9 @@ the same journal serves a run with more repeats, fewer, or another tolerance.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from fastresample._warnings import WarningLog
 from fastresample.engine._codec import decode, encode
@@ -31,6 +31,13 @@ class Shelf(ABC):
     @abstractmethod
     def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None: ...
 
+    @abstractmethod
+    def engine_of(self, model: str) -> Record | None: ...
+
+    @abstractmethod
+    def record_engine(self, model: str, engine: Record) -> None:
+        """It is stored with the next result."""
+
     def refusal(self, reason: str) -> Refusal:
         return Refusal(f"The checkpoint belongs to another run: {reason}.")
 
@@ -43,6 +50,8 @@ class Excerpt(Shelf):
     """One journal in memory, for a job that runs inside a worker of another."""
 
     old: list[Record]
+    engine: Record | None
+    """Of the job's one model."""
     new: list[tuple[int, Record]] = field(default_factory=list)
 
     def records(self, stream: str) -> Iterator[Record]:
@@ -50,6 +59,12 @@ class Excerpt(Shelf):
 
     def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
         self.new.append((start, record))
+
+    def engine_of(self, model: str) -> Record | None:
+        return self.engine
+
+    def record_engine(self, model: str, engine: Record) -> None:
+        self.engine = engine
 
 
 class Entry(NamedTuple):
@@ -59,8 +74,8 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    def __init__(self, shelf: Shelf, stream: str) -> None:
-        self._shelf, self._stream = shelf, stream
+    def __init__(self, shelf: Shelf, stream: str, audit: Callable[[Piece, Any], None]) -> None:
+        self._shelf, self._stream, self._audit = shelf, stream, audit
         self._end, self._is_read = 0, False
 
     def entries(self) -> Iterator[Entry]:
@@ -77,6 +92,7 @@ class Journal:
         """Foreign splits are compared as they are drawn; a generator has no other identity."""
         if _digest_of_splits(piece) != entry.splits:
             raise self._shelf.refusal(f"cv gives other splits, from about {first_of(piece)} on")
+        self._audit(piece, entry.report.result)
 
     def encode(self, piece: Piece, report: Report) -> Record | None:
         """None if the journal covers the piece already."""

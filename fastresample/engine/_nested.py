@@ -72,9 +72,11 @@ class NestedModel(Model, ABC):
 
     @property
     def is_compiled(self) -> bool:
-        return self.inner.is_compiled
+        return self.engine.kind != "generic" and self.inner.is_compiled
 
     def fitter(self, task: Task) -> Fitter:
+        if self.engine.kind == "generic":  # As its checkpoint began.
+            return super().fitter(task)
         return _NestedFitter(self, task)
 
     @abstractmethod

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import sklearn
@@ -21,6 +22,7 @@ from fastresample.engine._job import Job
 from fastresample.engine._journal import Journal, Shelf
 from fastresample.engine._limits import check_n_units
 from fastresample.engine._pools import count_workers
+from fastresample.engine._resuming import Engines
 from fastresample.engine._scheduler import StopReason, run_job
 
 _SETTINGS_THAT_CHANGE_FITS = ("assume_finite", "enable_metadata_routing", "transform_output")
@@ -40,6 +42,10 @@ class Runner:
         """The length to choose an engine by: open-ended if a checkpoint may extend the run."""
         return n_fits if self.checkpoint is None else None
 
+    @cached_property
+    def engines(self) -> Engines | None:
+        return None if self.checkpoint is None else Engines(self.checkpoint, self.fit_timeout)
+
     def match(self, parts: Callable[[], Mapping[str, Any]], subject: str = "call") -> None:
         """Refuse a checkpoint in which these parts of the call were different."""
         if isinstance(self.checkpoint, Checkpoint):
@@ -52,11 +58,14 @@ class Runner:
         """A call's jobs must come in the same order every time, since that names their journals."""
         check_n_units(job.n_units, job.unit)
         stream, self.n_jobs_run = f"pieces/call/{self.n_jobs_run}", self.n_jobs_run + 1
+        journal = None
+        if self.checkpoint and self.engines and is_journaled:
+            journal = Journal(self.checkpoint, stream, self.engines.settle(job))
         return run_job(
             job,
             self.n_workers,
             self.progress,
-            journal=Journal(self.checkpoint, stream) if self.checkpoint and is_journaled else None,
+            journal=journal,
             deadline=self.deadline,
             fit_timeout=self.fit_timeout,
         )

@@ -19,6 +19,7 @@ from fastresample.fitters._choice import Model
 from fastresample.fitters._protocol import Fault
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup, _test_points
+from fastresample.procedures._run_models import model_for
 from fastresample.procedures._test_points import Points
 from fastresample.results._bias_variance import BiasVariance, Predicted, PredictionTally
 from fastresample.sources import Empirical
@@ -119,7 +120,8 @@ def bias_variance(
         )
         metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
         models = {
-            name: _setup.prepare_model(
+            name: model_for(
+                runner,
                 name,
                 [each],
                 pilot,

@@ -16,6 +16,7 @@ from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
 from fastresample.results._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
@@ -102,8 +103,8 @@ def bootstrap_validate(
         for metric in metrics.values():
             metric._check(task.truth)
         models = [
-            _setup.prepare_model(
-                name, [each], task, metrics,
+            model_for(
+                runner, name, [each], task, metrics,
                 seed=seed, engine=engine, n_splits=runner.planned(plan.design.n_splits),
                 on_error=on_error,
             )

@@ -83,6 +83,7 @@ class _Done:
     """What is new in the cell's journal."""
     unsuited: Sequence[CellFailure] = ()
     """Of single metrics."""
+    engine: Record | None = None
 
 
 class SuiteJob(Job):
@@ -111,7 +112,8 @@ class SuiteJob(Job):
         cell = self._cells[start]
         if self._checkpoint is None or cell.dataset not in self._journaled:
             return cell
-        return replace(cell, journal=Excerpt(list(self._checkpoint.records(_stream_of(cell)))))
+        records = list(self._checkpoint.records(_stream_of(cell)))
+        return replace(cell, journal=Excerpt(records, self._checkpoint.engine_of(_name_of(cell))))
 
     def lost(self, piece: _Cell, error: Exception) -> _Done:
         if self._raises:
@@ -121,6 +123,8 @@ class SuiteJob(Job):
 
     def consume(self, done: _Done) -> None:
         if self._checkpoint is not None:
+            if done.engine and done.records:
+                self._checkpoint.record_engine(_name_of(done), done.engine)
             for count, (start, record) in enumerate(done.records, 1):
                 # The next cell may take hours, so the last record commits.
                 wait = math.inf if count == len(done.records) else 0
@@ -160,7 +164,11 @@ class SuiteJob(Job):
 
 
 def _stream_of(cell: _Cell | _Done) -> str:
-    return f"pieces/cell/{json.dumps([cell.dataset, cell.model])}"
+    return f"pieces/{_name_of(cell)}"
+
+
+def _name_of(cell: _Cell | _Done) -> str:
+    return f"cell/{json.dumps([cell.dataset, cell.model])}"
 
 
 class CellRunner:
@@ -185,9 +193,9 @@ class CellRunner:
                     error.add_note(f"Raised by {cell.model} on {cell.dataset}.")
                     raise
                 outcome, digest = CellFailure._of(cell.dataset, cell.model, error), b""
-        records = cell.journal.new if cell.journal else []
+        records, engine = (cell.journal.new, cell.journal.engine) if cell.journal else ([], None)
         unsuited = [CellFailure._of(cell.dataset, cell.model, error) for error in errors.values()]
-        return _Done(cell.dataset, cell.model, outcome, digest, log, records, unsuited)
+        return _Done(cell.dataset, cell.model, outcome, digest, log, records, unsuited, engine)
 
     def _what_suits(self, cell: _Cell, data: _Loaded) -> tuple[Evaluation, dict[str, Exception]]:
         """The evaluation, and the error of each metric that it had to do without."""

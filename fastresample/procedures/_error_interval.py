@@ -22,6 +22,7 @@ from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
 from fastresample.results._records import Interval
 from fastresample.splitters._layout import Layout
 
@@ -109,8 +110,8 @@ def error_interval(
         metric._check(task.truth)
         method = choose_method(method, task, metric_name, metric)
         run = _make_run(task, metrics, method, seed, on_error == "raise")
-        model = _setup.prepare_model(
-            name, [estimator], task, metrics,
+        model = model_for(
+            runner, name, [estimator], task, metrics,
             seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
         )  # fmt: skip
 

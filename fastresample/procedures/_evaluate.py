@@ -17,6 +17,7 @@ from fastresample.fitters._own_validation import warn_if_time_is_shuffled
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
 from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.results._evaluation import Evaluation
 from fastresample.results._report import warn_of_gaps
@@ -175,8 +176,8 @@ def run_evaluation(
     )
     n_splits = runner.planned(design.n_splits)
     models = [
-        _setup.prepare_model(
-            name, [each], task, metrics,
+        model_for(
+            runner, name, [each], task, metrics,
             seed=seed, engine=engine, n_splits=n_splits, on_error=on_error, keep=keep,
         )
         for name, each in estimators.items()

@@ -114,7 +114,7 @@ class GridSearch(Search):
             task = without_unlabelled(task, plan, grid.candidates[:1], seed)
             scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
             models = candidate_models(
-                type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
+                runner, type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
                 seed=seed, engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
                 on_error=self.on_error,
             )  # fmt: skip

@@ -243,7 +243,7 @@ class _Run:
 
     def models(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> list[Model]:
         return candidate_models(
-            self._name, candidates, task, self._metrics,
+            self._runner, self._name, candidates, task, self._metrics,
             seed=self.seed, engine=self._engine, n_splits=self._runner.planned(n_splits),
             on_error=self._on_error,
         )  # fmt: skip

@@ -35,6 +35,7 @@ from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._grid import rank_differently
 from fastresample.procedures._recipients import routed_task, served
+from fastresample.procedures._run_models import model_for
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan
 
@@ -58,13 +59,18 @@ def _gives_decisions(search: Any) -> bool:
 
 
 def candidate_models(
-    name: str, candidates: Sequence[Any], task: Task, metrics: Mapping[str, Metric], **options: Any
+    runner: Runner,
+    name: str,
+    candidates: Sequence[Any],
+    task: Task,
+    metrics: Mapping[str, Metric],
+    **options: Any,
 ) -> list[Model]:
     """One model for all candidates, unless each must be asked for its own kind of score."""
     if options["engine"] == "fast" or not rank_differently(candidates, metrics):
-        return [_setup.prepare_model(name, candidates, task, metrics, **options)]
+        return [model_for(runner, name, candidates, task, metrics, **options)]
     options["engine"] = "generic"
-    models = (_setup.prepare_model(name, [each], task, metrics, **options) for each in candidates)
+    models = (model_for(runner, name, [each], task, metrics, **options) for each in candidates)
     engine = Engine("generic", "the candidates differ in what they can predict")
     return [replace(model, engine=engine) for model in models]
 

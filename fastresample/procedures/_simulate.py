@@ -20,6 +20,7 @@ from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._methods import resolve_methods
 from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
 from fastresample.procedures._small_runs import with_shortcuts
 from fastresample.procedures._study import Study
 from fastresample.procedures._true_error import TrueScores, check_has_true_value
@@ -126,7 +127,8 @@ def simulate(
         for method in resolved.values():
             method.check(pilot, metrics)
         models = {
-            name: _setup.prepare_model(
+            name: model_for(
+                runner,
                 name,
                 [each],
                 pilot,

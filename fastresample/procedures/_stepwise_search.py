@@ -25,7 +25,8 @@ from fastresample.fitters import _estimators
 from fastresample.fitters._choice import Engine, Model
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import Choice
-from fastresample.procedures import _identity, _nesting, _setup
+from fastresample.procedures import _identity, _nesting
+from fastresample.procedures._run_models import model_for
 from fastresample.procedures._search import Search
 from fastresample.results._searches import Steps
 
@@ -121,8 +122,8 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             runner.match(lambda: self._parts(task, cv))
             stepwise = self._stepwise(task)
             plan = None if stepwise.information else self._plan(cv, task, seed)
-            model = _setup.prepare_model(
-                type(self.estimator).__name__, [self.estimator], task,
+            model = model_for(
+                runner, type(self.estimator).__name__, [self.estimator], task,
                 {stepwise.criterion.name: stepwise.criterion.metric},
                 seed=seed, engine=self.engine, n_splits=None, on_error=self.on_error,
             )  # fmt: skip
