@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
-from fastresample._types import Array, Floats2, Ints
+from fastresample._types import EPSILON, Array, Floats2, Ints
 
 
 class Matrix(NamedTuple):
@@ -15,8 +15,12 @@ class Matrix(NamedTuple):
 
     values: Floats2
     obstacle: str | None = None
-    is_low_precision: bool = False
-    """Whether X came as float32 or less, which scikit-learn then computes in."""
+    rounding: float = EPSILON
+    """Of the floats that X came in, which scikit-learn then computes in."""
+
+    @property
+    def is_low_precision(self) -> bool:
+        return self.rounding > EPSILON
 
 
 def sliceable(name: str, X: Any) -> Any:
@@ -104,7 +108,8 @@ def _array_matrix(array: Any) -> Matrix:
     values = np.ascontiguousarray(array, np.float64)
     if not np.isfinite(values).all():
         return _no_matrix("X has missing or infinite values; put an imputer in a pipeline")
-    return Matrix(values, None, array.dtype.kind == "f" and array.dtype.itemsize < 8)
+    rounding = float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else EPSILON
+    return Matrix(values, None, max(rounding, EPSILON))
 
 
 def _no_matrix(obstacle: str) -> Matrix:

@@ -62,6 +62,11 @@ def borrowing(function: F) -> F:
     return cast(F, register_jitable(**options)(function))
 
 
+def uncounted(function: F) -> F:
+    """As `borrowing`, but too large to inline."""
+    return cast(F, register_jitable(error_model="numpy", _nrt=False)(function))
+
+
 def vectorised(function: F) -> F:
     """A `helper` whose floating-point sums may be reordered, so that they use SIMD."""
     return cast(F, register_jitable(error_model="numpy", fastmath=_REORDER)(function))

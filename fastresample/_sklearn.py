@@ -40,6 +40,14 @@ def untested_version() -> str | None:
     return str(sklearn.__version__) if _version()[:2] > NEWEST_TESTED else None
 
 
+def version_warning() -> str:
+    return (
+        f"A model lost its fast path, since scikit-learn {untested_version()} differs from the "
+        f"versions that fastresample knows (up to {'.'.join(map(str, NEWEST_TESTED))}). Its scores "
+        "are right, but slow to come; upgrade fastresample, or install an older scikit-learn."
+    )
+
+
 def logistic_strength(params: Mapping[str, Any]) -> float | None:
     """The weight of the penalty on `LogisticRegression`'s summed loss; None if it is given twice.
 
@@ -56,6 +64,10 @@ def logistic_strength(params: Mapping[str, Any]) -> float | None:
 def logistic_solver(params: Mapping[str, Any]) -> str:
     """Without an L1 penalty."""
     return "lbfgs" if params["solver"] == "auto" else str(params["solver"])
+
+
+def logistic_keeps_float32(solver: str) -> bool:
+    return solver != "lbfgs" or VERSION >= (1, 9)
 
 
 def has_callbacks(estimator: Any) -> bool:

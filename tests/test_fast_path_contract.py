@@ -8,6 +8,7 @@ import pytest
 import scipy.sparse
 from path_cases import all_cases
 from sklearn.base import clone, is_classifier
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -120,13 +121,14 @@ def draw(splitter, task):
 def run_path(models, task, block, query):
     outputs = offered_outputs(models[0], task.truth.is_classification)
     paths = PreparedPaths([find_path(model, task) for model in models], task, 0)
-    return paths.predict(block, query, Request(frozenset(outputs), 0))
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return paths.predict(block, query, Request(frozenset(outputs), 0))
 
 
 def refit(case, scaler, data, train, rows):
     """scikit-learn's predictions, with a column for every class of the task."""
     X, y = data.X.astype(float), data.y
-    model = clone(case.estimator).set_params(**case.tight)
+    model = clone(case.estimator).set_params(**case.refit_with)
     weighted = {} if data.weights is None else {"sample_weight": data.weights[train]}
     if SCALERS[scaler] is not None:
         X = clone(SCALERS[scaler]).fit(X[train]).transform(X)

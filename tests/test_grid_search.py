@@ -119,14 +119,15 @@ def test_an_outlier_is_refitted_for_every_penalty():
     assert table.mean[0] == pytest.approx(plain_leave_one_out(X, y[:, None], np.ones(20), 1e-3))
 
 
-def test_the_check_covers_the_weakest_penalty():
-    X, y = classes()
-    model = LogisticRegression(max_iter=3, fit_intercept=False)
-    strong = fr.GridSearch(model, {"C": [1e-5, 2e-5]}, scoring="log_loss").fit(X, y)
-    assert strong.candidates_.engine.kind == "equivalent"
-    with pytest.warns(Warning, match="converge"):
-        both = fr.GridSearch(model, {"C": [1e-5, 1e3, 2e-5]}, scoring="log_loss").fit(X, y)
-    assert both.candidates_.engine.kind == "generic"
+def test_a_candidate_that_does_not_converge_keeps_its_own_score():
+    model, grid = LogisticRegression(max_iter=3, fit_intercept=False), {"C": [1e-5, 1e3, 2e-5]}
+    found = []
+    for engine in ("auto", "generic"):
+        search = fr.GridSearch(model, grid, scoring="log_loss", engine=engine, random_state=0)
+        with pytest.warns(Warning, match="converge"):
+            found.append(search.fit(*classes()).candidates_)
+    assert found[0].engine.kind == "equivalent"
+    np.testing.assert_allclose(found[0].scores, found[1].scores, rtol=1e-10)
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from path_cases import Case, elastic_net, logistic
+from path_cases import Case, logistic
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
@@ -33,7 +33,7 @@ from test_fast_path_contract import (
 import fastresample as fr
 from fastresample._jit import kernel
 from fastresample._rows import RowSets
-from fastresample._simd import LANES, exponential, load, store
+from fastresample._simd import LANES, exponential, load, logarithm, store
 from fastresample._types import Floats, OutFloats
 from fastresample.splitters._block import Block
 
@@ -69,7 +69,7 @@ def test_leave_one_out_logistic_equals_r(reference):
     table = reference.table("pima_tr")
     y = table.pop("type")
     result = fr.evaluate(
-        LogisticRegression(C=np.inf, solver="newton-cholesky"),
+        logistic.logistic(C=np.inf, solver="newton-cholesky", tol=1e-10),
         np.column_stack(list(table.values())),
         y,
         cv=fr.LeaveOneOut(),
@@ -90,27 +90,14 @@ def test_leave_one_out_logistic_equals_r(reference):
 def test_unscaled_breast_cancer_runs_generic():
     X, y = load_breast_cancer(return_X_y=True)
     with warnings.catch_warnings(action="ignore"):
-        assert_runs_generic(LogisticRegression(), X, y, "does not converge")
+        assert_runs_generic(LogisticRegression(), X, y, "rounding decides where its solver stops")
 
 
-def test_separable_classes_without_a_penalty_run_generic():
+def test_separable_classes_without_a_penalty_stop_where_scikit_learn_does():
     X, _, _ = make_data(LogisticRegression(), "plain")
-    assert_runs_generic(LogisticRegression(C=np.inf), X, X[:, 0] > X[:, 1], "separable")
-
-
-@pytest.mark.parametrize("is_whole_class", [True, False])
-def test_a_training_set_that_only_a_test_row_keeps_from_separating(is_whole_class):
-    X, y, _ = make_data(LogisticRegression(), "plain")
-    marked = y == 1 if is_whole_class else (y == 1) & (np.arange(60) < 20)
-    spoiler = np.flatnonzero(y == 0)[0]
-    X[:, 3], X[spoiler, :3] = marked, X[marked, :3].mean(axis=0)
-    X[spoiler, 3] = 1
-    if is_whole_class:
-        X[np.flatnonzero(y == 1)[0]] = X[y == 0][1:].mean(axis=0)
-    held_out = [spoiler, np.flatnonzero(y == 1)[0]]
-    block = Block.of_tests(0, np.arange(60), RowSets.of([np.array(held_out), np.array([59])]))
-    failed = check_block([logistic.case(C=np.inf)], "alone", Data(X, y), block)
-    assert failed.tolist() == [[True, False]]
+    data = Data(X, 1 * (X[:, 0] > X[:, 1]))
+    block = draw("k_fold", task_of(LogisticRegression(), data))
+    assert not check_block([logistic.case(C=np.inf)], "alone", data, block).any()
 
 
 @pytest.mark.parametrize("splitter", ["k_fold", "bootstrap", "nested"])
@@ -118,7 +105,7 @@ def test_a_training_set_that_only_a_test_row_keeps_from_separating(is_whole_clas
     "cases",
     [
         [logistic.case(C=C) for C in (1, 1e-4, np.inf, 100, 1)],
-        [Case(Lasso(alpha), 1e-6, elastic_net.TIGHT) for alpha in (0.1, 10, 1e-4, 0.5, 0.1)],
+        [Case(Lasso(alpha)) for alpha in (0.1, 10, 1e-4, 0.5, 0.1)],
         [Case(GaussianNB(var_smoothing=smoothing)) for smoothing in (1e-9, 1, 0.01)],
     ],
     ids=["C", "alpha", "var_smoothing"],
@@ -129,9 +116,9 @@ def test_candidates_in_any_order_share_one_path(cases, splitter):
     assert not check_block(cases, "scaled", data, block).any()
 
 
-def test_many_coefficients_steer_by_the_hessian_of_all_rows():
+def test_many_classes_and_columns():
     X, y = load_digits(return_X_y=True)
-    data = Data(X[y < 5], y[y < 5])  # With half held out, a Hessian costs about 17 steps.
+    data = Data(X[y < 5], y[y < 5])
     block = without(range(0, len(data.y), 2), len(data.y))
     assert not check_block([logistic.case()], "scaled", data, block).any()
 
@@ -158,42 +145,23 @@ def test_what_is_vouched_for_is_right(
     target = y + rng.normal(size=n_rows)
     for case, data in [
         (logistic.case(C=1 / strength, class_weight="balanced"), Data(X, y, weights)),
-        (Case(Lasso(strength), 1e-6, elastic_net.TIGHT), Data(X, target, weights)),
+        (Case(Lasso(strength)), Data(X, target, weights)),
         (Case(LinearDiscriminantAnalysis()), Data(X, y)),
         (Case(GaussianNB()), Data(X, y, weights)),
     ]:
         check_block([case], scaler, data, draw(cv, task_of(case.estimator, data)).part(0, 1))
 
 
-def test_the_start_does_not_break_ties_of_the_logistic_optimum():
-    X, y = np.zeros((40, 2)), np.arange(40) % 2
-    X[:, 0], X[1, 1] = np.arange(40) % 3, 1
-    X[:2, 0] = 2
-    block, task = without([0, 1], 40), task_of(LogisticRegression(), Data(X, y))
-    (fitted,) = run_path([LogisticRegression()], task, block, block.test)
-    assert not fitted.failed[0]
-    assert np.ptp(fitted.predictions[0]["decisions"]) == 0
-    # With no other column, both classes have probability ½.
-    assert check_block([logistic.case()], "alone", Data(X[:, 1:], y), block).all()
-
-
-@pytest.mark.parametrize("n_classes", [2, 3])
-def test_the_start_does_not_rank_levels_with_equal_counts(n_classes):
-    levels, y = np.arange(120) % 30, np.random.default_rng(0).integers(n_classes, size=120)
-    counts = np.zeros((30, n_classes))
-    np.add.at(counts, (levels[30:], y[30:]), 1)
-    model, block = LogisticRegression(), without(range(30), 120)
-    (fitted,) = run_path([model], task_of(model, Data(np.eye(30)[levels], y)), block, block.test)
-    assert not fitted.failed[0]
-    for output in ("decisions", "probabilities"):
-        scores = fitted.predictions[0][output]
-        are_tied = (scores[:, None] == scores).all(axis=2)
-        np.testing.assert_array_equal(are_tied, (counts[:, None] == counts).all(axis=2))
+def test_even_odds_are_handed_back():
+    X, y = np.eye(40)[:, 1:2], np.arange(40) % 2
+    assert check_block([logistic.case()], "alone", Data(X, y), without([0, 1], 40)).all()
 
 
 @pytest.mark.parametrize("is_encoded", [True, False])
-@pytest.mark.parametrize("model", [LinearDiscriminantAnalysis(), GaussianNB()], ids=repr)
-def test_exact_paths_leave_the_order_of_tied_rows_to_the_estimator(model, is_encoded):
+@pytest.mark.parametrize(
+    "model", [LinearDiscriminantAnalysis(), GaussianNB(), LogisticRegression()], ids=repr
+)
+def test_paths_leave_the_order_of_tied_rows_to_the_estimator(model, is_encoded):
     X, y = np.arange(100)[:, None] % 10, np.random.default_rng(2).permutation(100) % 2
     encoder = OneHotEncoder(drop="first", sparse_output=False)
     model, X = (
@@ -216,11 +184,11 @@ def test_averages_of_a_float32_target_run_generic():
     assert "y is float32" in engine_of(result).reason
 
 
-def test_lasso_hands_back_columns_that_differ_only_in_test_rows():
+def test_lasso_shares_out_columns_that_differ_only_in_test_rows_as_scikit_learn_does():
     X, y, _ = make_data(Lasso(), "duplicated")
     X[5, 3] += 4
-    case = Case(Lasso(0.1), 1e-6, elastic_net.TIGHT)
-    assert check_block([case], "alone", Data(X, y), without([5], 60)).all()
+    case = Case(Lasso(0.1))
+    assert not check_block([case], "alone", Data(X, y), without([5], 60)).any()
 
 
 def test_discriminant_hands_back_class_means_on_a_line():
@@ -263,7 +231,7 @@ def test_exact_paths_give_scikit_learns_scores_on_real_data(model, load, scoring
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (LogisticRegression(solver="liblinear"), "solver='liblinear'"),
+        (LogisticRegression(solver="sag", tol=0.01), "solver='sag'"),
         (LogisticRegression(l1_ratio=0.5, solver="saga", tol=0.01), "l1_ratio=0.5"),
         (LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"), "shrinkage='auto'"),
         (LinearDiscriminantAnalysis(solver="lsqr", priors=[0.5, 0.5]), "priors"),
@@ -280,7 +248,9 @@ def test_an_unsupported_parameter_runs_generic(model, reason):
 
 
 @pytest.mark.parametrize(
-    "model", [LogisticRegression(), ElasticNet(), LinearDiscriminantAnalysis()], ids=repr
+    "model",
+    [LogisticRegression(solver="newton-cholesky"), ElasticNet(), LinearDiscriminantAnalysis()],
+    ids=repr,
 )
 def test_wide_data_runs_generic(model):
     X = np.random.default_rng(0).normal(size=(24, 700))
@@ -338,8 +308,21 @@ def _exponentials(values: Floats, out: OutFloats) -> None:
         store(out, at, exponential(load(values, at)))
 
 
+@kernel
+def _logarithms(values: Floats, out: OutFloats) -> None:
+    for at in range(0, values.size, LANES):
+        store(out, at, logarithm(load(values, at)))
+
+
 def test_the_vector_exponential_is_right_to_rounding():
-    values = np.append(np.linspace(-300, 300, 40_000), [np.nan, -np.inf, 1e9, 0])
+    values = np.append(np.linspace(-300, 300, 39_996), [np.nan, -np.inf, 1e9, 0])
     out = np.empty_like(values)
     _exponentials(values, out)
     np.testing.assert_allclose(out, np.exp(np.clip(values, -300, 300)), rtol=1e-15)
+
+
+def test_the_vector_logarithm_is_right_to_rounding():
+    values = np.append(1 + np.logspace(-16, 300, 39_999), 1)
+    out = np.empty_like(values)
+    _logarithms(values, out)
+    np.testing.assert_allclose(out, np.log(values), rtol=1e-15)

@@ -240,12 +240,12 @@ def test_selection_among_a_thousand_noise_columns_gives_chance(design):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-def test_a_win_that_depends_on_where_the_solver_stops_is_left_to_the_search_itself():
+def test_a_win_that_depends_on_where_the_solver_stops_is_that_of_the_real_fits():
     search = fr.GridSearch(
         LogisticRegression(max_iter=3, fit_intercept=False), {"C": [1e-5, 1e3]}, scoring="log_loss"
     )
     engine = fast_and_generic(search, X[:, 0] + 0.3 * Y > 0, scoring="log_loss")
-    assert (engine.kind, engine.n_fallbacks) == ("equivalent", 3)
+    assert (engine.kind, engine.n_fallbacks) == ("equivalent", 0)
 
 
 def test_inner_failures_are_those_of_the_search_itself():

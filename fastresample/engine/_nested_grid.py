@@ -36,8 +36,6 @@ class NestedGrid(NestedModel):
     criterion: Criterion
     choices: Sequence[Choice]
     simplest_first: Ints | None = None
-    doubtful: frozenset[int] = frozenset()
-    """Candidates that may lose here, but whose win only real fits can confirm."""
 
     def chooser(self, task: Task) -> Chooser:
         return _GridChooser(self, task)
@@ -82,8 +80,6 @@ class _GridChooser:
             inner.seed,
             is_foreign=model.is_foreign,
         ).winner
-        if winner in model.doubtful:
-            return "only real fits can confirm a winner with so weak a penalty"
         return Chosen(model.choices[winner], self._final_fitter(winner), board.reasons)
 
     def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:

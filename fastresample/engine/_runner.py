@@ -17,6 +17,7 @@ import sklearn
 from fastresample._checks import check_flag
 from fastresample._rng import resolve_seed
 from fastresample._threads import BLAS_THREADS_KEPT
+from fastresample._warnings import one_call
 from fastresample.engine._checkpoint import Checkpoint
 from fastresample.engine._job import Job
 from fastresample.engine._journal import Journal, Shelf
@@ -97,7 +98,8 @@ def start_run(
             opened.match("procedure", {"the procedure": procedure})
             seed = opened.seed if random_state is None and opened.seed is not None else seed
             opened.start(seed)
-        yield Runner(seed, n_workers, progress, opened, deadline, fit_timeout)
+        with one_call():
+            yield Runner(seed, n_workers, progress, opened, deadline, fit_timeout)
 
 
 def _seconds(name: str, value: Any) -> float | None:

@@ -25,7 +25,7 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
 from fastresample.fitters._scaler_fit import scaler_dtype
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import Doubts, as_codes, in_words
+from fastresample.fitters._verdicts import Doubts, as_codes, in_words, warn_of_unconverged
 from fastresample.splitters._block import Block
 
 # Measured limits. These paths gain by what splits share, and here they share nothing: on more
@@ -88,11 +88,13 @@ class AfterSteps:
             own = Block.whole(np.arange(train.size), number)
             asked = RowSets.single(np.arange(train.size, task.n_rows))
             parts = [take(predictions, query.span(split)) for predictions in into]
+            recipe = self._recipes[0]  # The others differ only in what is swept.
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 path = self._path(self._recipes, task, self._seed)
                 verdicts = path.predict(own, asked, parts)
             for own_doubts, part, verdict in zip(doubts, parts, verdicts, strict=True):
                 codes = as_codes(verdict.by_split if isinstance(verdict, Doubts) else verdict)
+                warn_of_unconverged(codes, recipe.estimator_type, recipe.params)
                 doubt_tied_ranks(path.marks, asked, part, codes)
                 if codes[0]:
                     own_doubts[split] = in_words(codes, (path.doubt, *path.other_doubts))[0]

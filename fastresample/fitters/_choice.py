@@ -2,34 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from fastresample._predictions import Output
-from fastresample._rows import RowSets
+from fastresample._sklearn import untested_version, version_warning
 from fastresample._task import Task
-from fastresample._warnings import collect_warnings
+from fastresample._warnings import WarningLog, warn_once
 from fastresample.fitters._after_steps import AfterSteps
+from fastresample.fitters._check import Yardstick, check_paths
+from fastresample.fitters._deprecations import probe_warnings
 from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
-from fastresample.fitters._estimators import offered_outputs
-from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
-from fastresample.fitters._fast_path import NoFastPath
+from fastresample.fitters._fast import FastFitter, PreparedPaths, Route, families_of
+from fastresample.fitters._fast_path import CostOfVersion, Mismatch, NoFastPath, Recipe
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
 from fastresample.fitters._reasons import Reasons, commonest
 from fastresample.fitters._registry import find_path
-from fastresample.splitters._block import Block
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
-_CHECKED_ROWS = 200
-_RETRIALS = 8
 _FEWEST_FITS_AFTER_STEPS = 20
 """The check fits a pipeline's earlier steps once more, and they may be most of its cost."""
 
@@ -41,8 +37,9 @@ class Engine:
     Attributes
     ----------
     kind : {"exact", "equivalent", "generic"}
-        A fast path that gives the estimator's own scores to 1e-8; one that solves the
-        same problem, up to solver tolerance, ties and unseeded draws; or the estimator.
+        A fast path that gives the estimator's own scores to 1e-8; one whose estimate
+        lies within a tenth of the interval's half-width of the estimator's, or for a random
+        learner as near as another seed's; or the estimator.
     reason : str
         How the fast path works, or why none was used. Further lines give the commonest
         reasons for which it handed splits back, with their counts.
@@ -110,30 +107,52 @@ def choose_engine(
     derived: frozenset[Output],
     mode: str,
     n_splits: int | None,
+    yardstick: Yardstick | None = None,
 ) -> Model:
     try:
-        engine, routes = _fast_routes(candidates, task, request, mode)
-        model = Model(candidates, request, derived, engine, routes)
-        if mode != "fast":
-            fewest = max(_fewest_fits(route, task) for route in routes)
-            if n_splits is not None and n_splits * len(candidates) < fewest:
-                raise NoFastPath(
-                    "too few fits to repay the fast path's check; engine='fast' skips it"
-                )
-            model.prepared = PreparedPaths(routes, task, request.seed)
-            _check_against_estimator(model, model.prepared)
-        elif (first := routes[0])[1].steps is not None:
-            AfterSteps(first[0], [first[1]], task, request.seed).transform_all()
+        return fast_model(candidates, task, request, derived, mode, n_splits, yardstick)
     except NoFastPath as obstacle:
         if mode == "fast":
             raise ValueError(
                 f"engine='fast' is not possible for {name}: {obstacle}. Use engine='auto'."
             ) from None
+        warn_if_cost_of_version(obstacle)
         return Model(candidates, request, derived, Engine("generic", str(obstacle)))
+
+
+def warn_if_cost_of_version(obstacle: Exception) -> None:
+    if isinstance(obstacle, CostOfVersion):
+        warn_once(version_warning(), UserWarning)
+
+
+def fast_model(
+    candidates: Sequence[Any],
+    task: Task,
+    request: Request,
+    derived: frozenset[Output],
+    mode: str,
+    n_splits: int | None,
+    yardstick: Yardstick | None = None,
+) -> Model:
+    """Or raise `NoFastPath`."""
+    try:
+        model = Model(candidates, request, derived, *fast_routes(candidates, task, request, mode))
+        fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model.routes)
+        if n_splits is not None and n_splits * len(candidates) < fewest:
+            raise NoFastPath("too few fits to repay the fast path's check; engine='fast' skips it")
+        warned = _try_out(model, task, mode, yardstick or Yardstick())
+    except Exception as error:
+        # A new version may drop a parameter, or give it a default that the path cannot read.
+        version, is_known = untested_version(), type(error) in (NoFastPath, CostOfVersion)
+        if version is None or is_known:
+            raise
+        what = error if isinstance(error, Mismatch) else f"its fast path raised {error!r}"
+        raise CostOfVersion(f"on scikit-learn {version}, {what}") from error
+    warned.pass_on_deprecations()
     return model
 
 
-def _fast_routes(
+def fast_routes(
     candidates: Sequence[Any], task: Task, request: Request, mode: str
 ) -> tuple[Engine, list[Route]]:
     if mode == "generic":
@@ -174,69 +193,39 @@ def _fewest_fits(route: Route, task: Task) -> int:
     return 0 if path.is_random(recipe) else path.fewest_fits(recipe, task)
 
 
-def _check_against_estimator(model: Model, paths: PreparedPaths) -> None:
-    """Fit both on all rows, for one candidate of each family, and compare."""
-    task = paths.task
-    firsts = []
-    for path, members in paths.families:
-        if isinstance(path, AfterSteps):
-            _check_last_step(model, path, members[0])
+def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> WarningLog:
+    """Check the paths that need it. Gives the warnings that the real fits would raise."""
+    warned, checked = WarningLog(), []
+    for members in families_of(model.routes):
+        candidate, (path, recipe) = model.candidates[members[0]], model.routes[members[0]]
+        if recipe.steps is not None:
+            warned.merge(_try_out_last_step(model, members, task, mode, yardstick))
+        elif untested_version() or not (mode == "fast" or path.is_random(recipe)):
+            checked.append(members)
         else:
-            firsts.append(members[0])
-    checked = [i for i in firsts if not model.routes[i][0].is_random(model.routes[i][1])]
-    if not checked:
-        return
-    offered = offered_outputs(model.candidates[0], task.truth.is_classification)
-    output: Output = "values" if "values" in offered else "probabilities"
-    request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
-    first_path = model.routes[checked[0]][0]
-    for block, query in _trials(task.n_rows, first_path.doubts_single_rows):
-        fast = paths.predict(block, query, request, are_ranked=False)
-        if not all(fast[candidate].failed[0] for candidate in checked):
-            break
-    else:
-        raise NoFastPath(next(iter(fast[checked[0]].reasons)))
-    is_exact = model.engine.kind == "exact"
-    if output == "values":
-        spread = task.truth.values.std(axis=0)
-        tolerance = np.where(spread > 0, spread, 1) * (1e-8 if is_exact else 0.01)
-    else:
-        tolerance = np.array(1e-8 if is_exact else 0.02)
-    for candidate in checked:
-        with collect_warnings() as log:
-            (real,) = GenericFitter([model.candidates[candidate]], task, request).predict(
-                block, [query]
-            )
-        if real.faults:
-            raise NoFastPath(f"fitting it on all rows raised {real.faults[0].error}")
-        if log.first(ConvergenceWarning) is not None:
-            raise NoFastPath("it does not converge on all rows; scale X or raise max_iter")
-        gaps = np.abs(real.predictions[0][output] - fast[candidate].predictions[0][output])
-        if not fast[candidate].failed[0] and not (gaps <= tolerance).all():
-            raise NoFastPath(
-                f"on all rows it differs from the fast path by {gaps.max():.2g}; "
-                "scaling X may remove that"
-            )
+            warned.merge(probe_warnings(candidate, recipe, task))
+    if checked or mode != "fast":
+        model.prepared = PreparedPaths(model.routes, task, model.request.seed)
+        if checked:
+            warned.merge(check_paths(model, model.prepared, checked, yardstick))
+    return warned
 
 
-def _check_last_step(model: Model, steps: AfterSteps, candidate: int) -> None:
-    """Transform all rows once, and check the path on them as if they were the data."""
-    task = steps.transform_all()
-    steps.check_gain(task)
-    path, recipe = model.routes[candidate]
-    if not path.is_random(recipe):
-        scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)
-        last = make_pipeline(scaler, recipe.estimator_type(**recipe.params))
-        alone = last if recipe.centres or recipe.scales else last[-1]
-        inner = replace(model, candidates=[alone], routes=[(path, replace(recipe, steps=None))])
-        _check_against_estimator(inner, PreparedPaths(inner.routes, task, model.request.seed))
+def _try_out_last_step(
+    model: Model, members: Sequence[int], task: Task, mode: str, yardstick: Yardstick
+) -> WarningLog:
+    """Transform all rows once, and try the path on them as if they were the data."""
+    path, recipes = model.routes[members[0]][0], [model.routes[at][1] for at in members]
+    steps = AfterSteps(path, recipes, task, model.request.seed)
+    transformed = steps.transform_all()
+    if mode != "fast":
+        steps.check_gain(transformed)
+    routes = [(path, replace(recipe, steps=None)) for recipe in recipes]
+    inner = replace(model, candidates=[_built(recipe) for recipe in recipes], routes=routes)
+    return _try_out(inner, transformed, mode, yardstick)
 
 
-def _trials(n_rows: int, doubts_single_rows: bool) -> Iterator[tuple[Block, RowSets]]:
-    """The fit on all rows; then, where a row can spoil that, some that hold a few rows out."""
-    universe = np.arange(n_rows)
-    rows = universe[:: -(-n_rows // _CHECKED_ROWS)]
-    yield Block.whole(universe), RowSets.single(rows.copy())
-    for start in range(min(_RETRIALS, rows.size) if doubts_single_rows else 0):
-        held_out = RowSets.single(rows[start::_RETRIALS].copy())
-        yield Block.of_tests(-1, universe, held_out), held_out
+def _built(recipe: Recipe) -> Any:
+    last = recipe.estimator_type(**recipe.params)
+    scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)
+    return make_pipeline(scaler, last) if recipe.centres or recipe.scales else last

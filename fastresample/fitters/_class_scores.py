@@ -1,6 +1,7 @@
 """From a linear classifier's decision values to the outputs that were asked for."""
 
 import numpy as np
+import scipy.special
 
 from fastresample._jit import kernel
 from fastresample._predictions import Predictions
@@ -22,6 +23,16 @@ def write_outputs(decisions: Floats2, into: Predictions) -> None:
         into["labels"][:] = decisions[:, 0] > 0 if decisions.shape[1] == 1 else decisions.argmax(1)
     if "probabilities" in into:
         _softmax(decisions, into["probabilities"])
+
+
+def round_as_single(decisions: Floats2, probabilities: OutFloats2) -> None:
+    """In float32 they reach 0 and 1 much sooner, which ties rows and moves the log loss."""
+    scores = decisions.astype(np.float32)
+    if scores.shape[1] == 1:
+        second = scipy.special.expit(scores)
+        probabilities[:] = np.hstack([1 - second, second])
+    else:
+        probabilities[:] = scipy.special.softmax(scores, axis=1)
 
 
 @kernel

@@ -1,128 +1,139 @@
-"""The elastic net on cross-products.
+"""The sweeps of scikit-learn's elastic net, on cross-products.
 
-Coordinate descent (Friedman, Hastie and Tibshirani, 2010) finds which coefficients are not
-zero, and their signs. One linear solve then gives their values, and the optimality conditions
-of the others prove the result, so there is no tolerance.
+Coordinate descent from zero (Friedman, Hastie and Tibshirani, 2010), which drops columns by the
+gap safe rule (Fercoq, Gramfort and Salmon, 2015) and stops at a small duality gap. A sweep does
+not magnify rounding, so the answer is the estimator's even where that is far from the optimum.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastresample._jit import helper, kernel
-from fastresample._simd import LANES
+from fastresample._interrupts import interruptible
+from fastresample._jit import borrowing, kernel, uncounted
 from fastresample._types import (
     Floats,
     Floats2,
     Floats3,
-    OutBools,
+    Ints,
     OutFloats,
     OutFloats2,
     OutFloats3,
     OutInts,
 )
-from fastresample.fitters._cholesky import add_multiple, copy, factorise, solve
+from fastresample.fitters._cholesky import add_multiple, copy, dot
 from fastresample.fitters._gram import MAX_AMPLIFICATION
+from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED
 
-_MOST_ROUNDS = 60
-_LEAST_PIVOT = 1e-8
-"""Relative to the column's magnitude, so that it covers cancellation and collinearity."""
-_TIE = 1e-12
-"""Relative to the largest that a column's product with the residuals could be."""
+CANCELS, STOPS_BY_ROUNDING = 1, 2
+_LEAST_SPREAD = 1e-8
+_LEAST_GAP = 64
+"""The latter in roundings; both relative to the sum of squares before anything was subtracted."""
 
 
 class _Net(NamedTuple):
-    """One target's problem, by column, and room to solve it in."""
+    """One training set's problem on the columns that the model sees, and room to solve it in."""
 
+    gram: OutFloats2
     beta: OutFloats
     pulls: OutFloats
     """Each column's product with the residuals."""
-    l1: OutFloats
-    l2: OutFloats
-    norms: OutFloats
-    """The roots of the magnitudes."""
+    per_curvature: OutFloats
     active: OutInts
-    solution: OutFloats
-    factor: OutFloats2
+    l1: float
+    l2: float
+    positive: bool
 
 
-@helper
-def _find_pulls(gram: Floats2, p: int, column: int, net: _Net) -> None:
-    beta, pulls, width = net.beta, net.pulls, gram.shape[1]
-    copy(gram, column * width, pulls, 0, width)
+@borrowing
+def _lower(net: _Net, j: int, amount: float) -> None:
+    width = net.beta.size
+    add_multiple(amount, net.gram, j * width, net.pulls, 0, width)
+    net.beta[j] -= amount
+
+
+@borrowing
+def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]:
+    """Whether it changed little. The columns are drawn by xorshift, unless `state` is zero."""
+    largest = largest_change = 0.0
+    for place in range(n_active):
+        j = net.active[place]
+        if state:
+            state ^= state << 13 & 0xFFFFFFFF
+            state ^= state >> 17
+            state ^= state << 5 & 0xFFFFFFFF
+            j = net.active[(state & 0x7FFFFFFF) % n_active]
+        # The terms without `pull` do not wait for the column before.
+        pull, fall, per_curvature = net.pulls[j], net.beta[j], net.per_curvature[j]
+        own = net.gram[j, j] * fall
+        if pull > net.l1 - own:
+            fall = (fall - (own - net.l1) * per_curvature) - pull * per_curvature
+        elif pull < -net.l1 - own and not net.positive:
+            fall = (fall - (own + net.l1) * per_curvature) - pull * per_curvature
+        if fall != 0:
+            largest_change = max(largest_change, abs(fall))
+            _lower(net, j, fall)
+        largest = max(largest, abs(net.beta[j]))
+    return largest == 0 or largest_change <= tol * largest, state
+
+
+@borrowing
+def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[float, float]:
+    """The duality gap, and the strongest pull that the L2 penalty leaves."""
+    gram, beta, pulls, _, _, l1, l2, positive = net
+    width, strongest, pull_squares, size = beta.size, 0.0, 0.0, 0.0
     for j in range(p):
-        if beta[j] != 0:
-            add_multiple(-beta[j], gram, j * width, pulls, 0, width)
+        excess = pulls[j] - l2 * beta[j]
+        strongest = max(strongest, excess if positive else abs(excess))
+        pull_squares, size = pull_squares + pulls[j] ** 2, size + abs(beta[j])
+    along = gram[column, column] - dot(beta, 0, gram, column * width, width)
+    squares = along - dot(beta, 0, pulls, 0, width) + l2 * dot(beta, 0, beta, 0, width)
+    if l1 == 0 and has_ridge_gap:
+        penalty = 0.5 * l2 * dot(beta, 0, beta, 0, width)
+        return squares - penalty - along + pull_squares / (2 * l2), 0.0
+    shrink = l1 / strongest if strongest > l1 else 1.0
+    return 0.5 * (1 + shrink * shrink) * squares + l1 * size - shrink * along, strongest
 
 
-@helper
-def _sweep(gram: Floats2, p: int, positive: bool, n_sweeps: int, net: _Net) -> None:
-    beta, pulls, l1, l2, width = net.beta, net.pulls, net.l1, net.l2, gram.shape[1]
-    for _ in range(n_sweeps):
-        for j in range(p):
-            pull, best = pulls[j] + gram[j, j] * beta[j], 0.0
-            if pull > l1[j] or (pull < -l1[j] and not positive):
-                best = (pull - np.copysign(l1[j], pull)) / (gram[j, j] + l2[j])
-            if best != beta[j]:
-                add_multiple(beta[j] - best, gram, j * width, pulls, 0, width)
-                beta[j] = best
+@borrowing
+def _screen(net: _Net, n_active: int, gap: float, strongest: float) -> int:
+    """Drop the columns that are provably zero at the optimum, and count the others."""
+    radius, n_kept = np.sqrt(2 * abs(gap)) / net.l1, 0
+    for place in range(n_active):
+        j = net.active[place]
+        slack = 1 - abs(net.pulls[j] - net.l2 * net.beta[j]) / max(net.l1, strongest)
+        if slack * np.sqrt(net.per_curvature[j]) <= radius:
+            net.active[place], net.active[n_kept] = net.active[n_kept], j
+            n_kept += 1
+    for place in range(n_kept, n_active):
+        _lower(net, net.active[place], net.beta[net.active[place]])
+    return n_kept
 
 
-@helper
-def _solve_active(gram: Floats2, p: int, column: int, net: _Net) -> bool:
-    """Move towards the optimum for the present signs; True if none changes on the way."""
-    beta, _, l1, l2, norms, active, solution, factor = net
-    n_active = 0
+@uncounted
+def _minimise(
+    net: _Net, p: int, column: int, tol: float, max_iter: int, state: Any, has_ridge_gap: bool
+) -> float:
+    """Gives the last duality gap."""
+    width, n_active, enough = net.beta.size, p, tol * net.gram[column, column]
+    net.beta.fill(0.0)
+    copy(net.gram, column * width, net.pulls, 0, width)
     for j in range(p):
-        active[n_active] = j
-        n_active += beta[j] != 0
-    size = -(-n_active // LANES) * LANES
-    for a in range(size):
-        for b in range(a, size):
-            factor[a, b] = a == b
-        solution[a] = 0.0
-    for a in range(n_active):
-        j = active[a]
-        per_norm = 1 / norms[j]
-        for b in range(a, n_active):
-            factor[a, b] = gram[j, active[b]] * per_norm / norms[active[b]]
-        factor[a, a] += l2[j] * per_norm**2
-        solution[a] = (gram[j, column] - np.copysign(l1[j], beta[j])) * per_norm
-    if not factorise(factor, size, _LEAST_PIVOT):
-        return False
-    solve(factor, size, solution)
-    fraction, blocked = 1.0, -1
-    for a in range(n_active):
-        j = active[a]
-        solution[a] /= norms[j]
-        if solution[a] * beta[j] <= 0 and beta[j] / (beta[j] - solution[a]) <= fraction:
-            fraction, blocked = beta[j] / (beta[j] - solution[a]), a
-    for a in range(n_active):
-        j = active[a]
-        beta[j] = 0.0 if a == blocked else (1 - fraction) * beta[j] + fraction * solution[a]
-    return blocked < 0
+        net.active[j] = j
+    is_settled = True
+    for n_sweeps in range(max_iter + 1):
+        if is_settled or n_sweeps == max_iter:
+            gap, strongest = _find_gap(net, p, column, has_ridge_gap)
+            if gap <= enough:
+                break
+            if net.l1 > 0:
+                n_active = _screen(net, n_active, gap, strongest)
+        if n_sweeps < max_iter:
+            is_settled, state = _sweep(net, n_active, state, tol)
+    return gap
 
 
-@helper
-def _minimise(gram: Floats2, p: int, column: int, positive: bool, net: _Net) -> bool:
-    """False also if a zero coefficient is on the point of entering: the optimum may then not
-    be unique, and the one found would depend on the start, which has seen the test rows."""
-    beta, pulls, l1, norms = net.beta, net.pulls, net.l1, net.norms
-    for attempt in range(_MOST_ROUNDS):
-        is_solved = _solve_active(gram, p, column, net)
-        _find_pulls(gram, p, column, net)
-        is_clear = True
-        for j in range(p):
-            excess = (pulls[j] if positive else abs(pulls[j])) - l1[j]
-            if beta[j] == 0:
-                is_solved &= excess <= _TIE * norms[j] * norms[column]
-                is_clear &= excess < -_TIE * norms[j] * norms[column]
-        if is_solved:
-            return is_clear
-        _sweep(gram, p, positive, 2 + 2 * attempt, net)
-    return False
-
-
+@interruptible
 @kernel
 def descend(
     products: Floats3,
@@ -134,36 +145,51 @@ def descend(
     l1_penalty: float,
     l2_penalty: float,
     positive: bool,
-    start: Floats2,
+    tol: float,
+    max_iter: int,
+    rounding: float,
+    has_ridge_gap: bool,
+    states: Ints,
     coefficients: OutFloats3,
-    is_trusted: OutBools,
+    codes: OutInts,
 ) -> None:
-    """Coefficients for `GramSource.predict`, from the arrays of `Grams`."""
-    n_targets, width = start.shape
-    ones, vectors = p + n_targets, np.zeros((6, width))
-    net = _Net(
-        vectors[0], vectors[1], vectors[2], vectors[3], vectors[4],
-        np.zeros(width, np.int64), vectors[5], np.zeros((width + 1, width)),
-    )  # fmt: skip
-    beta, _, l1, l2, norms, _, _, _ = net
-    for split in range(is_trusted.size):
-        gram, mass = products[split], products[split, ones, ones]
-        is_sound = mass > 0
-        for j in range(ones):
-            # On unscaled columns, the scaler's work is done by the penalties.
-            l1[j] = mass * l1_penalty * np.sqrt(variance[split, j])
-            l2[j] = mass * l2_penalty * variance[split, j]
-            norms[j] = np.sqrt(magnitude[split, j])
-            is_sound &= l1[j] + norms[j] < np.inf
+    """Coefficients for `GramSource.predict`, from the arrays of `Grams`.
+
+    By split, `states` seed the order of the columns, which is cyclic for zero.
+    """
+    n_targets, width = coefficients.shape[1:]
+    ones, vectors, gram = p + n_targets, np.ones((4, width)), np.zeros((width, width))
+    beta, pulls, per_curvature, factors = vectors[0], vectors[1], vectors[2], vectors[3]
+    active = np.empty(width, np.int64)
+    for split in range(codes.size):
+        mass, code = products[split, ones, ones], TRUSTED
+        l1, l2, is_sound = mass * l1_penalty, mass * l2_penalty, mass > 0
+        for j in range(p):
+            factors[j] = 1 / np.sqrt(variance[split, j])
+        for i in range(ones):
+            for j in range(width):
+                gram[i, j] = products[split, i, j] * factors[i] * factors[j]
+        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive)
         for target in range(n_targets):
             column = p + target
-            copy(start, target * width, beta, 0, width)
-            is_sound &= magnitude[split, column] <= MAX_AMPLIFICATION * gram[column, column]
-            is_sound = is_sound and _minimise(gram, p, column, positive, net)
+            squares, size = gram[column, column], magnitude[split, column]
+            is_sound &= size <= MAX_AMPLIFICATION * squares
+            for j in range(p):
+                least = _LEAST_SPREAD * magnitude[split, j] * factors[j] ** 2
+                cannot_enter = (gram[j, j] + least * _LEAST_SPREAD * 100) * squares < l1 * l1
+                is_sound &= (gram[j, j] + l2 >= least and least < np.inf) or cannot_enter
+                per_curvature[j] = 1 / (gram[j, j] + l2)
+            if not is_sound:
+                break
+            gap = _minimise(net, p, column, tol, max_iter, states[split], has_ridge_gap)
+            if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
+                code = STOPS_BY_ROUNDING
+            elif gap > tol * squares and code == TRUSTED:
+                code = UNCONVERGED
             intercept = origin[column] + shift[split, column]
             for j in range(p):
-                coefficients[split, target, j] = beta[j]
-                intercept -= shift[split, j] * beta[j]
+                coefficients[split, target, j] = beta[j] * factors[j]
+                intercept -= shift[split, j] * beta[j] * factors[j]
             coefficients[split, target, ones] = intercept
             is_sound &= abs(intercept) < np.inf
-        is_trusted[split] = is_sound
+        codes[split] = code if is_sound else CANCELS

@@ -1,8 +1,7 @@
 """The exact fast path of `LinearDiscriminantAnalysis`.
 
 The cross-products of the columns with the classes' indicators hold the class means. Taking
-their scatter from the total leaves the pooled covariance, which is divided by the number of
-rows, as scikit-learn does from version 1.9 on.
+their scatter from the total leaves the pooled covariance.
 """
 
 import numbers
@@ -14,6 +13,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
+from fastresample._sklearn import DISCRIMINANT_SVD_SUBTRACTS_CLASSES
 from fastresample._task import Task
 from fastresample._types import NO_FLOATS, Array, Bools, Floats3
 from fastresample.fitters._class_scores import ROUNDING, doubt_close_calls, write_outputs
@@ -83,6 +83,7 @@ class Discriminant(FastPath):
         recipe, truth = recipes[0], task.truth
         self._solver, self._tol = recipe.params["solver"], float(recipe.params["tol"])
         self._shrinkage, self._priors = float(recipe.params["shrinkage"] or 0), given_priors(recipe)
+        self._subtracts_classes = self._solver == "svd" and DISCRIMINANT_SVD_SUBTRACTS_CLASSES
         self._is_binary = truth.classes.size == 2
         # The other solvers measure from the origin, which adds one term to all of a row's scores.
         self._is_centred = self._solver == "svd" or recipe.centres or self._is_binary
@@ -123,7 +124,8 @@ class Discriminant(FastPath):
         else:
             offset = -(source.origin + grams.shift)[:, :p]
         means -= offset[:, None]
-        products[:, :p, p:ones] = (means * n_rows[:, None]).transpose(0, 2, 1)
+        divisor = n_rows - source.n_targets * self._subtracts_classes
+        products[:, :p, p:ones] = (means * divisor[:, None]).transpose(0, 2, 1)
         grams.shift[:, :p] += offset
         grams.shift[:, p:ones], grams.magnitude[:, p:ones] = -source.origin[p:ones], 0.0
         coefficients, is_trusted = self._solve(grams)

@@ -1,17 +1,20 @@
-"""The fast path of `Lasso` and `ElasticNet`: it reaches the optimum that they approach."""
+"""The fast path of `Lasso` and `ElasticNet`: it makes their sweeps, and stops with them."""
 
+import copy
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
+from sklearn.utils import check_random_state
 
 from fastresample._predictions import Predictions
+from fastresample._rng import random_bits
 from fastresample._rows import RowSets
+from fastresample._sklearn import DESCENT_HAS_RIDGE_GAP
 from fastresample._task import Task
-from fastresample._types import Bools, Floats2, Floats3, Ints
-from fastresample.fitters._by_universe import ByUniverse
+from fastresample._types import Ints
 from fastresample.fitters._coordinate_descent import descend
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -22,9 +25,11 @@ from fastresample.fitters._fast_path import (
     Rule,
     Rules,
     at_least,
+    half_precision_obstacle,
     one_of,
 )
-from fastresample.fitters._gram import Grams, GramSource, width_obstacle
+from fastresample.fitters._gram import GramSource, width_obstacle
+from fastresample.fitters._verdicts import Verdicts
 from fastresample.splitters._block import Block
 
 _MOST_COLUMNS = 200
@@ -51,52 +56,59 @@ class ElasticNetPath(FastPath):
         ElasticNet: {**_LASSO, "l1_ratio": _SHARE},
     }
     method = "coordinate descent on shared cross-products"
-    doubt = "collinear columns leave its optimum in doubt; drop them, or lower l1_ratio"
+    doubt = "a column varies far less in the training set than in all rows, or not at all"
+    other_doubts = ("tol is so small that rounding decides where the solver stops; raise it",)
     swept = ("alpha",)
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        return width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
+        too_wide = width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
+        return too_wide or half_precision_obstacle(task)
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
         return "equivalent"
 
+    @classmethod
+    def is_random(cls, recipe: Recipe) -> bool:
+        return recipe.params["selection"] == "random" and recipe.params["random_state"] is None
+
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         recipe, params = recipes[0], recipes[0].params
         self._alphas = [float(each.params["alpha"]) for each in recipes]
-        self._l1_ratio, self._positive = float(params.get("l1_ratio", 1)), bool(params["positive"])
+        self._l1_ratio = float(params.get("l1_ratio", 1))
+        self._settings = (
+            bool(params["positive"]), float(params["tol"]), int(params["max_iter"]),
+            task.matrix.rounding,
+        )  # fmt: skip
+        self._seed, self._state = seed if self.is_random(recipe) else None, 0
+        if params["selection"] == "random" and self._seed is None:
+            generator = check_random_state(copy.deepcopy(params["random_state"]))
+            self._state = int(generator.randint(2**31 - 1)) or 1
         self._source = GramSource(
             task.matrix.values, task.truth.values, task.fit_weights,
             bool(params["fit_intercept"]), recipe.centres, recipe.scales,
         )  # fmt: skip
-        self._optima = ByUniverse[dict[float, Floats2]]()
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
-        starts = self._optima.get(block.universe, self._starts)
-        is_trusted = np.empty((len(into), len(block)), bool)
-        for start, stop, grams in self._source.chunks(block):
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
+        source, states = self._source, self._states(block)
+        codes = np.empty((len(into), len(block)), np.int64)
+        for start, stop, grams in source.chunks(block):
             asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
-            for alpha, predictions, verdicts in zip(self._alphas, into, is_trusted, strict=True):
-                coefficients, verdicts[start:stop] = self._solve(grams, alpha, starts[alpha])
-                self._source.predict(coefficients, asked, predictions["values"][entries])
-        return list(is_trusted)
+            coefficients = np.zeros((stop - start, source.n_targets, source.origin.size))
+            for alpha, predictions, own in zip(self._alphas, into, codes, strict=True):
+                descend(
+                    grams.products, grams.shift, grams.magnitude, grams.variance, source.origin,
+                    source.n_features, alpha * self._l1_ratio, alpha * (1 - self._l1_ratio),
+                    *self._settings, DESCENT_HAS_RIDGE_GAP, states[start:stop], coefficients,
+                    own[start:stop],
+                )  # fmt: skip
+                source.predict(coefficients, asked, predictions["values"][entries])
+        return list(codes)
 
-    def _starts(self, universe: Ints) -> dict[float, Floats2]:
-        """The optima on the universe, each found from that of the next larger alpha."""
-        grams, optima = self._source.of(Block.whole(universe)), {}
-        optimum = np.zeros((self._source.n_targets, self._source.origin.size))
-        for alpha in sorted(set(self._alphas), reverse=True):
-            coefficients, is_trusted = self._solve(grams, alpha, optimum)
-            optimum = optima[alpha] = coefficients[0] if is_trusted[0] else optimum
-        return optima
-
-    def _solve(self, grams: Grams, alpha: float, start: Floats2) -> tuple[Floats3, Bools]:
-        coefficients = np.zeros((len(grams.products), *start.shape))
-        is_trusted = np.ones(len(coefficients), bool)
-        descend(
-            grams.products, grams.shift, grams.magnitude, grams.variance, self._source.origin,
-            self._source.n_features, alpha * self._l1_ratio, alpha * (1 - self._l1_ratio),
-            self._positive, start, coefficients, is_trusted,
-        )  # fmt: skip
-        return coefficients, is_trusted
+    def _states(self, block: Block) -> Ints:
+        if self._seed is None:
+            return np.full(len(block), self._state)
+        numbers: Any = np.arange(block.first, block.first + len(block))
+        states: Ints = (random_bits(self._seed, numbers) >> 33).astype(np.int64) | 1
+        return states

@@ -20,7 +20,7 @@ from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import Doubts, as_codes, in_words
+from fastresample.fitters._verdicts import Doubts, as_codes, in_words, warn_of_unconverged
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
@@ -50,21 +50,10 @@ class PreparedPaths:
     """One instance of a path for each family of candidates that can share work."""
 
     def __init__(self, routes: Sequence[Route], task: Task, seed: int) -> None:
-        families: dict[Any, list[int]] = {}
-        for candidate, (path, recipe) in enumerate(routes):
-            fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
-            family = (
-                recipe.estimator_type,
-                recipe.centres,
-                recipe.scales,
-                _state(recipe.steps),
-                *fixed,
-            )
-            families.setdefault(family, []).append(candidate)
-        self.task, self.n_candidates = task, len(routes)
+        self.task, self.routes = task, routes
         self.families: list[tuple[FastPath | AfterSteps, list[int]]] = []
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-            for members in families.values():
+            for members in families_of(routes):
                 recipes = [routes[member][1] for member in members]
                 path = routes[members[0]][0]
                 if recipes[0].steps is None:
@@ -79,7 +68,7 @@ class PreparedPaths:
 
         `are_ranked` tells whether the order of the rows' scores may matter too.
         """
-        results: list[Any] = [None] * self.n_candidates
+        results: list[Any] = [None] * len(self.routes)
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
             if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
@@ -93,11 +82,24 @@ class PreparedPaths:
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
                 by_split, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
                 codes = as_codes(by_split)
+                if codes.any():
+                    recipe = self.routes[member][1]
+                    warn_of_unconverged(codes, recipe.estimator_type, recipe.params)
                 if are_ranked:
                     doubt_tied_ranks(path.marks, query, predictions, codes)
                 own = in_words(codes, (path.doubt, *path.other_doubts)) if codes.any() else {}
                 results[member] = _PartlyFitted.of(predictions, len(block), own, is_needed)
         return results
+
+
+def families_of(routes: Sequence[Route]) -> list[list[int]]:
+    """The positions of the candidates that differ only in what their path sweeps."""
+    families: dict[Any, list[int]] = {}
+    for candidate, (path, recipe) in enumerate(routes):
+        fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
+        family = recipe.estimator_type, recipe.centres, recipe.scales, _state(recipe.steps), *fixed
+        families.setdefault(family, []).append(candidate)
+    return list(families.values())
 
 
 def _state(steps: Any) -> bytes | int:

@@ -22,6 +22,14 @@ class NoFastPath(Exception):
     """Its text says why, and what would unlock a path."""
 
 
+class Mismatch(NoFastPath):
+    """The path does not do what the installed scikit-learn does."""
+
+
+class CostOfVersion(NoFastPath):
+    """The path would run on a scikit-learn that it was tested with."""
+
+
 @dataclass(frozen=True)
 class Recipe:
     """A scikit-learn estimator, alone or after a StandardScaler.
@@ -78,6 +86,13 @@ def target_precision_obstacle(task: Task) -> str | None:
     return None
 
 
+def half_precision_obstacle(task: Task) -> str | None:
+    """For solvers whose paths allow for float32 at the least."""
+    if task.matrix.rounding > np.finfo(np.float32).eps:
+        return "X is float16, whose rounding the fast path lacks; pass float32 or float64"
+    return None
+
+
 Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
@@ -113,7 +128,7 @@ class FastPath(ABC):
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
-        """Whether the fit depends on random draws: it is then not checked against a real fit,
+        """Whether the fit depends on random draws: it is then spared the check,
         and unless ``engine="fast"`` a fixed random_state asks for scikit-learn's own draws."""
         return False
 

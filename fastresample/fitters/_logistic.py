@@ -1,20 +1,32 @@
-"""The fast path of `LogisticRegression`: it reaches the optimum that the solvers approach."""
+"""The fast path of `LogisticRegression`: it takes the solver's own steps, and stops with it."""
 
 import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, NamedTuple
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils.class_weight import compute_class_weight
 
+from fastresample._interrupts import haltable
 from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._simd import padded
+from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
 from fastresample._task import Task
-from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints
-from fastresample.fitters._by_universe import ByUniverse
-from fastresample.fitters._class_scores import doubt_close_calls, write_outputs
+from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints2
+from fastresample.fitters._class_scores import round_as_single, write_outputs
+from fastresample.fitters._drift import (
+    DRIFT_IN_A_CONTEST,
+    DRIFTS,
+    SHAKES,
+    SINGLE_ROUNDING,
+    bound_drift,
+    harmless_drift,
+    judge_drifts,
+    shaking,
+    widen_drifts,
+)
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
@@ -24,24 +36,26 @@ from fastresample.fitters._fast_path import (
     Rule,
     Rules,
     at_least,
+    half_precision_obstacle,
     one_of,
 )
-from fastresample.fitters._gram import defining_rows, linear_values, without_constant_columns
-from fastresample.fitters._logistic_solver import LAST_STEP
-from fastresample.fitters._logistic_splits import fit_splits, standardise
-from fastresample.fitters._tied_ranks import is_discrete, restore_ties
-from fastresample.fitters._verdicts import Verdicts, as_codes
+from fastresample.fitters._lbfgs import follow_lbfgs
+from fastresample.fitters._logistic_loss import ASTRAY, CONVERGED, OUT_OF_STEPS
+from fastresample.fitters._logistic_splits import split_fitter
+from fastresample.fitters._newton import follow_cholesky, follow_newton_cg
+from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._tiles import TILE_ROWS
+from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED, Verdicts
 from fastresample.splitters._block import Block
 
-_FEW_COEFFICIENTS = 256
-"""Beyond it, the Hessians on all rows cost as much as several of scikit-learn's fits."""
-_MOST_COEFFICIENTS = 640
-_LEFT_OF_START = 6 * LAST_STEP
-"""In a decision value, where a rare level's standardised column magnifies it."""
-
-
-def _count_coefficients(task: Task) -> int:
-    return int((task.truth.classes.size - 1) * (task.matrix.values.shape[1] + 1))
+_MOST_HESSIAN_ROWS = 640
+_ROWS_AT_ONCE = 1 << 17
+_SOLVERS = {
+    "lbfgs": split_fitter(follow_lbfgs, keeps_shares=False),
+    "newton-cg": split_fitter(follow_newton_cg, keeps_shares=True),
+    "newton-cholesky": split_fitter(follow_cholesky, keeps_shares=True),
+}
+_UNSHAKEN = np.empty((0, TILE_ROWS))
 
 
 def _is_class_weight(given: Any) -> bool:
@@ -50,123 +64,133 @@ def _is_class_weight(given: Any) -> bool:
     return one_of(None, "balanced").accepts(given)
 
 
-class _Start(NamedTuple):
-    """The fit on one universe, by strength of the penalty. NaN where it has no optimum."""
-
-    counts: Floats
-    optima: Floats2
-    curvatures: Floats2
-    factors: Floats3
-    class_weights: Floats
+def _is_inverse_strength(given: Any) -> bool:
+    return float(given) > 0 if isinstance(given, numbers.Real) else one_of(UNSET).accepts(given)
 
 
 class Logistic(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
         LogisticRegression: {
-            "penalty": one_of("deprecated", "l2", None),
-            "C": Rule(lambda C: isinstance(C, numbers.Real) and float(C) > 0, "a positive number"),
+            "alpha": at_least(0),
+            "C": Rule(_is_inverse_strength, "a positive number"),
+            "penalty": one_of(UNSET, "l2", None),
             "l1_ratio": Rule(one_of(0, 0.0, None).accepts, "0"),
-            "dual": one_of(False),
+            "dual": Rule(one_of(False, UNSET).accepts, "False"),
             "tol": at_least(0),
             "fit_intercept": FLAG,
             "intercept_scaling": IGNORED,
             "class_weight": Rule(_is_class_weight, "None, 'balanced' or a dict of weights"),
             "random_state": IGNORED,
-            "solver": one_of("lbfgs", "newton-cg", "newton-cholesky"),
+            "solver": one_of("auto", *_SOLVERS),
             "max_iter": at_least(1, numbers.Integral),
             "verbose": IGNORED,
             "warm_start": FLAG,
             "n_jobs": IGNORED,
         }
     }
-    method = "quasi-Newton steps from the fit on all rows"
-    doubt = "the classes are separable or X is ill-conditioned; scale X or lower C"
-    swept = ("C",)
+    method = "the solver's own steps, compiled"
+    doubt = "rounding decides where its solver stops; scale X, or strengthen the penalty"
+    other_doubts = (
+        "its solver stalls, or meets a singular Hessian; scale X, or strengthen the penalty",
+        "a class has no weight in the training set",
+        "rounding decides whether the scaler takes a column to be constant",
+    )
+    swept = ("C", "alpha")
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        n_coefficients = _count_coefficients(task)
-        most = min(max(task.n_rows // 3, _FEW_COEFFICIENTS), _MOST_COEFFICIENTS)
-        if n_coefficients > most:
+        if logistic_strength(recipe.params) is None:
+            return "LogisticRegression has both C and alpha; set one of them"
+        size = (task.truth.classes.size - 1) * (task.matrix.values.shape[1] + 1)
+        if recipe.params["solver"] == "newton-cholesky" and size > _MOST_HESSIAN_ROWS:
             return (
-                f"with {task.n_rows:,} rows the fast path takes {most} coefficients, "
-                f"not {n_coefficients:,}"
+                f"with 'newton-cholesky' the fast path takes {_MOST_HESSIAN_ROWS} coefficients, "
+                f"not {size:,}; with 'lbfgs' it takes any number"
             )
         try:
             _class_weights(recipe, task)
         except ValueError:
             return "class_weight names a label that y lacks"
-        return None
-
-    @classmethod
-    def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
-        is_large = _count_coefficients(task) > _FEW_COEFFICIENTS
-        return 10 if is_large else super().fewest_fits(recipe, task)
+        return half_precision_obstacle(task)
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
         return "equivalent"
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        recipe, X = recipes[0], task.matrix.values
-        strengths = [
-            0.0 if each.params["penalty"] is None else 1 / float(each.params["C"])
-            for each in recipes
-        ]
-        falling = sorted(set(strengths), reverse=True)
-        self._levels = [falling.index(strength) for strength in strengths]
-        self._n_levels, self._n_classes = len(falling), task.truth.classes.size
-        intercept = bool(recipe.params["fit_intercept"])
-        is_centred = intercept or recipe.centres
-        X = without_constant_columns(X) if is_centred else X
-        self._table = np.zeros((len(X), padded(X.shape[1] + 1)))
-        units = np.zeros((2, X.shape[1]))
-        standardise(X, is_centred, self._table, units)
-        self._problem = (
-            self._table, units, task.truth.codes, task.fit_weights, _class_weights(recipe, task),
-            intercept, recipe.centres, recipe.scales, np.array(falling),
+        recipe, params, n_classes = recipes[0], recipes[0].params, task.truth.classes.size
+        strengths = [logistic_strength(each.params) or 0.0 for each in recipes]
+        self._strengths = np.array(sorted(set(strengths)))
+        self._levels = self._strengths.searchsorted(strengths).tolist()
+        X, n_features = task.matrix.values, task.matrix.values.shape[1]
+        self._table = np.zeros((len(X), padded(n_features + bool(params["fit_intercept"]))))
+        self._n_columns = n_features + bool(params["fit_intercept"])
+        self._table[:, :n_features], self._table[:, n_features : self._n_columns] = X, 1.0
+        self._n_outputs = 1 if n_classes == 2 else n_classes
+        self._solver = _SOLVERS[logistic_solver(params)]
+        self._settings = (
+            self._table, n_features, self._n_columns, recipe.centres, recipe.scales,
+            task.truth.codes, task.fit_weights, _class_weights(recipe, task),
+            self._strengths, float(params["tol"]), int(params["max_iter"]),
         )  # fmt: skip
-        self._is_discrete = is_discrete(X)
-        self._start = ByUniverse[_Start]()
+        self._is_single = task.matrix.is_low_precision
+        self._predicts_single = self._is_single and logistic_keeps_float32(logistic_solver(params))
+        is_contest = self._strengths.size > 1 and not self._is_single
+        self._harmless = DRIFT_IN_A_CONTEST if is_contest else harmless_drift(task.n_rows)
+        self.marks = fingerprints(task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        start = self._start.get(block.universe, self._fit_universe)
-        coefficients, is_trusted = self._fit(block, start, False)
-        codes = as_codes(is_trusted)
-        decisions = np.empty((query.rows.size, coefficients.shape[2]))
+        decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
+        codes = np.empty((len(block), self._strengths.size), np.int64)
+        needs = self._harmless if into[0].keys() - {"labels"} else np.inf, "labels" in into[0]
+        step = max(1, _ROWS_AT_ONCE // block.universe.size)
+        for start in range(0, len(block), step):
+            stop = min(start + step, len(block))
+            train, entries = block.part(start, stop).train, slice(*query.offsets[[start, stop]])
+            judged = self._fit_and_judge(train, query.part(start, stop), needs)
+            decisions[:, entries], codes[start:stop] = judged
         for level, predictions in zip(self._levels, into, strict=True):
-            linear_values(self._table, coefficients[level], query.rows, query.offsets, decisions)
-            # A tie would be broken by what is left of the start, which has seen the test rows.
-            if self._is_discrete and predictions.keys() - {"labels"}:
-                restore_ties(decisions, query, _LEFT_OF_START)
-            write_outputs(decisions, predictions)
-            doubt_close_calls(decisions, query.offsets, LAST_STEP, codes[level])
-        return [codes[level] for level in self._levels]
+            write_outputs(decisions[level], predictions)
+            if self._predicts_single and "probabilities" in predictions:
+                round_as_single(decisions[level], predictions["probabilities"])
+        return [codes[:, level].copy() for level in self._levels]
 
-    def _fit_universe(self, universe: Ints) -> _Start:
-        n_rows, width = self._table.shape
-        size = (self._n_classes - 1) * width
-        start = _Start(
-            np.bincount(universe, minlength=n_rows).astype(np.float64),
-            np.full((self._n_levels, size), np.nan),
-            np.empty((self._n_levels, size * self._n_classes * width // 2)),
-            np.empty((self._n_levels, size + 1, size)),
-            np.ones(self._n_classes),
-        )
-        self._fit(Block.whole(universe), start, True)
-        return start
+    def _fit_and_judge(
+        self, train: RowSets, query: RowSets, needs: tuple[float, bool]
+    ) -> tuple[Floats3, Ints2]:
+        is_wanted = np.ones((len(train), self._strengths.size), bool)
+        decisions, endings, strains = self._fit(train, query, is_wanted, _UNSHAKEN)
+        codes = np.empty_like(endings)
+        judge_drifts(decisions, query.offsets, bound_drift(strains), *needs, codes)
+        if not (codes.any() or endings.any() or self._is_single):
+            return decisions, codes
 
-    def _fit(self, block: Block, start: _Start, is_universe: bool) -> tuple[Array, Array]:
-        """Coefficients and verdicts, by strength and split."""
-        shape = (1 if self._n_classes == 2 else self._n_classes, self._table.shape[1])
-        coefficients = np.zeros((self._n_levels, len(block), *shape))
-        is_trusted = np.zeros(coefficients.shape[:2], bool)
-        defining = defining_rows(block)
-        fit_splits(
-            *self._problem, start.counts, block.is_complement, defining.rows, defining.offsets,
-            is_universe, *start[1:], coefficients.reshape(-1, *shape), is_trusted.reshape(-1),
+        is_open = ((codes != TRUSTED) | self._is_single) & (endings < ASTRAY)
+        drifts = np.where(is_open, 0.0, bound_drift(strains))
+        for size, least_strain in SHAKES:
+            if (is_shaken := is_open & (strains >= least_strain)).any():
+                shakes = shaking(max(size, SINGLE_ROUNDING * self._is_single), self._n_columns)
+                others, other_endings, _ = self._fit(train, query, is_shaken, shakes)
+                measured = drifts.copy()
+                widen_drifts(decisions, others, query.offsets, measured)
+                drifts[is_shaken] = np.where(other_endings == endings, measured, np.inf)[is_shaken]
+                judge_drifts(decisions, query.offsets, drifts, *needs, codes)
+                is_open &= codes != DRIFTS
+        codes[(endings == OUT_OF_STEPS) & (codes == TRUSTED)] = UNCONVERGED
+        return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are doubts too.
+
+    def _fit(
+        self, train: RowSets, query: RowSets, is_wanted: Array, shakes: Floats2
+    ) -> tuple[Floats3, Ints2, Array]:
+        """Decision values by strength; endings and strains by split and strength."""
+        endings, strains = np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape)
+        decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
+        n_steps = 8 * train.rows.size * self._n_columns * self._n_outputs * self._strengths.size
+        haltable(self._solver, n_steps)(
+            *self._settings, shakes, self._is_single and shakes.size > 0,
+            train.rows, train.offsets, query.rows, query.offsets, decisions, endings, strains,
         )  # fmt: skip
-        return coefficients, is_trusted
+        return decisions, endings, strains
 
 
 def _class_weights(recipe: Recipe, task: Task) -> Floats:

@@ -1,166 +1,157 @@
-"""Derivatives of the penalised multinomial log-loss.
+"""The penalised log-loss as scikit-learn's solvers see it: per unit of weight.
 
-Class 0 is the reference: the parameters are one padded row of coefficients for each other
-class, laid end to end. The Hessian is then regular, and two classes are a special case.
+The parameters are one padded row of coefficients for each class, or a single row for two.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from fastresample._jit import helper, inlined
+import numpy as np
+
+from fastresample._jit import borrowing, helper, uncounted
 from fastresample._simd import (
     LANES,
     add,
     divide,
     exponential,
-    lane_sums,
+    folded_product,
+    folded_sum,
+    lane_sum,
     load,
+    load_line,
+    logarithm,
     maximum,
     multiply,
     multiply_add,
     splat,
-    splat_at,
+    splat_line,
     store,
     subtract,
 )
-from fastresample._types import Floats, Floats3, OutFloats, OutFloats2, OutFloats3, OutInts
-from fastresample.fitters._cholesky import factorise
-from fastresample.fitters._gram import add_outer_products
+from fastresample._types import Bools, Floats, Floats3, OutFloats, OutFloats3
+from fastresample.fitters._tiles import CLASSES, TILE_ROWS, WEIGHTS, add_rows, combine_columns
 
-ROWS_PER_PASS = 64
-"""Few enough to stay in the first cache between their two uses."""
+CONVERGED, OUT_OF_STEPS, ASTRAY = 0, 1, 2
+"""How a solver ends. Astray, scikit-learn's takes some way out that ours does not follow."""
 
-
-class Sample(NamedTuple):
-    """Distinct rows, copied together and padded with weightless ones to a multiple of `LANES`."""
-
-    rows: OutFloats2
-    codes: OutInts
-    weights: OutFloats
-    shares: OutFloats2
-    """Room for one pass's probabilities, classes × rows."""
-    picked: OutFloats3
-    """Room for some of one pass's rows, plain and weighted."""
+_CERTAIN_MISS = 80.0
+"""Log-odds beyond which the loss is linear. A product of eight such odds does not overflow."""
 
 
-@helper
-def _probabilities(rows: OutFloats2, start: int, n: int, theta: Floats, out: OutFloats2) -> None:
-    """Of `n` rows from `start`, for each class but the reference."""
-    n_classes, width = out.shape[0], rows.shape[1]
-    for i in range(0, n, LANES):
-        at = (start + i) * width
-        for k in range(1, n_classes):
-            a = b = c = d = splat(0.0)
-            for j in range(0, width, LANES):
-                lanes = load(theta, (k - 1) * width + j)
-                a = multiply_add(load(rows, at + j), lanes, a)
-                b = multiply_add(load(rows, at + width + j), lanes, b)
-                c = multiply_add(load(rows, at + 2 * width + j), lanes, c)
-                d = multiply_add(load(rows, at + 3 * width + j), lanes, d)
-            store(out, k * ROWS_PER_PASS + i, lane_sums(a, b, c, d))
-    if n_classes == 2:
-        for at in range(ROWS_PER_PASS, ROWS_PER_PASS + n, LANES):
-            odds = exponential(load(out, at))
-            store(out, at, divide(odds, add(odds, splat(1.0))))
-        return
-    for i in range(0, n, LANES):
-        places = range(ROWS_PER_PASS + i, out.size, ROWS_PER_PASS)
-        highest = splat(0.0)
-        for at in places:
-            highest = maximum(highest, load(out, at))
-        total = exponential(subtract(splat(0.0), highest))
-        for at in places:
-            odds = exponential(subtract(load(out, at), highest))
-            store(out, at, odds)
-            total = add(total, odds)
-        per_total = divide(splat(1.0), total)
-        for at in places:
-            store(out, at, multiply(load(out, at), per_total))
-
-
-@inlined
-def _coupling(n_classes: int) -> float:
-    """With many classes the penalty falls on each one's distance from the mean of all."""
-    return 1 / n_classes if n_classes > 2 else 0.0
+class Problem(NamedTuple):
+    tiles: Floats3
+    n_columns: int
+    """With the intercept's."""
+    penalty: OutFloats
+    """By parameter."""
+    per_mass: float
+    halt: Bools
+    """Once it is set, the loss is NaN, which ends every solver."""
+    is_plain: bool
+    """Whether all weights are 0 or 1, so that one logarithm serves many rows."""
+    is_single: bool
+    """Whether the loss is rounded to float32."""
+    shares: OutFloats3
+    """The latest probabilities, by tile if there is room: of each class, or the wrong of two."""
 
 
 @helper
-def find_gradient(sample: Sample, penalty: Floats, theta: Floats, gradient: OutFloats) -> None:
-    rows, codes, weights, shares, _ = sample
-    n_classes, width = shares.shape[0], rows.shape[1]
-    for j in range(0, width, LANES):
-        mean = splat(0.0)
-        for at in range(j, theta.size, width):
-            mean = multiply_add(splat(_coupling(n_classes)), load(theta, at), mean)
-        for at in range(j, theta.size, width):
-            store(gradient, at, multiply(load(penalty, j), subtract(load(theta, at), mean)))
-    for start in range(0, rows.shape[0], ROWS_PER_PASS):
-        n = min(ROWS_PER_PASS, rows.shape[0] - start)
-        _probabilities(rows, start, n, theta, shares)
-        for k in range(1, n_classes):
-            residuals, own_codes, own_weights = shares[k], codes[start:], weights[start:]
-            for i in range(n):
-                residuals[i] = (residuals[i] - (own_codes[i] == k)) * own_weights[i]
-        for i in range(0, n, LANES):
-            for k in range(1, n_classes):
-                at, own = (start + i) * width, k * ROWS_PER_PASS + i
-                a, b = splat_at(shares, own), splat_at(shares, own + 1)
-                c, d = splat_at(shares, own + 2), splat_at(shares, own + 3)
-                for j in range(0, width, LANES):
-                    total = multiply(a, load(rows, at + j))
-                    total = multiply_add(b, load(rows, at + width + j), total)
-                    total = multiply_add(c, load(rows, at + 2 * width + j), total)
-                    total = multiply_add(d, load(rows, at + 3 * width + j), total)
-                    place = (k - 1) * width + j
-                    store(gradient, place, add(total, load(gradient, place)))
+def new_problem(
+    halt: Bools, tiles: Floats3, n_columns: int, n_outputs: int, is_single: bool, keeps_shares: bool
+) -> Problem:
+    mass, is_plain = 0.0, True
+    for tile in range(len(tiles)):
+        for i in range(TILE_ROWS):
+            weight = tiles[tile, WEIGHTS, i]
+            mass, is_plain = mass + weight, is_plain & (weight * weight == weight)
+    return Problem(
+        tiles, n_columns, np.zeros(n_outputs * (tiles.shape[1] - 2)), 1 / mass, halt,
+        is_plain, is_single, np.empty((len(tiles) if keeps_shares else 1, n_outputs, TILE_ROWS)),
+    )  # fmt: skip
 
 
-@helper
-def add_curvature(
-    sample: Sample, theta: Floats, sign: float, negligible: float, curvature: OutFloats3
-) -> None:
-    """The loss's Hessian, as one lower triangle for each pair of classes.
-
-    It only steers the search, so a row is left out where its factor is `negligible`, as most
-    are in a model that fits well.
-    """
-    rows, _, weights, shares, picked = sample
-    n_classes, width, plain, weighted = shares.shape[0], rows.shape[1], picked[0], picked[1]
-    for start in range(0, rows.shape[0], ROWS_PER_PASS):
-        n = min(ROWS_PER_PASS, rows.shape[0] - start)
-        _probabilities(rows, start, n, theta, shares)
-        pair = 0
-        for k in range(1, n_classes):
-            for other in range(1, k + 1):
-                n_picked = 0
-                for i in range(n):
-                    bend = weights[start + i] * shares[k, i] * ((k == other) - shares[other, i])
-                    if abs(bend) <= negligible:
-                        continue
-                    for j in range(0, width, LANES):
-                        lanes = load(rows, (start + i) * width + j)
-                        store(plain, n_picked * width + j, lanes)
-                        store(weighted, n_picked * width + j, multiply(splat(sign * bend), lanes))
-                    n_picked += 1
-                if n_picked:
-                    add_outer_products(plain, weighted, n_picked, curvature, pair * width * width)
-                pair += 1
+@uncounted
+def set_penalty(problem: Problem, strength: float, n_penalised: int) -> None:
+    for first in range(0, problem.penalty.size, problem.tiles.shape[1] - 2):
+        for j in range(n_penalised):
+            problem.penalty[first + j] = strength * problem.per_mass
 
 
-@helper
-def factorise_hessian(
-    curvature: Floats3, penalty: Floats, n_used: int, least_pivot: float, factor: OutFloats2
-) -> bool:
-    """Columns from `n_used` on are zero, and get a pivot that passes."""
-    width, size = penalty.size, factor.shape[1]
-    coupling, pair = _coupling(size // width + 1), 0
-    for left in range(0, size, width):
-        for top in range(0, left + 1, width):
-            for i in range(width):
-                for j in range(i):
-                    value = curvature[pair, i, j]
-                    factor[top + i, left + j] = factor[top + j, left + i] = value
-                ridge = penalty[i] * ((top == left) - coupling)
-                filler = 1 + 2 * least_pivot if top == left and i >= n_used else 0.0
-                factor[top + i, left + i] = curvature[pair, i, i] + ridge + filler
-            pair += 1
-    return factorise(factor, size, least_pivot)
+@borrowing
+def _of_two(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> Any:
+    """Add one tile's part to the gradient, and give its weighted loss, by lane."""
+    tiles, n_columns, shares = problem.tiles, problem.n_columns, problem.shares
+    at, end = tile * tiles.shape[1] * TILE_ROWS, (tile + 1) * tiles.shape[1] * TILE_ROWS
+    one, weights = splat_line(1.0), load_line(tiles, end + WEIGHTS * TILE_ROWS)
+    signs = multiply_add(splat_line(-2.0), load_line(tiles, end + CLASSES * TILE_ROWS), one)
+    misses = multiply(signs, combine_columns(tiles, at, n_columns, theta, 0))
+    excess = maximum(subtract(misses, splat_line(_CERTAIN_MISS)), splat_line(0.0))
+    odds = exponential(subtract(misses, excess))
+    wrong = divide(odds, add(odds, one))
+    store(shares, min(tile, len(shares) - 1) * TILE_ROWS, wrong)
+    if problem.is_plain:
+        loss = logarithm(folded_product(multiply_add(odds, weights, one)))
+    else:
+        loss = folded_sum(multiply(logarithm(add(odds, one)), weights))
+    loss = add(loss, folded_sum(multiply(excess, weights)))
+    add_rows(tiles, at, n_columns, multiply(wrong, multiply(signs, weights)), gradient, 0)
+    return loss
+
+
+@borrowing
+def _is_class(classes: Any, k: int) -> Any:
+    distance = subtract(classes, splat_line(float(k)))
+    return maximum(splat_line(0.0), subtract(splat_line(1.0), multiply(distance, distance)))
+
+
+@borrowing
+def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> Any:
+    tiles, n_columns, shares = problem.tiles, problem.n_columns, problem.shares
+    at, end = tile * tiles.shape[1] * TILE_ROWS, (tile + 1) * tiles.shape[1] * TILE_ROWS
+    n_classes, width = shares.shape[1], tiles.shape[1] - 2
+    kept, highest = min(tile, len(shares) - 1) * n_classes * TILE_ROWS, splat_line(-np.inf)
+    classes = load_line(tiles, end + CLASSES * TILE_ROWS)
+    for k in range(n_classes):
+        scores = combine_columns(tiles, at, n_columns, theta, k * width)
+        highest = maximum(highest, scores)
+        store(shares, kept + k * TILE_ROWS, scores)
+    total = own = splat_line(0.0)
+    for k in range(n_classes):
+        lags = subtract(load_line(shares, kept + k * TILE_ROWS), highest)
+        odds, own = exponential(lags), multiply_add(_is_class(classes, k), lags, own)
+        total = add(total, odds)
+        store(shares, kept + k * TILE_ROWS, odds)
+    weights, per_total = load_line(tiles, end + WEIGHTS * TILE_ROWS), divide(splat_line(1.0), total)
+    loss = folded_sum(multiply(subtract(logarithm(total), own), weights))
+    for k in range(n_classes):
+        share = multiply(load_line(shares, kept + k * TILE_ROWS), per_total)
+        store(shares, kept + k * TILE_ROWS, share)
+        residuals = multiply(subtract(share, _is_class(classes, k)), weights)
+        add_rows(tiles, at, n_columns, residuals, gradient, k * width)
+    return loss
+
+
+@uncounted
+def find_loss(problem: Problem, theta: Floats, gradient: OutFloats) -> float:
+    tiles, _, penalty, per_mass, halt, _, is_single, shares = problem
+    total = splat(np.nan if halt[0] else 0.0)
+    gradient.fill(0.0)
+    for tile in range(len(tiles)):
+        if shares.shape[1] == 1:
+            total = add(total, _of_two(problem, tile, theta, gradient))
+        else:
+            total = add(total, _of_many(problem, tile, theta, gradient))
+    loss, squares = lane_sum(total) * per_mass, splat(0.0)
+    for j in range(0, theta.size, LANES):
+        pull = multiply(load(penalty, j), load(theta, j))
+        squares = multiply_add(pull, load(theta, j), squares)
+        store(gradient, j, multiply_add(splat(per_mass), load(gradient, j), pull))
+    return (float(np.float32(loss)) if is_single else loss) + 0.5 * lane_sum(squares)
+
+
+@uncounted
+def largest(vector: Floats) -> float:
+    """In size; NaN if any is."""
+    size = 0.0
+    for value in vector:
+        size = size if abs(value) <= size or size != size else abs(value)
+    return size

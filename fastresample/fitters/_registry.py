@@ -1,6 +1,7 @@
 """Find the fast path of an estimator, or the reason why it has none."""
 
 import importlib
+import inspect
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -8,12 +9,14 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fastresample._sklearn import has_callbacks, untested_version
 from fastresample._task import Task
 from fastresample.fitters._after_steps import StandIn
 from fastresample.fitters._estimators import fresh_copy, is_pairwise, last_step
 from fastresample.fitters._fast_path import (
     FLAG,
     IGNORED,
+    CostOfVersion,
     FastPath,
     Recipe,
     Rules,
@@ -46,6 +49,8 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     path = _path_of(final)
     params = _checked_params(final, path.rules[type(final)])
     recipe = Recipe(type(final), params)
+    if any(map(has_callbacks, [estimator, *steps])):
+        raise NoFastPath("it has callbacks, which only real fits call")
     if task.params:
         raise NoFastPath(
             "params holds fit arguments, which only the estimator itself can use; "
@@ -120,14 +125,22 @@ def _checked_params(estimator: Any, rules: Rules) -> dict[str, Any]:
         _PARAMETER_NAMES[kind] = list(estimator.get_params(deep=False))
     params = {name: getattr(estimator, name) for name in _PARAMETER_NAMES[kind]}
     for name, value in params.items():
+        if name in rules and rules[name].accepts(value):
+            continue
+        if untested_version() and _is_default(kind, name, value):
+            continue  # The check tells whether it matters.
         if name not in rules:
-            raise NoFastPath(f"the fast path does not know {_name(estimator)}'s {name}")
-        if not rules[name].accepts(value):
-            raise NoFastPath(
-                f"{_name(estimator)} has {name}={value!r:.40}; "
-                f"the fast path needs {rules[name].wanted}"
-            )
+            obstacle = CostOfVersion if untested_version() else NoFastPath
+            raise obstacle(f"the fast path does not know {_name(estimator)}'s {name}")
+        raise NoFastPath(
+            f"{_name(estimator)} has {name}={value!r:.40}; the fast path needs {rules[name].wanted}"
+        )
     return params
+
+
+def _is_default(kind: type, name: str, value: Any) -> bool:
+    parameter = inspect.signature(kind).parameters.get(name)
+    return parameter is not None and repr(parameter.default) == repr(value)
 
 
 def _name(estimator: Any) -> str:

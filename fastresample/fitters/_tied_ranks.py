@@ -1,6 +1,6 @@
 """Different rows that a model scores alike, as it does two levels of a factor with equal counts.
 
-Rounding, or what is left of a warm start, would put such rows in an order, and so move an AUC.
+Rounding would put such rows in an order, and so move an AUC.
 """
 
 import numpy as np
@@ -17,7 +17,7 @@ _SATURATED = 1e-5
 """Nearer to 1, probabilities meet by chance, and the paths round them as scikit-learn does."""
 
 
-def is_discrete(X: Floats2) -> bool:
+def _is_discrete(X: Floats2) -> bool:
     """Whether every column repeats its values. One that does not is enough to break the ties."""
     sample = X[:: -(-len(X) // _SAMPLED_ROWS)]
     for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
@@ -29,7 +29,7 @@ def is_discrete(X: Floats2) -> bool:
 
 def fingerprints(X: Floats2) -> Floats:
     """A number that tells each row from unequal ones; none unless X is discrete."""
-    if not is_discrete(X):
+    if not _is_discrete(X):
         return NO_FLOATS
     marks: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
     return marks
@@ -52,21 +52,6 @@ def doubt_tied_ranks(marks: Floats, query: RowSets, predictions: Predictions, co
             is_tied = (np.diff(values) < noise[1:]) & (np.diff(marks[order]) != 0)
             tied = splits[1:][is_tied & (splits[1:] == splits[:-1])]
             codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
-
-
-def restore_ties(decisions: Floats2, query: RowSets, error: float) -> None:
-    """Make a split's values equal where they are within `error`, or that share of their range."""
-    if not decisions.size:
-        return
-    flat, splits = decisions.reshape(-1), query.set_numbers().repeat(decisions.shape[1])
-    order = _by_split_and_value(splits, flat)
-    values = flat[order]
-    bounds = query.offsets * decisions.shape[1]
-    ranges = values[bounds[1:] - 1] - values[bounds[:-1].clip(max=values.size - 1)]
-    noise = error * np.minimum(ranges, 1)[splits]
-    is_first = np.append(True, ~(np.diff(values) <= noise[1:]) | (splits[1:] != splits[:-1]))
-    firsts = values[is_first][is_first.cumsum() - 1]
-    flat[order] = np.where(values - firsts <= noise, firsts, values)
 
 
 def _by_split_and_value(splits: Ints, values: Array) -> Ints:

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from fastresample._types import Array, Bools, Ints
+from fastresample._warnings import warn_times
 
 # A verdict is a code by split. A path's own doubts count up from 1; the shared checks' count down.
 TRUSTED, CLOSE_CALL, HUGE_SCORES, TIED_RANKS = 0, -1, -2, -3
+UNCONVERGED = -4
+"""Trusted too, but the estimator would warn that it ran out of iterations."""
 _SHARED = {
     CLOSE_CALL: "two classes score so nearly alike for some row that rounding chooses its label",
     HUGE_SCORES: "the class scores are so large that their rounding shows; scale X",
@@ -33,6 +37,18 @@ Verdicts: TypeAlias = Sequence[Bools | Ints | Doubts]
 def as_codes(verdict: Array) -> Ints:
     """A boolean verdict gives its untrusted splits the path's first doubt."""
     return (~verdict).astype(np.int64) if verdict.dtype == bool else verdict
+
+
+def warn_of_unconverged(codes: Ints, kind: type, params: Mapping[str, Any]) -> None:
+    """As the estimator would have. Those splits then count as trusted."""
+    is_unconverged = codes == UNCONVERGED
+    if count := np.count_nonzero(is_unconverged):
+        codes[is_unconverged] = TRUSTED
+        message = (
+            f"{kind.__name__} did not converge in max_iter="
+            f"{params['max_iter']} iterations; raise max_iter, or scale X."
+        )
+        warn_times(message, ConvergenceWarning, int(count))
 
 
 def in_words(codes: Ints, own_doubts: Sequence[str]) -> dict[int, str]:

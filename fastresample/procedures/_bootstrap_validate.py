@@ -106,7 +106,7 @@ def bootstrap_validate(
             model_for(
                 runner, name, [each], task, metrics,
                 seed=seed, engine=engine, n_splits=runner.planned(plan.design.n_splits),
-                on_error=on_error,
+                plan=plan, on_error=on_error,
             )
             for name, each in estimators.items()
         ]  # fmt: skip

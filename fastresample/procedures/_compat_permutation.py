@@ -77,11 +77,12 @@ def _observed_score(call: Call, shortcut: Shortcut, drawing: Drawing) -> Any:
         raise HandBack
     trial, work = Trial(), ((call["y"], pair) for pair in drawing)
     real = np.array(trial(_real_scores, call, work, 1))
-    done = None if trial.held else shortcut.run(drawing)
+    done = None if trial.has_trouble else shortcut.run(drawing)
     if done is None or 2 * done.is_sure.sum() < len(drawing):
         raise HandBack
     if not shortcut.agrees(done.values[done.is_sure, 0], real[done.is_sure]):
         raise HandBack
+    trial.release()
     return np.mean(real)
 
 

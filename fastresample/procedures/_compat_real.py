@@ -11,6 +11,7 @@ from sklearn.utils.parallel import Parallel, delayed
 
 from fastresample._sklearn import index_rows
 from fastresample._types import Ints
+from fastresample._warnings import DEPRECATIONS
 from fastresample.procedures._compat_shortcut import Call
 from fastresample.procedures._compat_splits import Pair
 
@@ -24,6 +25,11 @@ class Trial:
 
     def __init__(self) -> None:
         self.held: list[warnings.WarningMessage] = []
+
+    @property
+    def has_trouble(self) -> bool:
+        """Whether other splits may warn in their own ways. A deprecation is the same for all."""
+        return not all(issubclass(each.category, DEPRECATIONS) for each in self.held)
 
     def __call__(self, function: Callable[..., Any], /, *given: Any, **named: Any) -> Any:
         with warnings.catch_warnings(record=True) as caught:  # The user's filters still apply.

@@ -16,6 +16,7 @@ from fastresample._checks import check_choice
 from fastresample._features import has_rows
 from fastresample._predictions import Output, Predictions
 from fastresample._rows import RowSets, interleave
+from fastresample._sklearn import untested_version
 from fastresample._task import Task, make_task
 from fastresample._types import NO_FLOATS, Array, Bools, Ints
 from fastresample._warnings import collect_warnings
@@ -24,7 +25,14 @@ from fastresample.engine._pipeline import BLOCK_BYTES
 from fastresample.engine._pools import count_workers
 from fastresample.engine._scheduler import run_job
 from fastresample.fitters import _estimators
-from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
+from fastresample.fitters._check import Yardstick
+from fastresample.fitters._choice import (
+    ENGINE_MODES,
+    Model,
+    fast_model,
+    fast_routes,
+    warn_if_cost_of_version,
+)
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._paths import PATHS
@@ -66,7 +74,7 @@ class Shortcut:
         return drawing.is_plain and len(drawing) >= path.fewest_fits(recipe, self.task) - 2
 
     def agrees(self, ours: Array, real: Array) -> bool:
-        """An equivalent path has had its looser check already, or was asked for without one."""
+        """An equivalent path has had its own check already, or was asked for without one."""
         return not self.is_exact or np.allclose(ours, real, rtol=1e-7, atol=1e-9)
 
     def draw_seed(self) -> int:
@@ -203,6 +211,7 @@ def find_shortcut(call: Call, engine: Any, obstacle: str | None = None) -> Short
             raise ValueError(
                 f"engine='fast' is not possible: {str(reason).rstrip('.')}. Use engine='auto'."
             ) from None
+        warn_if_cost_of_version(reason)
         return None
 
 
@@ -244,19 +253,13 @@ def _shortcut(call: Call, engine: str) -> Shortcut:
     if None in outputs:
         raise NoFastPath("the estimator lacks a method that is asked for")
     request = Request(frozenset(output for output in outputs if output), seed=0)
-    choose = partial(choose_engine, "the estimator", [estimator], task, request, frozenset())
     # An exact path is checked against a split that scikit-learn does, which wastes no fit.
-    try:
-        model = choose("fast", None)
-    except ValueError as error:
-        reason = str(error).partition(": ")[2].removesuffix(" Use engine='auto'.")
-        raise NoFastPath(reason) from None
+    given = [estimator], task, request
+    model = Model([estimator], request, frozenset(), *fast_routes(*given, "fast"))
     if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
         raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
-    if engine != "fast" and model.engine.kind != "exact":
-        model = choose(engine, None)
-        if model.engine.kind == "generic":
-            raise NoFastPath(model.engine.reason)
+    if untested_version() or (engine != "fast" and model.engine.kind != "exact"):
+        model = fast_model(*given, frozenset(), engine, None, Yardstick(metrics))
     n_workers = count_workers(call["n_jobs"])
     return Shortcut(task, model, metrics, bool(call.get("return_train_score")), n_workers)
 

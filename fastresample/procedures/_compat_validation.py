@@ -87,7 +87,7 @@ def _scores(call: Call, shortcut: Shortcut, drawing: Drawing) -> dict[str, Any]:
     first = real([0], n_jobs=1)
     sides = ["test", "train"][: 1 + shortcut.scores_train]
     keys = [f"{side}_{name}" for name in shortcut.metrics for side in sides]
-    done = None if trial.held else shortcut.run(drawing)
+    done = None if trial.has_trouble else shortcut.run(drawing)
     table, is_left = np.empty((len(drawing), len(keys) + 2)), np.ones(len(drawing), bool)
     if done is not None and (
         not done.is_sure[0] or shortcut.agrees(done.values[0], np.ravel([first[k] for k in keys]))
@@ -117,7 +117,7 @@ def _predictions(y: Any, call: Call, shortcut: Shortcut, drawing: Drawing) -> An
 
     (first,) = real([0], 1)
     result = np.empty((rows.size, *first.shape[1:]), first.dtype)
-    done = None if trial.held else shortcut.run(drawing)
+    done = None if trial.has_trouble else shortcut.run(drawing)
     is_left = np.ones(len(drawing), bool)
     if done is not None:
         is_labels = truth.is_classification and call["method"] == "predict"

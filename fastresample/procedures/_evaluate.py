@@ -178,7 +178,7 @@ def run_evaluation(
     models = [
         model_for(
             runner, name, [each], task, metrics,
-            seed=seed, engine=engine, n_splits=n_splits, on_error=on_error, keep=keep,
+            seed=seed, engine=engine, n_splits=n_splits, plan=plan, on_error=on_error, keep=keep,
         )
         for name, each in estimators.items()
     ]  # fmt: skip

@@ -116,7 +116,7 @@ class GridSearch(Search):
             models = candidate_models(
                 runner, type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
                 seed=seed, engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
-                on_error=self.on_error,
+                plan=plan, on_error=self.on_error,
             )  # fmt: skip
             board = Scoreboard.empty(scoring, len(grid.candidates), keep_predictions=True)
             runner.run(CandidatesJob(task, plan, models, board))

@@ -1,6 +1,6 @@
-"""What a run asks of a model's candidates, and which of them its check covers."""
+"""What a run asks of a model's candidates."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,6 @@ from fastresample._predictions import Output
 from fastresample._task import Task
 from fastresample._warnings import collect_warnings
 from fastresample.fitters import _estimators
-from fastresample.fitters._choice import Model, choose_engine
 from fastresample.fitters._derived import derivable
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
@@ -65,53 +64,6 @@ def make_request(
         scorers={key: m._scorer for key, m in metrics.items() if isinstance(m, ModelScorer)},
     )
     return request, frozenset(wanted & sources.keys())
-
-
-def extreme_candidates(model: Model) -> list[int]:
-    """The ends of each swept range, where an iterative solver is likeliest to stop short.
-
-    The engine's own check covers the first candidate of each family. That is enough for
-    an exact path, which guards every fit, but a weak penalty may not converge where a
-    strong one does.
-    """
-    return sorted({at for run in _sweeps(model) for at in (run[0], run[-1]) if at != min(run)})
-
-
-def doubtful_winners(model: Model, task: Task) -> frozenset[int]:
-    """The candidates that fail the check, and those next to them in a swept range.
-
-    A solver that stops short gives a fit between its own optimum and its neighbour's.
-    Where that neighbour has the best optimum, such a fit may be better still.
-    """
-    doubtful = set()
-    for run in _sweeps(model):
-        ends = {run[0], run[-1]} - {min(run)}
-        if failed := failed_checks(model, task, ends):
-            failed |= failed_checks(model, task, set(run) - ends - {min(run)})
-            for place in (run.index(at) for at in failed):
-                doubtful.update(run[max(0, place - 1) : place + 2])
-    return frozenset(doubtful)
-
-
-def _sweeps(model: Model) -> Iterator[list[int]]:
-    """Each family that an iterative path checks, in the order of its swept parameter."""
-    if model.prepared is not None and model.engine.kind == "equivalent":
-        for path, members in model.prepared.families:
-            kind, first = model.routes[members[0]]
-            for name in () if kind.is_random(first) else path.swept:
-                values = {at: model.routes[at][1].params.get(name) or 0 for at in members}
-                yield sorted(members, key=values.__getitem__)
-
-
-def failed_checks(model: Model, task: Task, positions: Iterable[int]) -> dict[int, str]:
-    """Of these candidates, those that disagree with a real fit, and how."""
-    reasons = {}
-    for at in positions:
-        alone = [model.candidates[at]]
-        engine = choose_engine("", alone, task, model.request, model.derived, "auto", None).engine
-        if engine.kind == "generic":
-            reasons[at] = engine.reason
-    return reasons
 
 
 def _check_fits_task(name: str, estimator: Any, task: Task) -> None:

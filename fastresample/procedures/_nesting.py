@@ -9,11 +9,13 @@ from sklearn.model_selection import GridSearchCV, check_cv
 
 from fastresample import _sklearn
 from fastresample._predictions import Output
+from fastresample._sklearn import has_callbacks
 from fastresample._task import Task
 from fastresample._types import Ints
 from fastresample.engine._nested_grid import NestedGrid
 from fastresample.engine._selection import Criterion
 from fastresample.fitters import _estimators
+from fastresample.fitters._check import Yardstick
 from fastresample.fitters._choice import Engine, Model, choose_engine
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
@@ -21,7 +23,7 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._routing import declines_weights, is_routing
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._grid import Grid, expand_grid, rank_differently
-from fastresample.procedures._models import doubtful_winners, make_request
+from fastresample.procedures._models import make_request
 
 
 def is_search(estimator: Any) -> bool:
@@ -40,6 +42,8 @@ def nested_model(
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
         if task.fit_weights.size and declines_weights(search):
             raise NoFastPath("it declines sample_weight; pass score_weight instead")
+        if has_callbacks(search):
+            raise NoFastPath("it has callbacks, which only real fits call")
         # By exact type, since a subclass may search in any way.
         nest: Callable[..., Model] | None
         nest = _nested_scikit_learn if type(search) is GridSearchCV else None
@@ -69,7 +73,7 @@ def inner_model(
         offered = _estimators.offered_outputs(candidate, task.truth.is_classification)
         if not outer.request.outputs <= offered:
             raise NoFastPath("its candidates differ in what they can predict")
-    model = choose_engine(name, candidates, task, request, derived, mode, None)
+    model = choose_engine(name, candidates, task, request, derived, mode, None, Yardstick(metrics))
     if model.engine.kind == "generic":
         raise NoFastPath(model.engine.reason)
     return model
@@ -96,7 +100,6 @@ def nested_grid(
         criterion=criterion,
         choices=[plain_params(setting) for setting in grid.settings],
         simplest_first=simplest_first,
-        doubtful=doubtful_winners(inner, task),
     )
 
 

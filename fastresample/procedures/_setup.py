@@ -8,11 +8,13 @@ import numpy as np
 from fastresample._checks import as_array, check_choice, listing
 from fastresample._task import Task
 from fastresample.fitters import _estimators
-from fastresample.fitters._choice import ENGINE_MODES, Engine, Model, choose_engine
+from fastresample.fitters._check import Yardstick
+from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
 from fastresample.metrics._lookup import implies_classes
 from fastresample.metrics._metric import Metric
-from fastresample.procedures._models import extreme_candidates, failed_checks, make_request
+from fastresample.procedures._models import make_request
 from fastresample.procedures._nesting import is_search, nested_model
+from fastresample.splitters._plan import Plan
 
 
 def check_run_options(engine: Any, on_error: Any) -> None:
@@ -64,6 +66,7 @@ def prepare_model(
     seed: int,
     engine: str,
     n_splits: int | None,
+    plan: Plan | None = None,
     on_error: str = "record",
     keep: str = "scores",
 ) -> Model:
@@ -71,7 +74,5 @@ def prepare_model(
     request, derived = make_request(name, candidates, task, metrics, seed, on_error, keep)
     if len(candidates) == 1 and is_search(candidates[0]):
         return nested_model(name, candidates[0], task, request, derived, engine)
-    model = choose_engine(name, candidates, task, request, derived, engine, n_splits)
-    for at, reason in failed_checks(model, task, extreme_candidates(model)).items():
-        return Model(candidates, request, derived, Engine("generic", f"candidate {at}: {reason}"))
-    return model
+    yardstick = Yardstick(metrics, plan)
+    return choose_engine(name, candidates, task, request, derived, engine, n_splits, yardstick)

@@ -24,7 +24,7 @@ def without_unlabelled(
     if truth.classes.size < 3 or truth.classes.tolist()[0] != _UNLABELLED:
         return task
     is_unlabelled = truth.codes == 0
-    if any(is_unlabelled[test].any() for test in plan.preview_tests()):
+    if any(is_unlabelled[split.test.rows].any() for split in plan.peek()):
         return task
     if not all(_ignores_it(estimator, task, seed) for estimator in estimators):
         return task

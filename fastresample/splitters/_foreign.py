@@ -40,14 +40,17 @@ class ForeignPlan(Plan):
                 f"cv gave {start + len(pairs)} splits, but its get_n_splits says "
                 f"{self.design.n_splits}; make them agree."
             )
+        return self._as_block(start, pairs)
+
+    def peek(self) -> Iterator[Block]:
+        self._pairs, ahead = tee(self._pairs)
+        return (self._as_block(number, [pair]) for number, pair in enumerate(ahead))
+
+    def _as_block(self, start: int, pairs: list[Pair]) -> Block:
         train = RowSets.of([pair[0] for pair in pairs])
         test = RowSets.of([pair[1] for pair in pairs])
         is_complement = np.array([pair[2] for pair in pairs], bool)
         return Block(start, self._universe, test, is_complement, train)
-
-    def preview_tests(self) -> Iterator[Ints]:
-        self._pairs, ahead = tee(self._pairs)
-        return (test for _, test, _ in ahead)
 
 
 def checked_pairs(splits: Iterable[Any], layout: Layout) -> Iterator[Pair]:

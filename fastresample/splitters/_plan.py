@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fastresample._types import Array, Ints
+from fastresample._types import Array
 from fastresample.splitters._block import Block
 
 Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]
@@ -44,9 +44,9 @@ class Plan(ABC):
     def block(self, start: int, stop: int) -> Block:
         """Splits `start` to `stop`. Fewer, or none, if an iterator runs out."""
 
-    def preview_tests(self) -> Iterator[Ints]:
-        """Each test set, without using the splits up."""
-        return (self.block(at, at + 1).test.rows for at in range(self.design.n_splits or 0))
+    def peek(self) -> Iterator[Block]:
+        """Each split on its own, without using it up."""
+        return (self.block(at, at + 1) for at in range(self.design.n_splits or 0))
 
 
 def describe_repeats(n_repeats: int, single: str) -> str:

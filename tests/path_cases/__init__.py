@@ -13,14 +13,14 @@ class Case:
 
     estimator: Any
     tolerance: float = 1e-8
-    tight: Mapping[str, Any] = field(default_factory=dict)
-    """Parameters with which scikit-learn reaches the optimum."""
+    refit_with: Mapping[str, Any] = field(default_factory=dict)
+    """Parameters that make scikit-learn's fit repeatable."""
     thorough: bool = False
     """Meets every scenario and splitter, and not just a few. Each type needs one such case."""
     may_fall_back: Collection[str] = ()
     """Scenarios in which the path need not vouch for any split."""
     skips: Collection[str] = ()
-    """Scenarios in which scikit-learn's answer is not unique, or not reached."""
+    """Scenarios in which scikit-learn's answer is not unique."""
 
     def __str__(self):
         return "".join(repr(self.estimator).split())

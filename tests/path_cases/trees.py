@@ -23,4 +23,4 @@ _UNSEEDED = [
     Case(RandomForestClassifier(class_weight="balanced_subsample", **UNDRAWN, **STUMP)),
     Case(RandomForestRegressor(**UNDRAWN, **SHALLOW), thorough=True),
 ]
-CASES = [replace(case, tight={"random_state": 0}) for case in _UNSEEDED]
+CASES = [replace(case, refit_with={"random_state": 0}) for case in _UNSEEDED]
