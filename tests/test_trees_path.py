@@ -210,3 +210,33 @@ def test_more_draws_than_rows_fail_only_where_scikit_learn_refuses_them():
     model = RandomForestRegressor(2, max_samples=100)
     fast, real = (fr.evaluate(model, X, y, cv=cv, engine=e) for e in ("fast", "generic"))
     np.testing.assert_array_equal(np.isnan(fast.scores()), np.isnan(real.scores()))
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+@pytest.mark.parametrize("train_scores", [False, True])
+def test_a_tie_that_rounding_decides_goes_to_scikit_learn(sign, train_scores):
+    # Balanced, the three classes weigh the same, so parting the first or the last is equally good.
+    y = np.repeat([0, 1, 2, 0, 1, 2], [39, 23, 13, 1, 1, 1])
+    X, cv = sign * y[:, None], [(np.arange(75), np.arange(75, 77))]
+    model = DecisionTreeClassifier(max_depth=1, class_weight="balanced")
+    result = fr.evaluate(model, X, y, cv=cv, scoring="brier", train_scores=train_scores)
+    chances = real_fit(model, X, y, *cv[0])
+    assert result.scores() == pytest.approx(((chances - np.eye(3)[:2]) ** 2).sum(axis=1).mean())
+    assert "equally good" in result.engines["DecisionTreeClassifier"].reason
+
+
+@pytest.mark.parametrize(("unit", "second", "n_fallbacks"), [(0.1, 0, 1), (1, 0, 0), (0.1, 1, 0)])
+def test_a_tie_between_columns(unit, second, n_fallbacks):
+    """It stays on the path if sums are exact, or if no row can tell the cuts apart."""
+    X = np.repeat([[0, 1], [1, 0], [0, second]], [9, 11, 1], axis=0)
+    cv = [(np.arange(20), np.array([20]))]
+    result = fr.evaluate(DecisionTreeRegressor(), X, unit * X[:, 0], cv=cv, scoring="mse")
+    assert result.engines["DecisionTreeRegressor"].n_fallbacks == n_fallbacks
+
+
+@pytest.mark.parametrize(("class_weight", "n_fallbacks"), [("balanced", 1), (None, 0)])
+def test_a_small_nodes_tie_counts_if_classes_are_balanced(class_weight, n_fallbacks):
+    X = np.repeat([[0, 1], [1, 0], [0, 0]], [2, 5, 1], axis=0)
+    model, cv = DecisionTreeClassifier(class_weight=class_weight), [(np.arange(7), np.array([7]))]
+    result = fr.evaluate(model, X, X[:, 0], cv=cv, scoring="accuracy")
+    assert result.engines["DecisionTreeClassifier"].n_fallbacks == n_fallbacks

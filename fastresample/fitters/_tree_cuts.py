@@ -3,7 +3,8 @@
 A cut's *gain* is the fall in weight × impurity. Each scan takes the node's ranks in ascending
 order, tries the cuts after positions `low` to `high` - 1, and gives the position and gain
 of the first best one; the position is -1 unless that gain exceeds `bar`. A later cut must
-win by `margin`, so that rounding does not decide ties.
+win by `margin`, so that rounding does not decide ties. The third value is the position of the
+last cut that tied with the best, or -1.
 """
 
 from typing import Any
@@ -25,6 +26,12 @@ def are_apart(value_of_rank: Singles2, column: Any, lower: Any, upper: Any) -> A
     return value_of_rank[column, upper] > value_of_rank[column, lower] + _LEAST_GAP
 
 
+@borrowing
+def threshold_after(value_of_rank: Singles2, column: Any, ranks: Indices, cut: int) -> Any:
+    below, above = value_of_rank[column, ranks[cut]], value_of_rank[column, ranks[cut + 1]]
+    return np.float64(below) / 2 + np.float64(above) / 2
+
+
 @inlined
 def x_log_x(x: float) -> Any:
     return x * np.log2(x) if x > 0 else 0.0
@@ -44,9 +51,9 @@ def scan_one_target(
     least_weight: float,
     bar: float,
     margin: float,
-) -> tuple[int, float]:
+) -> tuple[int, float, int]:
     """`residuals` are weighted, and sum to zero. Also serves two-class Gini, up to a factor."""
-    best, gain, to_beat = -1, 0.0, bar / total
+    best, tied, best_gain, to_match = -1, -1, 0.0, bar / total
     left = residual = 0.0
     for i in range(high):
         row = row_of_rank[column, ranks[i]]
@@ -54,12 +61,13 @@ def scan_one_target(
         residual += residuals[row]
         right = total - left
         # Few cuts pass this test, so it comes first and does without a division.
-        if residual * residual > to_beat * (left * right):
+        if residual * residual > to_match * (left * right):
             is_allowed = i >= low and right > 0 and min(left, right) >= least_weight
             if is_allowed and are_apart(value_of_rank, column, ranks[i], ranks[i + 1]):
-                best, gain = i, residual * residual * total / (left * right)
-                to_beat = (gain + margin) / total
-    return best, gain
+                gain, tied = residual * residual * total / (left * right), i
+                if best < 0 or gain > best_gain + margin:
+                    best, tied, best_gain, to_match = i, -1, gain, (gain - margin) / total
+    return best, best_gain, tied
 
 
 @borrowing
@@ -81,10 +89,10 @@ def scan_many_targets(
     bar: float,
     margin: float,
     lefts: OutFloats,
-) -> tuple[int, float]:
+) -> tuple[int, float, int]:
     """`totals` holds the node's weight by class, or its weighted sum by output."""
     width = totals.size
-    best, best_gain = -1, 0.0
+    best, tied, best_gain = -1, -1, 0.0
     left = on_left = on_right = 0.0
     for j in range(width):
         lefts[j] = 0.0
@@ -122,5 +130,7 @@ def scan_many_targets(
                 squares += (lefts[j] - share * totals[j]) ** 2
             gain = squares * total / (left * right)
         if gain > bar:
-            best, best_gain, bar = i, gain, gain + margin
-    return best, best_gain
+            tied = i
+            if best < 0 or gain > best_gain + margin:
+                best, tied, best_gain, bar = i, -1, gain, gain - margin
+    return best, best_gain, tied

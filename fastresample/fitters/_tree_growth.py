@@ -17,7 +17,6 @@ from fastresample._types import (
     Floats,
     Floats2,
     Ints,
-    OutBools,
     OutFloats,
     OutFloats2,
     OutInts,
@@ -31,12 +30,17 @@ from fastresample.fitters._tree_cuts import (
     are_apart,
     scan_many_targets,
     scan_one_target,
+    threshold_after,
     x_log_x,
 )
+from fastresample.fitters._tree_ties import has_held_out, least_watched, rounding_decides
 
 UNBALANCED, BY_COUNT, BY_WEIGHT, BY_DRAW, NEEDS_ALL_CLASSES = range(5)
 """How classes are weighted: not per split; inversely to their rows, their weight or their
 draws in each tree; or by a dict that scikit-learn may refuse if a class is missing."""
+
+MAY_BE_REFUSED, TIED_CUTS = 1, 2
+"""The codes of the doubts."""
 
 _TIE = 1e-13
 """Gains that differ by less than this share of the node's impurity are equal."""
@@ -73,7 +77,7 @@ def add_trees(
     least_share: float,
     least_decrease: float,
     sums: OutFloats2,
-    is_trusted: OutBools,
+    verdicts: OutInts,
 ) -> None:
     """Add the trees' leaf values to `sums`, which is query entries × classes or outputs.
 
@@ -83,7 +87,9 @@ def add_trees(
     n_rows, width = X.shape[0], sums.shape[1]
     rows = np.empty(n_rows + 1, np.uint32)
     sizes, weights = np.empty(n_rows, np.int64), np.empty(n_rows)
-    by_class = np.empty(width)
+    by_class, has_whole_targets = np.empty(width), True
+    for target in targets.flat:
+        has_whole_targets &= bool(target == np.floor(target) and abs(target) < 2**26)
     for split in range(train_offsets.size - 1):
         own = train[train_offsets[split] : train_offsets[split + 1]]
         asked = query[query_offsets[split] : query_offsets[split + 1]]
@@ -95,7 +101,7 @@ def add_trees(
                 X, own, centres, scales, scales_in_float32, row_of_rank, sizes, value_of_rank
             )
         ):
-            is_trusted[split] = False
+            verdicts[split] = MAY_BE_REFUSED
             continue
         is_weighted = row_weights.size > 0 or balance in (BY_COUNT, BY_WEIGHT)
         is_uniform = not (is_weighted and draws_by_weight)
@@ -128,15 +134,17 @@ def add_trees(
                 n_used += sizes[row] > 0
                 total += weights[row]
                 is_whole &= weights[row] == np.floor(weights[row])
-            if not n_used:
-                is_trusted[split] = False
-                break
-            _grow(
+            is_drawn = n_draws[split] > 0 or max_features < X.shape[1]
+            fewest = least_watched(n_used, balance in (BY_COUNT, BY_WEIGHT) and not is_whole)
+            if not n_used or not _grow(
                 halt, rank_of_row, row_of_rank, value_of_rank, codes, targets, rows[:n_used], sizes,
-                weights, is_whole and total < 2**26, asked, key, impurity, max_depth, max_features,
-                least_leaf[split], least_split[split], least_share * total,
-                (least_decrease - EPSILON) * total, own_sums,
-            )  # fmt: skip
+                weights, is_whole and total < 2**26, has_whole_targets, asked, key, impurity,
+                max_depth, max_features, least_leaf[split], least_split[split], least_share * total,
+                (least_decrease - EPSILON) * total,
+                n_rows + 1 if is_drawn else fewest, own_sums,
+            ):  # fmt: skip
+                verdicts[split] = TIED_CUTS if n_used else MAY_BE_REFUSED
+                break
 
 
 @helper
@@ -252,6 +260,7 @@ def _grow(
     sizes: Ints,
     weights: Floats,
     has_whole_weights: bool,
+    has_whole_targets: bool,
     query: Ints,
     key: Any,
     impurity: int,
@@ -261,13 +270,16 @@ def _grow(
     least_split: int,
     least_weight: float,
     least_gain: float,
+    fewest_watched: int,
     sums: OutFloats2,
-) -> None:
+) -> bool:
+    """False if rounding would choose the cut of a node of at least `fewest_watched` rows."""
     n_columns, n_rows = rank_of_row.shape
     width = sums.shape[1]
     has_one_target = width == (1 if impurity == VARIANCE else 2) and impurity != ENTROPY
     # Turns the scans' gains into those of scikit-learn's impurity.
     unit = 1 / width if impurity == VARIANCE else 2.0 if has_one_target else 1.0
+    has_exact_sums = has_whole_weights and has_whole_targets
     bitmap, few = new_bitmap(n_rows), np.empty(FEW, np.uint32)
     ranks, residuals = np.empty(rows.size, np.uint32), np.empty(n_rows)
     totals, lefts = np.empty(width), np.empty(width)
@@ -286,10 +298,14 @@ def _grow(
             residuals,
         )  # fmt: skip
         best_column, threshold, best_gain = np.uint32(0), 0.0, -np.inf
+        is_doubtful = False
         may_split = depth < max_depth and size >= least_split and total >= 2 * least_weight
         if may_split and stop - start > 1 and spread * unit > EPSILON * total:
             bar, margin = -spread, _TIE * spread
             n_drawn, has_varied = 0, False
+            is_watched = stop - start >= fewest_watched and has_held_out(
+                query, entries, first, last, sizes
+            )
             # Constant columns count as drawn, but the draws go on until one varies.
             while n_drawn < n_columns and (n_drawn < max_features or not has_varied):
                 swap = swaps[n_drawn] = n_drawn + random_below(key, n_drawn, n_columns - n_drawn)
@@ -311,25 +327,37 @@ def _grow(
                         high -= 1
                         held += sizes[row_of_rank[column, ranks[high]]]
                 if has_one_target:
-                    cut, gain = scan_one_target(
+                    cut, gain, tied = scan_one_target(
                         row_of_rank, value_of_rank, column, ranks, low, high, weights, residuals,
                         total, least_weight, bar, margin,
                     )  # fmt: skip
                 else:
-                    cut, gain = scan_many_targets(
+                    cut, gain, tied = scan_many_targets(
                         row_of_rank, value_of_rank, column, ranks, low, high, weights, codes,
                         targets, impurity, has_whole_weights, totals, total, least_weight, bar,
                         margin, lefts,
                     )  # fmt: skip
-                if cut >= 0:
-                    best_column, best_gain, bar = column, max(gain, 0.0), gain + margin
-                    below = np.float64(value_of_rank[column, ranks[cut]])
-                    threshold = below / 2 + np.float64(value_of_rank[column, ranks[cut + 1]]) / 2
-                    if gain >= spread - margin:  # Both sides are pure: no cut can be better.
+                if cut < 0:
+                    continue
+                if gain > best_gain + margin:
+                    best_column, best_gain, is_doubtful = column, gain, False
+                    threshold = threshold_after(value_of_rank, column, ranks, cut)
+                    bar, cut = gain - margin if is_watched else gain + margin, -1
+                    if gain >= spread - margin and not is_watched:  # Both sides are pure.
                         break
+                for other in (cut, tied):
+                    if is_watched and other >= 0:
+                        rival = column, threshold_after(value_of_rank, column, ranks, other)
+                        is_doubtful |= rounding_decides(
+                            rank_of_row, value_of_rank, (best_column, threshold), rival, rows,
+                            weights, has_exact_sums, query, entries,
+                            (start, stop, first, last),
+                        )  # fmt: skip
             for j in range(n_drawn - 1, -1, -1):
                 columns[swaps[j]], columns[j] = columns[j], columns[swaps[j]]
-        if best_gain * unit >= least_gain:
+        if best_gain > -np.inf and max(best_gain, 0.0) * unit >= least_gain:
+            if is_doubtful:
+                return False
             middle, between = start, first
             for i in range(start, stop):
                 row = rows[i]
@@ -357,6 +385,7 @@ def _grow(
             start, stop = waiting[n_waiting, 0], waiting[n_waiting, 1]
             first, last = waiting[n_waiting, 2], waiting[n_waiting, 3]
             depth, key = waiting[n_waiting, 4], keys[n_waiting]
+    return True
 
 
 @borrowing

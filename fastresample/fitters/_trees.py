@@ -15,7 +15,7 @@ from fastresample._predictions import Predictions
 from fastresample._rows import RowSets
 from fastresample._sklearn import FOREST_DRAWS_BY_WEIGHT
 from fastresample._task import Task
-from fastresample._types import Bools, Floats, Floats2, Ints
+from fastresample._types import Floats, Floats2, Ints
 from fastresample.fitters import _tree_growth as growth
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -113,6 +113,7 @@ class Trees(FastPath):
         "scikit-learn may refuse the training rows, for their weights, a class that they lack, "
         "max_samples or their scale"
     )
+    other_doubts = ("two cuts of a node are equally good, and rounding chooses between them",)
     swept = (*_FOREST, "criterion")
     casts_to_float32 = True
 
@@ -155,23 +156,21 @@ class Trees(FastPath):
         self._targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
         self._width = truth.classes.size or truth.values.shape[1]
 
-    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
-        is_trusted = np.ones((len(into), len(block)), bool)
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
+        doubts = np.zeros((len(into), len(block)), np.int64)
         per_split = len(self._X) + int(query.sizes.max(initial=0)) * self._width
         step = max(1, _NUMBERS_PER_CALL // per_split)
         for start in range(0, len(block), step):
             stop = min(start + step, len(block))
             part, asked = block.part(start, stop), query.part(start, stop)
             entries = slice(query.offsets[start], query.offsets[stop])
-            for recipe, predictions, verdicts in zip(self._recipes, into, is_trusted, strict=True):
+            for recipe, predictions, verdicts in zip(self._recipes, into, doubts, strict=True):
                 means = self._leaf_means(recipe, part, asked, verdicts[start:stop])
                 for output, array in predictions.items():
                     array[entries] = means.argmax(axis=1) if output == "labels" else means
-        return list(is_trusted)
+        return list(doubts)
 
-    def _leaf_means(
-        self, recipe: Recipe, block: Block, query: RowSets, is_trusted: Bools
-    ) -> Floats2:
+    def _leaf_means(self, recipe: Recipe, block: Block, query: RowSets, verdicts: Ints) -> Floats2:
         params, columns, train = recipe.params, self._columns, block.train
         values = columns.value_of_rank
         if recipe.centres or recipe.scales:
@@ -181,7 +180,7 @@ class Trees(FastPath):
         least_split = np.maximum(_rows_meant(params["min_samples_split"], sizes), 2 * least_leaf)
         n_draws = self._count_draws(params, train)
         if not FOREST_DRAWS_BY_WEIGHT:
-            is_trusted &= n_draws <= sizes
+            verdicts[n_draws > sizes] = growth.MAY_BE_REFUSED
         sums = np.zeros((query.rows.size, self._width))
         n_trees = int(params.get("n_estimators", 1))
         n_tried = _columns_meant(params["max_features"], self._X.shape[1])
@@ -194,7 +193,7 @@ class Trees(FastPath):
             _IMPURITIES[params["criterion"]],
             int(min(params["max_depth"] or 2**31, 2**31)), n_tried,
             float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
-            sums, is_trusted,
+            sums, verdicts,
         )  # fmt: skip
         return sums / n_trees
 
