@@ -90,7 +90,7 @@ def test_leave_one_out_logistic_equals_r(reference):
 def test_unscaled_breast_cancer_runs_generic():
     X, y = load_breast_cancer(return_X_y=True)
     with warnings.catch_warnings(action="ignore"):
-        assert_runs_generic(LogisticRegression(), X, y, "rounding decides where its solver stops")
+        assert_runs_generic(LogisticRegression(), X, y, "a place that rounding decides")
 
 
 def test_separable_classes_without_a_penalty_stop_where_scikit_learn_does():

@@ -152,6 +152,22 @@ def test_a_nested_search_picks_the_winners_of_the_real_fits(model, grid, make, s
     assert result.scores() == pytest.approx(real["test_score"], rel=1e-6)
 
 
+def test_a_nested_search_refits_only_the_doubtful_candidates_that_could_win():
+    X, y = load_breast_cancer(return_X_y=True)
+    model, cv = make_pipeline(StandardScaler(), logistic()), fr.KFold(10, n_repeats=2)
+    n_fallbacks = []
+    for rival in (1.0, 1e-6):
+        grid = {f"logisticregression__{STRENGTH}": strength(np.array([rival, 1e3]))}
+        search = GridSearchCV(model, grid, cv=5)
+        (ours, n_warned), (real, n_really_warned) = (
+            run(search, X, y, cv=cv, engine=engine) for engine in ("auto", "generic")
+        )
+        assert list(ours.choices()) == list(real.choices())
+        assert n_warned == pytest.approx(n_really_warned, rel=0.1)  # Rounding decides a few.
+        n_fallbacks.append(engine_of(ours).n_fallbacks)
+    assert n_fallbacks[0] < n_fallbacks[1]
+
+
 def test_scaled_classes_that_overlap_are_never_called_separable():
     rng = np.random.default_rng(0)
     X, y = rng.integers(2, size=(60, 2)), np.arange(60) % 2

@@ -22,8 +22,11 @@ from fastresample.engine._nested import (
     NestedModel,
 )
 from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
-from fastresample.engine._selection import Criterion, select
+from fastresample.engine._scoring import Scoring
+from fastresample.engine._selection import Criterion, merits, rounding_at, rounding_floor, select
+from fastresample.fitters._fast import FastFitter
 from fastresample.fitters._inner_splits import Choice
+from fastresample.fitters._protocol import Fitted
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -41,6 +44,33 @@ class NestedGrid(NestedModel):
         return _GridChooser(self, task)
 
 
+class _Sparing:
+    """Leaves out the real fits of candidates that lose even if those fits score perfectly.
+
+    Weak penalties are both the likeliest to be in doubt and the least likely to win.
+    """
+
+    def __init__(self, fitter: FastFitter, scoring: Scoring, n_splits: int | None) -> None:
+        self._fitter, self._scoring, self._n_splits = fitter, scoring, n_splits
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        has_all_splits = len(block) == self._n_splits
+        return self._fitter.predict(block, queries, self._losers if has_all_splits else None)
+
+    def _losers(self, block: Block, fits: Sequence[Fitted]) -> list[int]:
+        (metric,), is_doubted = self._scoring.metrics.values(), np.array([f.failed for f in fits]).T
+        is_sure = ~is_doubted.any(axis=0)
+        if not (is_sure.any() and metric._is_compiled):
+            return []
+        predictions, none = [fit.predictions[0] for fit in fits], np.zeros_like(is_doubted)
+        scores, _ = self._scoring.score_sets(block.test, predictions, none, range(len(block)))
+        merit = merits(metric, scores.values[:, :, 0])
+        best = np.where(is_doubted, merits(metric, np.array(metric.bounds)).max(), merit).mean(0)
+        leader = best[is_sure].max()
+        is_lost = best < leader - rounding_at(leader, rounding_floor(metric, self._scoring.truth))
+        return np.flatnonzero(is_lost & ~is_sure & np.isfinite(merit).all(axis=0)).tolist()
+
+
 class _GridChooser:
     def __init__(self, model: NestedGrid, task: Task) -> None:
         self._model, self._task = model, task
@@ -55,7 +85,11 @@ class _GridChooser:
         is_one_se = model.simplest_first is not None
         board = Scoreboard.empty(scoring, len(model.choices), keep_predictions=is_one_se)
         pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
-        prepared = PreparedPipeline(pipeline, [self._fitter])
+        fitter = self._fitter
+        can_spare = model.engine.kind == "equivalent" and not (is_one_se or scoring.is_pooled)
+        if can_spare and isinstance(fitter, FastFitter):
+            fitter = _Sparing(fitter, scoring, inner.plan.design.n_splits)
+        prepared = PreparedPipeline(pipeline, [fitter])
         for block in self._blocks(inner, inner.plan):
             if block is None:
                 return NO_INNER_SPLITS

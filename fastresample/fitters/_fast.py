@@ -2,7 +2,7 @@
 
 import pickle
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -20,7 +20,14 @@ from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import Doubts, as_codes, in_words, warn_of_unconverged
+from fastresample.fitters._verdicts import (
+    UNCONVERGED_DOUBT,
+    Doubts,
+    as_codes,
+    in_words,
+    warn_as_estimator,
+    warn_of_unconverged,
+)
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
@@ -115,7 +122,13 @@ class FastFitter:
         self._candidates, self._paths, self._request = candidates, paths, request
         self._refitters: dict[int, Refitter] = {}
 
-    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+    def predict(
+        self,
+        block: Block,
+        queries: Sequence[RowSets],
+        find_losers: Callable[[Block, Sequence[Fitted]], Iterable[int]] | None = None,
+    ) -> list[Fitted]:
+        """`find_losers` names candidates whose doubtful splits are not worth a real fit."""
         if len(queries) == 1:
             results = self._paths.predict(block, queries[0], self._request)
         else:
@@ -123,6 +136,12 @@ class FastFitter:
             results = self._paths.predict(block, united, self._request)
             for fitted in results:
                 fitted.predictions = [take(fitted.predictions[0], entries) for entries in places]
+        if find_losers is not None and any(fitted.reasons for fitted in results):
+            for candidate in find_losers(block, results):
+                fitted, recipe = results[candidate], self._paths.routes[candidate][1]
+                n_unconverged = fitted.reasons.get(UNCONVERGED_DOUBT, 0)
+                warn_as_estimator(n_unconverged, recipe.estimator_type, recipe.params)
+                fitted.failed[:], fitted.reasons = False, {}
         for candidate, fitted in enumerate(results):
             if fitted.failed.any():
                 self._fall_back(candidate, block, queries, fitted)

@@ -45,7 +45,7 @@ from fastresample.fitters._logistic_splits import split_fitter
 from fastresample.fitters._newton import follow_cholesky, follow_newton_cg
 from fastresample.fitters._tied_ranks import fingerprints
 from fastresample.fitters._tiles import TILE_ROWS
-from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED, Verdicts
+from fastresample.fitters._verdicts import ADRIFT, TRUSTED, UNCONVERGED, Verdicts
 from fastresample.splitters._block import Block
 
 _MOST_HESSIAN_ROWS = 640
@@ -177,6 +177,7 @@ class Logistic(FastPath):
                 judge_drifts(decisions, query.offsets, drifts, *needs, codes)
                 is_open &= codes != DRIFTS
         codes[(endings == OUT_OF_STEPS) & (codes == TRUSTED)] = UNCONVERGED
+        codes[(endings == OUT_OF_STEPS) & (codes == DRIFTS)] = ADRIFT
         return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are doubts too.
 
     def _fit(

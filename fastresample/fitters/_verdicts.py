@@ -15,7 +15,10 @@ from fastresample._warnings import warn_times
 TRUSTED, CLOSE_CALL, HUGE_SCORES, TIED_RANKS = 0, -1, -2, -3
 UNCONVERGED = -4
 """Trusted too, but the estimator would warn that it ran out of iterations."""
+ADRIFT = -5
+UNCONVERGED_DOUBT = "its solver runs out of iterations, at a place that rounding decides; scale X"
 _SHARED = {
+    ADRIFT: UNCONVERGED_DOUBT,
     CLOSE_CALL: "two classes score so nearly alike for some row that rounding chooses its label",
     HUGE_SCORES: "the class scores are so large that their rounding shows; scale X",
     TIED_RANKS: "different rows score alike, so that rounding decides their order",
@@ -42,13 +45,17 @@ def as_codes(verdict: Array) -> Ints:
 def warn_of_unconverged(codes: Ints, kind: type, params: Mapping[str, Any]) -> None:
     """As the estimator would have. Those splits then count as trusted."""
     is_unconverged = codes == UNCONVERGED
-    if count := np.count_nonzero(is_unconverged):
-        codes[is_unconverged] = TRUSTED
+    codes[is_unconverged] = TRUSTED
+    warn_as_estimator(int(np.count_nonzero(is_unconverged)), kind, params)
+
+
+def warn_as_estimator(n_unconverged: int, kind: type, params: Mapping[str, Any]) -> None:
+    if n_unconverged:
         message = (
             f"{kind.__name__} did not converge in max_iter="
             f"{params['max_iter']} iterations; raise max_iter, or scale X."
         )
-        warn_times(message, ConvergenceWarning, int(count))
+        warn_times(message, ConvergenceWarning, n_unconverged)
 
 
 def in_words(codes: Ints, own_doubts: Sequence[str]) -> dict[int, str]:

@@ -258,7 +258,10 @@ def _shortcut(call: Call, engine: str) -> Shortcut:
     model = Model([estimator], request, frozenset(), *fast_routes(*given, "fast"))
     if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
         raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
-    if untested_version() or (engine != "fast" and model.engine.kind != "exact"):
+    is_loose, (path, recipe) = engine != "fast" and model.engine.kind != "exact", model.routes[0]
+    if is_loose:
+        fast_routes(*given, engine)  # This mode may refuse what the other allows.
+    if untested_version() or (is_loose and not path.is_random(recipe)):
         model = fast_model(*given, frozenset(), engine, None, Yardstick(metrics))
     n_workers = count_workers(call["n_jobs"])
     return Shortcut(task, model, metrics, bool(call.get("return_train_score")), n_workers)
