@@ -32,6 +32,8 @@ import fastresample as fr
 from fastresample import compat
 from fastresample.procedures import _compat_permutation, _compat_splits
 
+pytestmark = pytest.mark.paths
+
 N = 60
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(N, 3))

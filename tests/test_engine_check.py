@@ -28,6 +28,8 @@ from fastresample import compat
 from fastresample.fitters import _registry
 from fastresample.fitters._paths import PATHS
 
+pytestmark = pytest.mark.paths
+
 CANCER, DIABETES = load_breast_cancer(return_X_y=True), load_diabetes(return_X_y=True)
 DEFAULTS = [
     LinearRegression(), Ridge(), Lasso(), ElasticNet(), LogisticRegression(),

@@ -26,6 +26,8 @@ from fastresample.fitters._registry import NoFastPath, find_path
 from fastresample.splitters._block import Block
 from fastresample.splitters._resolve import make_plan
 
+pytestmark = pytest.mark.paths
+
 CASES = all_cases()
 THOROUGH = [case for case in CASES if case.thorough]
 N_ROWS = 60

@@ -14,6 +14,8 @@ from sklearn.preprocessing import StandardScaler
 
 import fastresample as fr
 
+pytestmark = pytest.mark.paths
+
 SPLITTERS = {
     "kfold": fr.KFold(3, random_state=0),
     "holdout": fr.Holdout(n_repeats=2, random_state=0),

@@ -37,6 +37,8 @@ from fastresample._simd import LANES, exponential, load, logarithm, store
 from fastresample._types import Floats, OutFloats
 from fastresample.splitters._block import Block
 
+pytestmark = pytest.mark.paths
+
 FOLDS = KFold(5, shuffle=True, random_state=0)
 
 

@@ -13,6 +13,8 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastresample as fr
 
+pytestmark = pytest.mark.paths
+
 RNG = np.random.default_rng(0)
 X, Y = RNG.permutation(200)[:, None], RNG.normal(size=200)
 SINGLE = X.astype(np.float32)

@@ -22,6 +22,8 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
 from fastresample.splitters._block import Block
 
+pytestmark = pytest.mark.paths
+
 MSE = "neg_mean_squared_error"
 SHAPES = {"tree": (300, 3), "wide tree": (60, 20), "products": (420, 20)}
 

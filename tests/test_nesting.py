@@ -22,6 +22,8 @@ from fastresample.procedures._setup import prepare_model
 from fastresample.reducers._choices import ChoiceLog
 from fastresample.splitters._resolve import make_plan
 
+pytestmark = pytest.mark.paths
+
 ALPHAS = {"alpha": [0.1, 3, 10, 30]}
 NEIGHBOURS = {"n_neighbors": [1, 7, 15]}
 RNG = np.random.default_rng(0)

@@ -16,6 +16,8 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import fastresample as fr
 
+pytestmark = pytest.mark.paths
+
 ENGINES = ["auto", "fast"]
 
 

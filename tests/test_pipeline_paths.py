@@ -20,6 +20,8 @@ from fastresample.errors import FitFailedWarning
 from fastresample.fitters._choice import choose_engine
 from fastresample.fitters._protocol import Request
 
+pytestmark = pytest.mark.paths
+
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(80, 5))
 Y = X @ [1, -1, 0.5, 0, 0] + RNG.normal(size=80)

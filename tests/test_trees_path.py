@@ -22,6 +22,8 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
 from fastresample.splitters._block import Block
 
+pytestmark = pytest.mark.paths
+
 
 def fast_fits(models, X, y, train, query, weights=None, n_fits=1):
     task = make_task(X, y, is_classification=is_classifier(models[0]), sample_weight=weights)

@@ -83,7 +83,7 @@ def evaluate(
         Each level includes the ones before. ``"summary"`` needs constant memory. A single
         holdout and leave-one-out always keep the predictions that were scored.
     engine : {"auto", "exact", "fast", "generic"}
-        ``"auto"`` takes a fast path after checking it against one real fit; ``"exact"``
+        ``"auto"`` takes a fast path after checking it against a real fit; ``"exact"``
         does so for exact paths only; ``"fast"`` demands one and skips the check;
         ``"generic"`` always fits the estimator itself.
     on_error : {"record", "raise"}
