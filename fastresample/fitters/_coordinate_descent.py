@@ -29,6 +29,7 @@ CANCELS, STOPS_BY_ROUNDING = 1, 2
 _LEAST_SPREAD = 1e-8
 _LEAST_GAP = 64
 """The latter in roundings; both relative to the sum of squares before anything was subtracted."""
+_ROUNDINGS_IN_A_PULL = 4
 
 
 class _Net(NamedTuple):
@@ -110,6 +111,17 @@ def _screen(net: _Net, n_active: int, gap: float, strongest: float) -> int:
     return n_kept
 
 
+@borrowing
+def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> float:
+    """What the estimator's gap may stay above, since its pulls are rounded: beside a weak L1
+    penalty, that makes the residuals look far from feasible."""
+    longest = 0.0
+    for j in range(p):
+        longest = max(longest, net.gram[j, j] * (net.beta[j] != 0))
+    noise = _ROUNDINGS_IN_A_PULL * rounding * np.sqrt(longest * squares)
+    return float(0.5 * (squares * (noise / (net.l1 + noise)) ** 2 if net.l1 else noise**2 / net.l2))
+
+
 @uncounted
 def _minimise(
     net: _Net, p: int, column: int, tol: float, max_iter: int, state: Any, has_ridge_gap: bool
@@ -184,8 +196,10 @@ def descend(
             gap = _minimise(net, p, column, tol, max_iter, states[split], has_ridge_gap)
             if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
                 code = STOPS_BY_ROUNDING
-            elif gap > tol * squares and code == TRUSTED:
-                code = UNCONVERGED
+            elif gap > tol * squares:
+                code = UNCONVERGED if code == TRUSTED else code
+            elif _gap_of_rounding(net, p, squares, rounding) > tol * squares:
+                code = STOPS_BY_ROUNDING
             intercept = origin[column] + shift[split, column]
             for j in range(p):
                 coefficients[split, target, j] = beta[j] * factors[j]

@@ -57,7 +57,7 @@ class ElasticNetPath(FastPath):
     }
     method = "coordinate descent on shared cross-products"
     doubt = "a column varies far less in the training set than in all rows, or not at all"
-    other_doubts = ("tol is so small that rounding decides where the solver stops; raise it",)
+    other_doubts = ("rounding decides where the solver stops; raise tol, or pass float64",)
     swept = ("alpha",)
 
     @classmethod
