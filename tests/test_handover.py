@@ -141,6 +141,20 @@ def test_a_step_may_look_rows_up_under_the_bootstrap():
     agrees(model, FRAME[["shop"]], Y, cv=cv)
 
 
+@pytest.mark.parametrize("engine", ["generic", "fast"])
+@pytest.mark.parametrize(
+    "step",
+    [
+        lambda X: joined(X).join(FRAME[["a"]].add_suffix("2") ** 2).fillna(0),
+        lambda X: joined(X).assign(parity=lambda own: own.index % 2),
+    ],
+)
+def test_new_labels_are_not_forced_on_a_step_that_reads_them(step, engine):
+    model = make_pipeline(FunctionTransformer(step), Ridge())
+    with pytest.raises(ValueError, match="predicts otherwise with new ones"):
+        fr.evaluate(model, FRAME, Y, cv=fr.Bootstrap(3), engine=engine)
+
+
 def test_a_failure_under_the_bootstrap_keeps_its_cause():
     model = make_pipeline(FunctionTransformer(lambda X: FRAME.loc[X.index]), Ridge(-1))
     with pytest.raises(ValueError, match="'alpha' parameter"):

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.linear_model import Lasso
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
 
@@ -25,12 +26,16 @@ from fastresample.engine._pacing import Pacer
         (KNeighborsRegressor(), (200_000, 15)),
         (KNeighborsRegressor(), (200_000, 16)),
         (DecisionTreeRegressor(), (200_000, 15)),
+        (Lasso(1e-9, max_iter=10**9, tol=1e-9), (1000, 150)),
     ],
 )
 def test_ctrl_c_during_a_long_fit(model, shape, n_jobs, monkeypatch):
     X = np.random.default_rng(0).normal(size=shape)
+    if isinstance(model, Lasso):  # Columns so alike that it never converges.
+        X = X[:, :1] + X / 1000
     options = {"engine": "fast", "n_jobs": n_jobs, "scoring": "mse"}
-    fr.evaluate(model, X[:600], X[:600, 0], cv=fr.KFold(2, n_repeats=3), **options)  # Compiles.
+    brief = Lasso() if isinstance(model, Lasso) else model
+    fr.evaluate(brief, X[:600], X[:600, 0], cv=fr.KFold(2, n_repeats=3), **options)  # Compiles.
     monkeypatch.setattr(Pacer, "is_nearly_done", lambda self: False)  # Threads start at once.
     timer = threading.Timer(1.5, signal.pthread_kill, (threading.get_ident(), signal.SIGINT))
     handler = signal.signal(signal.SIGINT, signal.default_int_handler)

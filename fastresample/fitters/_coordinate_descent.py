@@ -12,6 +12,7 @@ import numpy as np
 from fastresample._interrupts import interruptible
 from fastresample._jit import borrowing, kernel, uncounted
 from fastresample._types import (
+    Bools,
     Floats,
     Floats2,
     Floats3,
@@ -44,6 +45,7 @@ class _Net(NamedTuple):
     l1: float
     l2: float
     positive: bool
+    halt: Bools
 
 
 @borrowing
@@ -81,7 +83,7 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
 @borrowing
 def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[float, float]:
     """The duality gap, and the strongest pull that the L2 penalty leaves."""
-    gram, beta, pulls, _, _, l1, l2, positive = net
+    gram, beta, pulls, _, _, l1, l2, positive, _ = net
     width, strongest, pull_squares, size = beta.size, 0.0, 0.0, 0.0
     for j in range(p):
         excess = pulls[j] - l2 * beta[j]
@@ -134,9 +136,9 @@ def _minimise(
         net.active[j] = j
     is_settled = True
     for n_sweeps in range(max_iter + 1):
-        if is_settled or n_sweeps == max_iter:
+        if is_settled or n_sweeps == max_iter or net.halt[0]:
             gap, strongest = _find_gap(net, p, column, has_ridge_gap)
-            if gap <= enough:
+            if gap <= enough or net.halt[0]:
                 break
             if net.l1 > 0:
                 n_active = _screen(net, n_active, gap, strongest)
@@ -148,6 +150,7 @@ def _minimise(
 @interruptible
 @kernel
 def descend(
+    halt: Bools,
     products: Floats3,
     shift: Floats2,
     magnitude: Floats2,
@@ -181,7 +184,7 @@ def descend(
         for i in range(ones):
             for j in range(width):
                 gram[i, j] = products[split, i, j] * factors[i] * factors[j]
-        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive)
+        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive, halt)
         for target in range(n_targets):
             column = p + target
             squares, size = gram[column, column], magnitude[split, column]

@@ -23,8 +23,8 @@ def probe_warnings(estimator: Any, recipe: Recipe, task: Task) -> WarningLog:
     key = kind, getattr(kind, "fit", None), type(estimator), repr(recipe)
     if (log := _PROBED.get(key)) is None:
         model, codes = fresh_copy(estimator), task.truth.codes
-        if "n_estimators" in recipe.params:
-            last_step(model)[1].set_params(n_estimators=1)
+        costly = (name for name in ("n_estimators", "max_iter") if recipe.params.get(name))
+        last_step(model)[1].set_params(**dict.fromkeys(costly, 1))
         rows = np.union1d(np.arange(min(_ROWS, task.n_rows)), np.unique(codes, True)[1])
         # Parameters are read first, so it is no matter if so few rows cannot be fitted.
         with collect_warnings() as log, suppress(Exception):

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.linear_model import ElasticNet, Lasso
 from sklearn.utils import check_random_state
 
+from fastresample._interrupts import haltable
 from fastresample._predictions import Predictions
 from fastresample._rng import random_bits
 from fastresample._rows import RowSets
@@ -77,10 +78,8 @@ class ElasticNetPath(FastPath):
         recipe, params = recipes[0], recipes[0].params
         self._alphas = [float(each.params["alpha"]) for each in recipes]
         self._l1_ratio = float(params.get("l1_ratio", 1))
-        self._settings = (
-            bool(params["positive"]), float(params["tol"]), int(params["max_iter"]),
-            task.matrix.rounding,
-        )  # fmt: skip
+        self._max_iter, tol = int(params["max_iter"]), float(params["tol"])
+        self._settings = bool(params["positive"]), tol, self._max_iter, task.matrix.rounding
         self._seed, self._state = seed if self.is_random(recipe) else None, 0
         if params["selection"] == "random" and self._seed is None:
             generator = check_random_state(copy.deepcopy(params["random_state"]))
@@ -96,8 +95,11 @@ class ElasticNetPath(FastPath):
         for start, stop, grams in source.chunks(block):
             asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
             coefficients = np.zeros((stop - start, source.n_targets, source.origin.size))
+            # Up to the default number of sweeps, the size of the arguments bounds the time.
+            n_steps = (self._max_iter - 1000) * coefficients.size * (source.origin.size // 8 + 2)
+            solve = haltable(descend, n_steps)
             for alpha, predictions, own in zip(self._alphas, into, codes, strict=True):
-                descend(
+                solve(
                     grams.products, grams.shift, grams.magnitude, grams.variance, source.origin,
                     source.n_features, alpha * self._l1_ratio, alpha * (1 - self._l1_ratio),
                     *self._settings, DESCENT_HAS_RIDGE_GAP, states[start:stop], coefficients,

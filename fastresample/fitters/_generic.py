@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from fastresample._rows import RowSets
 from fastresample._task import Task
 from fastresample._truth import encode
 from fastresample._types import Array, Ints
+from fastresample._warnings import collect_warnings
 from fastresample.fitters import _estimators
 from fastresample.fitters._handover import Handover
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts
@@ -123,11 +124,33 @@ class Refitter:
             if not self._data.repeats_labels(train):
                 raise
             try:
-                return attempt(replace(self._data, relabels=True))
+                if self._ignores_labels:
+                    return attempt(replace(self._data, relabels=True))
+                error.add_note(
+                    "The training rows repeat index labels, and the model predicts otherwise with "
+                    "new ones. Put what it looks up by the index into columns of X."
+                )
             except Exception as second:
                 if str(second) != str(error):
                     error.add_note(f"With an index without repeats, it raised {second!r}.")
             raise
+
+    @cached_property
+    def _ignores_labels(self) -> bool:
+        """Whether new labels leave its predictions as they are, on rows whose own are distinct."""
+        rows, answers = self._data.distinctly_labelled(), []
+        for data in (self._data, replace(self._data, relabels=True)):
+            with collect_warnings():
+                model = self._fit(data, rows, -1)
+                methods = ("predict_proba", "decision_function", "predict", "transform")
+                ask = next(getattr(model, name) for name in methods if hasattr(model, name))
+                # Backwards, so that labels that were learnt do not come with the same rows.
+                answer = ask(data.features(rows[::-1], rows))
+            answers.append(answer.toarray() if hasattr(answer, "toarray") else np.asarray(answer))
+        own, new = answers
+        if own.dtype.kind != "f":
+            return np.array_equal(own, new)
+        return own.shape == new.shape and np.allclose(own, new, 1e-6, 1e-6 * own.std(), True)
 
     def _fit(self, data: Handover, train: Ints, number: int) -> Any:
         model = _estimators.fresh_copy(self._template)

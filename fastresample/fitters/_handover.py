@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from fastresample._features import count_rows, has_rows, sliceable, take_pairs, take_rows
 from fastresample._task import Task
 from fastresample._types import Ints
@@ -36,8 +38,14 @@ class Handover:
         }
 
     def repeats_labels(self, rows: Ints) -> bool:
-        indexed = (each for each in (self.task.X, self.task.target) if hasattr(each, "iloc"))
-        return any(each.index[rows].has_duplicates for each in indexed)
+        return any(index[rows].has_duplicates for index in self._indexes)
+
+    def distinctly_labelled(self) -> Ints:
+        return np.flatnonzero(~np.any([index.duplicated() for index in self._indexes], axis=0))
+
+    @property
+    def _indexes(self) -> list[Any]:
+        return [each.index for each in (self.task.X, self.task.target) if hasattr(each, "iloc")]
 
     def _take(self, data: Any, rows: Ints) -> Any:
         part = take_rows(data, rows)
