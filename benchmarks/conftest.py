@@ -1,13 +1,19 @@
 """Times our call beside its peers, and prints the ratios. Nothing here asserts a time."""
 
+import json
+import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
 from typing import NamedTuple
 
 import pytest
 from threadpoolctl import threadpool_limits
 
 LINES = pytest.StashKey[list]()
+_SECONDS_PER_TURN = 0.05
 
 
 class Side(NamedTuple):
@@ -22,10 +28,16 @@ def pytest_addoption(parser):
     parser.addoption(
         "--cpu-time", action="store_true", help="time the processor, to tune on a busy machine"
     )
+    parser.addoption("--turns", type=json.loads, help="for against_commit.py")
 
 
 def pytest_configure(config):
     config.stash[LINES] = []
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("turns"):
+        items[:] = [item for item in items if "race" in item.fixturenames]
 
 
 @pytest.fixture
@@ -35,12 +47,16 @@ def report(request):
 
 
 @pytest.fixture
-def race(benchmark, report, request):
+def race(report, request):
     """``race(case, (call, units), {peer: (call, units, target)})``, on one core each.
 
     After a warm-up the sides take turns, and each one's best round counts.
     """
     clock = time.process_time if request.config.getoption("cpu_time") else time.perf_counter
+
+    if turns := request.config.getoption("turns"):
+        return partial(_take_turns, **turns)
+    benchmark = request.getfixturevalue("benchmark")
 
     def run(case, ours, peers, rounds=3, warm_up_peers=True, warm_up=None):
         sides = {"ours": Side(*ours)} | {name: Side(*peer) for name, peer in peers.items()}
@@ -71,6 +87,23 @@ def race(benchmark, report, request):
             )
 
     return run
+
+
+def _take_turns(case, ours, peers, *, pipes, n_rounds, log, **_):
+    """Time our side alone, and hand over to the other checkout's process before each turn."""
+    side = Side(*ours)
+    with threadpool_limits(1), open(log, "a") as file:
+        for number in range(-1, n_rounds):
+            with suppress(BrokenPipeError):
+                os.write(pipes[1], b".")
+            os.read(pipes[0], 1)
+            marks = [time.perf_counter()]
+            while marks[-1] - marks[0] < _SECONDS_PER_TURN:  # The first call finds cold caches.
+                side.call()
+                marks.append(time.perf_counter())
+            if number >= 0:
+                best = min(stop - start for start, stop in pairwise(marks))
+                print(json.dumps([case, best / side.units]), file=file)
 
 
 def pytest_terminal_summary(terminalreporter, config):
