@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from fastresample import _rng
+from fastresample._core import _rng
 
 SEED = int(os.environ.get("FASTRESAMPLE_TEST_SEED", "0"))
 

@@ -23,15 +23,15 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastresample as fr
-from fastresample._rng import derive_seed
-from fastresample._task import make_task
-from fastresample._threads import ONE_BLAS_THREAD
+from fastresample._core._rng import derive_seed
+from fastresample._core._task import make_task
+from fastresample._core._threads import ONE_BLAS_THREAD
+from fastresample.engine._reducing import Tally
 from fastresample.engine._resampling import ResamplingJob
-from fastresample.engine._scoring import Scoring
-from fastresample.engine._tally import Tally
+from fastresample.engine._scorer import Scoring
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures._error_interval import choose_method, error_intervals
 from fastresample.procedures._setup import prepare_model
+from fastresample.procedures.intervals._error_interval import choose_method, error_intervals
 from fastresample.splitters._resolve import make_plan
 
 METHODS = ("corrected_t", "nested_cv", "conservative_z")

@@ -8,7 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import fastresample as fr
-from fastresample._jit import announcing_compilation
+from fastresample._core._jit import announcing_compilation
 
 
 def _main() -> None:

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample.procedures import _compat_permutation, _compat_validation
+from fastresample.procedures.compat import _permutation, _validation
 
 __all__ = ["cross_val_predict", "cross_val_score", "cross_validate", "permutation_test_score"]
 
@@ -58,7 +58,7 @@ def cross_validate(
     >>> result["test_r2"].round(2).tolist()
     [0.41, 0.52, 0.49, 0.44, 0.54]
     """
-    return _compat_validation.cross_validate(_without_engine(locals()), engine)
+    return _validation.cross_validate(_without_engine(locals()), engine)
 
 
 def cross_val_score(
@@ -94,7 +94,7 @@ def cross_val_score(
     >>> cross_val_score(Ridge(0.1), *load_diabetes(return_X_y=True)).round(2).tolist()
     [0.41, 0.52, 0.49, 0.44, 0.54]
     """
-    return _compat_validation.cross_val_score(_without_engine(locals()), engine)
+    return _validation.cross_val_score(_without_engine(locals()), engine)
 
 
 def cross_val_predict(
@@ -130,7 +130,7 @@ def cross_val_predict(
     >>> cross_val_predict(Ridge(0.1), *load_diabetes(return_X_y=True)).shape
     (442,)
     """
-    return _compat_validation.cross_val_predict(_without_engine(locals()), engine)
+    return _validation.cross_val_predict(_without_engine(locals()), engine)
 
 
 def permutation_test_score(
@@ -171,7 +171,7 @@ def permutation_test_score(
     >>> float(permutation_test_score(Ridge(0.1), X, y, n_permutations=99)[2])
     0.01
     """
-    return _compat_permutation.permutation_test_score(_without_engine(locals()), engine)
+    return _permutation.permutation_test_score(_without_engine(locals()), engine)
 
 
 def _without_engine(arguments: dict[str, Any]) -> dict[str, Any]:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from fastresample._checks import as_array, as_floats, check_count, check_length
-from fastresample._features import as_labelled, count_rows, sliceable, take_rows
-from fastresample._types import Array, Floats, Floats2
+from fastresample._core._checks import as_array, as_floats, check_count, check_length
+from fastresample._core._features import as_labelled, count_rows, sliceable, take_rows
+from fastresample._core._types import Array, Floats, Floats2
 
 __all__ = ["Empirical", "Friedman1", "Linear", "Logistic", "TwoGaussians"]
 

@@ -11,9 +11,9 @@ import sys
 from mkdocs.structure.files import File
 
 import fastresample as fr
-from fastresample.results._saving import Tabular
+from fastresample.storage._saving import Tabular
 
-_TOPICS = {"procedures": "Procedures", "splitters": "Splitters", "results": "Results"}
+_TOPICS = ("Procedures", "Splitters", "Results")
 _RETURNED = "Returned records"
 
 
@@ -44,17 +44,21 @@ def _path(title):
 
 def _pages():
     """By page title, the objects by their import path."""
-    pages = {title: {} for title in _TOPICS.values()}
+    pages = {title: {} for title in _TOPICS}
     for path, value in _exports(fr).items():
         if inspect.ismodule(value):
             pages[path.replace("fastresample", "fr")] = _exports(value)
         else:
-            layer = value.__module__.split(".")[1]
-            pages[_TOPICS[layer]][path] = value
+            is_result = _is_result(value) or value is fr.load
+            pages["Results" if is_result else value.__module__.split(".")[1].title()][path] = value
     public = [value for objects in pages.values() for value in objects.values()]
     records = sorted(_returned_classes(public), key=lambda record: record.__name__)
     pages[_RETURNED] = {f"{record.__module__}.{record.__name__}": record for record in records}
     return pages
+
+
+def _is_result(value):
+    return inspect.isclass(value) and issubclass(value, Tabular)
 
 
 def _exports(module):
@@ -107,7 +111,7 @@ def _entry(path, value):
     if isinstance(value, fr.metrics.Metric):
         return _metric_entry(path, value)
     # Users build splitters, searches and sources; a result's constructor is private.
-    is_built = not re.match(r"fastresample\.(results|stats|metrics)", value.__module__)
+    is_built = not (_is_result(value) or value.__module__.split(".")[1] in ("stats", "metrics"))
     options = {
         "merge_init_into_class": is_built and "._" not in path,
         "filters": ["!^_", *(f"!^{name}$" for name in _described_fields(value))],

@@ -1,6 +1,6 @@
 """What to try when scores are undefined. It keeps to the question that the splits ask."""
 
-from fastresample.engine._scoring import Scoring
+from fastresample.engine._scorer import Scoring
 
 
 def for_undefined(scoring: Scoring) -> str:

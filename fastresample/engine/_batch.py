@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._predictions import Predictions, join
-from fastresample._rows import RowSets
-from fastresample._types import Array
+from fastresample._core._predictions import Predictions, join
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Array
 from fastresample.fitters._protocol import Fitted
 
 

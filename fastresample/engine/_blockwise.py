@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Protocol
 
-from fastresample._task import Task
-from fastresample.engine._failures import FailureLog
+from fastresample._core._task import Task
+from fastresample.engine._failure_log import FailureLog
 from fastresample.engine._pipeline import BLOCK_BYTES, blocks_of
 from fastresample.engine._plan_job import PlanJob
-from fastresample.engine._scoring import ModelFault, Scoring
-from fastresample.fitters._choice import Model
+from fastresample.engine._scorer import ModelFault, Scoring
+from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.fitters._reasons import ReasonsByModel, add_by_model, by_model
 from fastresample.metrics._metric import Metric

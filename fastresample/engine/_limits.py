@@ -3,10 +3,10 @@
 import math
 from collections.abc import Sequence
 
-from fastresample._predictions import output_shape
-from fastresample._task import Task
-from fastresample.engine._scoring import Scoring
-from fastresample.fitters._choice import Model
+from fastresample._core._predictions import output_shape
+from fastresample._core._task import Task
+from fastresample.engine._scorer import Scoring
+from fastresample.fitters._model import Model
 from fastresample.splitters._plan import Plan
 
 MAX_UNITS = 10**10

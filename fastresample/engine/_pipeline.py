@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._predictions import output_shape
-from fastresample._task import Task
+from fastresample._core._predictions import output_shape
+from fastresample._core._task import Task
 from fastresample.engine._batch import Batch
-from fastresample.engine._job import aligned_stop
-from fastresample.engine._scoring import ModelFault, Scored, Scoring
-from fastresample.fitters._choice import Model
+from fastresample.engine._scorer import ModelFault, Scored, Scoring
+from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fitter
 from fastresample.fitters._reasons import ReasonsByModel, by_model
+from fastresample.scheduling._job import aligned_stop
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 

@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from fastresample._rows import RowSets
-from fastresample._task import Task
-from fastresample.engine._job import Job
-from fastresample.engine._scoring import Scoring
-from fastresample.fitters._choice import Model
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample.engine._scorer import Scoring
+from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fault, Fitted, Fitter
+from fastresample.scheduling._job import Job
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastresample._task import Task
+from fastresample._core._task import Task
 from fastresample.engine._pipeline import Outcome, Pipeline, PreparedPipeline, splits_per_block
 from fastresample.engine._plan_job import PlanJob
-from fastresample.engine._precision import Precision
-from fastresample.engine._tally import Tally
-from fastresample.fitters._choice import Model
+from fastresample.engine._reducing import Tally
+from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fitter
+from fastresample.procedures.evaluate._precision import Precision
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 

@@ -12,16 +12,15 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._warnings import warn
-from fastresample.engine._codec import decode, encode
-from fastresample.engine._job import Job, Piece
-from fastresample.engine._journal import Refusal, Shelf
-from fastresample.engine._worker import Worker
+from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
-from fastresample.fitters._choice import Engine, Model
-from fastresample.fitters._estimators import last_step
-from fastresample.fitters._paths import PATHS
+from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Fault
+from fastresample.fitters._registry import has_a_path
+from fastresample.scheduling._job import Job, Piece
+from fastresample.scheduling._journal import Refusal, Shelf
+from fastresample.scheduling._worker import Worker
+from fastresample.storage._codec import decode, encode
 
 _SAME, _ALIKE = 1e-9, 1e-3
 _MOST_PIECES, _MOST_SECONDS = 10, 5.0
@@ -70,7 +69,7 @@ def _may_have_changed(model: Model) -> bool:
     """An exact path gives the scores of whichever engine began."""
     if model.engine.kind != "generic":
         return model.engine.kind == "equivalent"
-    return all(type(last_step(each)[1]).__name__ in PATHS for each in model.candidates)
+    return all(map(has_a_path, model.candidates))
 
 
 def _refusal(name: str, model: Model, fact: str) -> Refusal:
@@ -101,7 +100,7 @@ class _Audit:
             if n_differing and model.engine.kind != "generic":
                 fast = dict(vars(model))
                 # In place, since the job and the procedure hold it.
-                model.engine, model.routes, model.prepared = _AS_BEGUN, (), None
+                vars(model).update(vars(model.on_real_fits(_AS_BEGUN)))
                 if _differs(stored, real := self._compute(piece), _SAME).sum() < n_differing:
                     self._shelf.record_engine(name, encode(model.engine))
                     today, self._job.is_compiled = real, False

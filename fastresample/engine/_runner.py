@@ -14,17 +14,17 @@ from typing import Any
 
 import sklearn
 
-from fastresample._checks import check_flag
-from fastresample._rng import resolve_seed
-from fastresample._threads import BLAS_THREADS_KEPT
-from fastresample._warnings import one_call
-from fastresample.engine._checkpoint import Checkpoint
-from fastresample.engine._job import Job
-from fastresample.engine._journal import Journal, Shelf
+from fastresample._core._checks import check_flag
+from fastresample._core._rng import resolve_seed
+from fastresample._core._threads import BLAS_THREADS_KEPT
+from fastresample._core._warnings import one_call
 from fastresample.engine._limits import check_n_units
-from fastresample.engine._pools import count_workers
 from fastresample.engine._resuming import Engines
-from fastresample.engine._scheduler import StopReason, run_job
+from fastresample.scheduling._job import Job
+from fastresample.scheduling._journal import Journal, Shelf
+from fastresample.scheduling._pools import count_workers
+from fastresample.scheduling._scheduler import StopReason, run_job
+from fastresample.storage._checkpoint import Checkpoint
 
 _SETTINGS_THAT_CHANGE_FITS = ("assume_finite", "enable_metadata_routing", "transform_output")
 

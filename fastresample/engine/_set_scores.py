@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastresample._predictions import Predictions, take
-from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Bools, Floats
+from fastresample._core._predictions import Predictions, take
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth
+from fastresample._core._types import Bools, Floats
 from fastresample.engine._batch import Scores
 from fastresample.engine._blockwise import FitReport
-from fastresample.engine._scoring import Scoring
+from fastresample.engine._scorer import Scoring
 from fastresample.fitters._protocol import Fitted
 from fastresample.metrics._metric import Metric
 

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastresample._predictions import Predictions, take
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weights_of
-from fastresample._types import Array, Floats
+from fastresample._core._predictions import Predictions, take
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weights_of
+from fastresample._core._types import Array, Floats
 from fastresample.engine._batch import Batch
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses, mean_loss

@@ -13,12 +13,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastresample._predictions import Output
-from fastresample._rows import RowSets
+from fastresample._core._predictions import Output
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._types import Array, Floats2, Ints
+from fastresample._core._warnings import WarningLog, collect_warnings
 from fastresample._sklearn import untested_version
-from fastresample._task import Task
-from fastresample._types import Array, Floats2, Ints
-from fastresample._warnings import WarningLog, collect_warnings
 from fastresample.fitters._estimators import offered_outputs
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import Mismatch, NoFastPath
@@ -29,7 +29,7 @@ from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 
 if TYPE_CHECKING:
-    from fastresample.fitters._choice import Model
+    from fastresample.fitters._model import Model
 
 _MOST_ROWS, _ROWS_PER_COLUMN = 4000, 20
 """The larger limit holds for each side of a checked split."""
@@ -62,7 +62,7 @@ def check_paths(
     task, is_exact = paths.task, model.engine.kind == "exact"
     output = _finest_output(model, task, is_exact)
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
-    first_path = model.routes[families[0][0]][0]
+    first_path = model._routes[families[0][0]][0]
     if is_exact or first_path.doubts_single_rows:
         yardstick = replace(yardstick, plan=None)
         trials = _whole_trials(task, first_path.doubts_single_rows)
@@ -77,8 +77,8 @@ def check_paths(
             if at is not None:
                 unchecked.remove(members)
                 alone = replace(
-                    model, candidates=[model.candidates[at]], routes=[model.routes[at]],
-                    prepared=None,
+                    model, candidates=[model.candidates[at]], _routes=[model._routes[at]],
+                    _prepared=None,
                 )  # fmt: skip
                 with collect_warnings() as log:
                     _compare(alone, task, trial, request, fits[at], yardstick)
@@ -104,7 +104,7 @@ def _finest_output(model: Model, task: Task, is_exact: bool) -> Output:
 def _compare(
     model: Model, task: Task, trial: Trial, request: Request, fast: Fitted, yardstick: Yardstick
 ) -> None:
-    (output,), ((path, recipe),) = request.outputs, model.routes
+    (output,), ((path, recipe),) = request.outputs, model._routes
 
     def predict_really(seed: int) -> Array:
         fitter = GenericFitter(model.candidates, task, replace(request, seed=seed))
@@ -156,7 +156,7 @@ def _compare_scores(model: Model, task: Task, yardstick: Yardstick) -> None:
     model = replace(model, request=replace(model.request, raise_errors=False))
     try:
         ours = _scores(model, task, blocks, yardstick)
-        theirs = _scores(replace(model, routes=()), task, blocks[:n_real], yardstick)
+        theirs = _scores(replace(model, _routes=()), task, blocks[:n_real], yardstick)
     except Exception as error:  # The run will meet it again, and report it.
         raise NoFastPath(f"a trial score raised {type(error).__name__}") from error
     # All rows pin a score down better than one test set. No interval is narrower than this.

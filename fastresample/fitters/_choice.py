@@ -3,100 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, Literal
+from dataclasses import replace
+from typing import Any
 
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fastresample._predictions import Output
+from fastresample._core._predictions import Output
+from fastresample._core._task import Task
+from fastresample._core._warnings import WarningLog, warn_once
 from fastresample._sklearn import untested_version, version_warning
-from fastresample._task import Task
-from fastresample._warnings import WarningLog, warn_once
-from fastresample.fitters._after_steps import AfterSteps
 from fastresample.fitters._check import Yardstick, check_paths
 from fastresample.fitters._deprecations import probe_warnings
-from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
-from fastresample.fitters._fast import FastFitter, PreparedPaths, Route, families_of
+from fastresample.fitters._fast import PreparedPaths, Route, families_of
 from fastresample.fitters._fast_path import CostOfVersion, Mismatch, NoFastPath, Recipe
-from fastresample.fitters._generic import GenericFitter
-from fastresample.fitters._protocol import Fitter, Request
-from fastresample.fitters._reasons import Reasons, commonest
+from fastresample.fitters._model import Engine, Model
+from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
+from fastresample.fitters.steps._after_steps import AfterSteps
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
 _FEWEST_FITS_AFTER_STEPS = 20
 """The check fits a pipeline's earlier steps once more, and they may be most of its cost."""
-
-
-@dataclass(frozen=True)
-class Engine:
-    """How a model was fitted.
-
-    Attributes
-    ----------
-    kind : {"exact", "equivalent", "generic"}
-        A fast path that gives the estimator's own scores to 1e-8; one whose estimate
-        lies within a tenth of the interval's half-width of the estimator's, or for a random
-        learner as near as another seed's; or the estimator.
-    reason : str
-        How the fast path works, or why none was used. Further lines give the commonest
-        reasons for which it handed splits back, with their counts.
-    n_fallbacks : int
-        Splits that the fast path handed to the estimator itself.
-    """
-
-    kind: Literal["exact", "equivalent", "generic"]
-    reason: str
-    n_fallbacks: int = 0
-
-    def _after(self, n_fallbacks: int, reasons: Reasons) -> Engine:
-        """As a result gives it, once the splits have run."""
-        lines = [self.reason, *commonest(reasons, n_fallbacks)]
-        return Engine(self.kind, "\n".join(lines), n_fallbacks)
-
-
-@dataclass
-class Model:
-    """Candidates with their engine decided. It travels to workers, which build the fitter."""
-
-    candidates: Sequence[Any]
-    request: Request
-    derived: frozenset[Output]
-    engine: Engine
-    routes: Sequence[Route] = ()
-    prepared: PreparedPaths | None = None
-    """What the check prepared, so that this process need not do it again."""
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "prepared": None}
-
-    @property
-    def outputs(self) -> frozenset[Output]:
-        return self.request.outputs | self.derived
-
-    @property
-    def is_compiled(self) -> bool:
-        """Whether its fits release the GIL, so that threads can share them."""
-        return bool(self.routes) and all(recipe.steps is None for _, recipe in self.routes)
-
-    def fitter(self, task: Task) -> Fitter:
-        """For the task that the engine was chosen on, or another of the same kind."""
-        fitter: Fitter
-        if self.prepared is not None and self.prepared.task is task:
-            fitter = FastFitter(self.candidates, self.prepared, self.request)
-        elif not self.routes or any(
-            recipe.steps is None and (task.matrix.obstacle or path.obstacle(recipe, task))
-            for path, recipe in self.routes
-        ):
-            fitter = GenericFitter(self.candidates, task, self.request)
-        else:
-            paths = PreparedPaths(self.routes, task, self.request.seed)
-            fitter = FastFitter(self.candidates, paths, self.request)
-        if "values" in self.derived:
-            fitter = LabelsAsValues(fitter, task)
-        return ResidualSpread(fitter, task) if "std" in self.derived else fitter
 
 
 def choose_engine(
@@ -137,7 +66,7 @@ def fast_model(
     """Or raise `NoFastPath`."""
     try:
         model = Model(candidates, request, derived, *fast_routes(candidates, task, request, mode))
-        fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model.routes)
+        fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model._routes)
         if n_splits is not None and n_splits * len(candidates) < fewest:
             raise NoFastPath("too few fits to repay the fast path's check; engine='fast' skips it")
         warned = _try_out(model, task, mode, yardstick or Yardstick())
@@ -149,6 +78,22 @@ def fast_model(
         what = error if isinstance(error, Mismatch) else f"its fast path raised {error!r}"
         raise CostOfVersion(f"on scikit-learn {version}, {what}") from error
     warned.pass_on_deprecations()
+    return model
+
+
+def model_without_steps(
+    estimator: Any, task: Task, request: Request, mode: str, yardstick: Yardstick
+) -> Model:
+    """For a caller that compares an exact path with real fits itself. Or raise `NoFastPath`."""
+    given = [estimator], task, request
+    model = Model([estimator], request, frozenset(), *fast_routes(*given, "fast"))
+    if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
+        raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
+    is_loose = mode != "fast" and model.engine.kind != "exact"
+    if is_loose:
+        fast_routes(*given, mode)  # This mode may refuse what the other allows.
+    if untested_version() or (is_loose and not model._draws):
+        return fast_model(*given, frozenset(), mode, None, yardstick)
     return model
 
 
@@ -196,8 +141,8 @@ def _fewest_fits(route: Route, task: Task) -> int:
 def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> WarningLog:
     """Check the paths that need it. Gives the warnings that the real fits would raise."""
     warned, checked = WarningLog(), []
-    for members in families_of(model.routes):
-        candidate, (path, recipe) = model.candidates[members[0]], model.routes[members[0]]
+    for members in families_of(model._routes):
+        candidate, (path, recipe) = model.candidates[members[0]], model._routes[members[0]]
         if recipe.steps is not None:
             warned.merge(_try_out_last_step(model, members, task, mode, yardstick))
         elif untested_version() or not (mode == "fast" or path.is_random(recipe)):
@@ -205,9 +150,9 @@ def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> Warni
         else:
             warned.merge(probe_warnings(candidate, recipe, task))
     if checked or mode != "fast":
-        model.prepared = PreparedPaths(model.routes, task, model.request.seed)
+        model._prepared = PreparedPaths(model._routes, task, model.request.seed)
         if checked:
-            warned.merge(check_paths(model, model.prepared, checked, yardstick))
+            warned.merge(check_paths(model, model._prepared, checked, yardstick))
     return warned
 
 
@@ -215,13 +160,13 @@ def _try_out_last_step(
     model: Model, members: Sequence[int], task: Task, mode: str, yardstick: Yardstick
 ) -> WarningLog:
     """Transform all rows once, and try the path on them as if they were the data."""
-    path, recipes = model.routes[members[0]][0], [model.routes[at][1] for at in members]
+    path, recipes = model._routes[members[0]][0], [model._routes[at][1] for at in members]
     steps = AfterSteps(path, recipes, task, model.request.seed)
     transformed = steps.transform_all()
     if mode != "fast":
         steps.check_gain(transformed)
     routes = [(path, replace(recipe, steps=None)) for recipe in recipes]
-    inner = replace(model, candidates=[_built(recipe) for recipe in recipes], routes=routes)
+    inner = replace(model, candidates=[_built(recipe) for recipe in recipes], _routes=routes)
     return _try_out(inner, transformed, mode, yardstick)
 
 

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._task import Task
-from fastresample._warnings import WarningLog, collect_warnings
+from fastresample._core._task import Task
+from fastresample._core._warnings import WarningLog, collect_warnings
 from fastresample.fitters._estimators import fresh_copy, last_step
 from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters._generic import Refitter

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fastresample._predictions import Output
-from fastresample._rows import RowSets
-from fastresample._task import Task
-from fastresample._truth import regression_truth
+from fastresample._core._predictions import Output
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._truth import regression_truth
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.metrics import rmse
 from fastresample.splitters._block import Block

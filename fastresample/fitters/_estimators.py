@@ -9,9 +9,9 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
-from fastresample._predictions import Output
+from fastresample._core._predictions import Output
+from fastresample._core._task import Task
 from fastresample._sklearn import untagged_type
-from fastresample._task import Task
 from fastresample.fitters._inner_splits import (
     OwnSearch,
     estimators_in_grid,

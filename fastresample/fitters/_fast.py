@@ -9,13 +9,12 @@ from typing import Any, Self
 import numpy as np
 import sklearn
 
-from fastresample._predictions import Predictions, allocate, take
-from fastresample._rng import derive_seed
-from fastresample._rows import RowSets, interleave
-from fastresample._task import Task
-from fastresample._threads import ONE_BLAS_THREAD
-from fastresample._types import Bools
-from fastresample.fitters._after_steps import AfterSteps
+from fastresample._core._predictions import Predictions, allocate, take
+from fastresample._core._rng import derive_seed
+from fastresample._core._rows import RowSets, interleave
+from fastresample._core._task import Task
+from fastresample._core._threads import ONE_BLAS_THREAD
+from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
@@ -28,6 +27,7 @@ from fastresample.fitters._verdicts import (
     warn_as_estimator,
     warn_of_unconverged,
 )
+from fastresample.fitters.steps._after_steps import AfterSteps
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]

@@ -6,14 +6,14 @@ import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._task import Task
-from fastresample._types import NO_FLOATS, Floats
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.splitters._block import Block
 
@@ -97,6 +97,14 @@ Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
 
+class SubsetFitter(Protocol):
+    def predict(self, support: Bools, moves: Ints, is_forward: bool) -> tuple[Array, Bools]:
+        """Held-out values with each column of `moves` added to `support`, or dropped from it.
+
+        They come as moves × entries × targets, and with whether each move can be trusted.
+        """
+
+
 class FastPath(ABC):
     """Compiled fits of one family of estimators, sharing work between splits."""
 
@@ -136,6 +144,18 @@ class FastPath(ABC):
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
         """The shortest run that repays the check, which costs a real fit and a fast one."""
         return 4
+
+    @classmethod
+    def repays_single_fit(cls, n_train: int, n_query: int) -> bool:
+        return True
+
+    @classmethod
+    def counts_votes(cls, recipe: Recipe) -> bool:
+        return False
+
+    @classmethod
+    def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetFitter | None:
+        return None
 
     @abstractmethod
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:

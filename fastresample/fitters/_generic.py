@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._predictions import ABSENT_CLASS_DECISION, Output, output_shape
-from fastresample._rng import derive_seed
-from fastresample._rows import RowSets
-from fastresample._task import Task
-from fastresample._truth import encode
-from fastresample._types import Array, Ints
-from fastresample._warnings import collect_warnings
+from fastresample._core._predictions import ABSENT_CLASS_DECISION, Output, output_shape
+from fastresample._core._rng import derive_seed
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._truth import encode
+from fastresample._core._types import Array, Ints
+from fastresample._core._warnings import collect_warnings
 from fastresample.fitters import _estimators
 from fastresample.fitters._handover import Handover
 from fastresample.fitters._inner_splits import choice_of, inner_splits, splitting_parts

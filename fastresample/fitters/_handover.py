@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._features import count_rows, has_rows, sliceable, take_pairs, take_rows
-from fastresample._task import Task
-from fastresample._types import Ints
+from fastresample._core._features import count_rows, has_rows, sliceable, take_pairs, take_rows
+from fastresample._core._task import Task
+from fastresample._core._types import Ints
 
 _FIRST_FRESH_LABEL = 1 << 40
 """Far from any row's own label or position, so that a look-up by it cannot find another row."""

@@ -13,9 +13,9 @@ from typing import Any, TypeAlias
 import numpy as np
 from sklearn.frozen import FrozenEstimator
 
-from fastresample._task import Task
-from fastresample._types import Array, Floats, Ints
-from fastresample._warnings import warn
+from fastresample._core._task import Task
+from fastresample._core._types import Array, Floats, Ints
+from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.fitters._routing import declines_weights
 from fastresample.splitters._resolve import _KNOWN

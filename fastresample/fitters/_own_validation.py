@@ -5,9 +5,9 @@ from typing import Any
 
 from sklearn.frozen import FrozenEstimator
 
-from fastresample._task import Task
-from fastresample._types import Ints
-from fastresample._warnings import warn
+from fastresample._core._task import Task
+from fastresample._core._types import Ints
+from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.fitters._inner_splits import (
     OwnSearch,

@@ -10,10 +10,10 @@ from typing import Any, Protocol
 
 import numpy as np
 
-from fastresample._predictions import Output, Predictions, allocate
-from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Bools, Floats2
+from fastresample._core._predictions import Output, Predictions, allocate
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth
+from fastresample._core._types import Bools, Floats2
 from fastresample.fitters._reasons import Reasons
 from fastresample.splitters._block import Block
 

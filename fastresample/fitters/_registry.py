@@ -9,9 +9,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fastresample._core._task import Task
 from fastresample._sklearn import has_callbacks, untested_version
-from fastresample._task import Task
-from fastresample.fitters._after_steps import StandIn
 from fastresample.fitters._estimators import fresh_copy, is_pairwise, last_step
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -25,6 +24,7 @@ from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._inner_splits import splitting_parts
 from fastresample.fitters._paths import PATHS
 from fastresample.fitters._routing import declines_weights, is_routing
+from fastresample.fitters.steps._after_steps import StandIn
 
 _PIPELINE: Rules = {
     "steps": IGNORED,
@@ -38,9 +38,14 @@ _PARAMETER_NAMES: dict[type, list[str]] = {}
 """By class, as ``get_params`` reads a signature each time, which tells on a large grid."""
 
 
+def has_a_path(estimator: Any) -> bool:
+    """Whether its kind of learner has one. Its settings or the data may still rule that out."""
+    return type(last_step(estimator)[1]).__name__ in PATHS
+
+
 def path_named(class_name: str) -> type[FastPath]:
-    module, name = PATHS[class_name].split(".")
-    path: type[FastPath] = getattr(importlib.import_module(f"{__package__}.{module}"), name)
+    module, name = PATHS[class_name].rsplit(".", 1)
+    path: type[FastPath] = getattr(importlib.import_module(f"{__package__}.paths.{module}"), name)
     return path
 
 

@@ -10,8 +10,8 @@ import sklearn
 from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, get_routing_for_object
 
+from fastresample._core._task import Task
 from fastresample._sklearn import score_function
-from fastresample._task import Task
 from fastresample.metrics._custom import takes_argument
 
 

@@ -21,7 +21,7 @@ import cloudpickle
 import numpy as np
 import sklearn
 
-from fastresample._warnings import collect_warnings, pass_on
+from fastresample._core._warnings import collect_warnings, pass_on
 from fastresample.metrics import brier
 
 _MOST_TARGETS = 32

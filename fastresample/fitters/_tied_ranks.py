@@ -5,9 +5,9 @@ Rounding would put such rows in an order, and so move an AUC.
 
 import numpy as np
 
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._types import NO_FLOATS, Array, Floats, Floats2, Ints
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Ints
 from fastresample.fitters._verdicts import TIED_RANKS, TRUSTED
 
 _SAMPLED_ROWS = 200

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from fastresample._types import Array, Bools, Ints
-from fastresample._warnings import warn_times
+from fastresample._core._types import Array, Bools, Ints
+from fastresample._core._warnings import warn_times
 
 # A verdict is a code by split. A path's own doubts count up from 1; the shared checks' count down.
 TRUSTED, CLOSE_CALL, HUGE_SCORES, TIED_RANKS = 0, -1, -2, -3

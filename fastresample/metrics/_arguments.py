@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import (
+from fastresample._core._checks import (
     as_floats,
     as_vector,
     as_weights,
@@ -12,18 +12,18 @@ from fastresample._checks import (
     check_length,
     listing,
 )
-from fastresample._features import has_rows
-from fastresample._jit import kernel
-from fastresample._predictions import Predictions, take
-from fastresample._rows import RowSets
-from fastresample._truth import (
+from fastresample._core._features import has_rows
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Predictions, take
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import (
     Truth,
     classification_truth,
     encode,
     find_classes,
     regression_truth,
 )
-from fastresample._types import NO_FLOATS, Array, Floats, Ints
+from fastresample._core._types import NO_FLOATS, Array, Floats, Ints
 
 _ZERO_ONE = np.array([0, 1])
 _ZERO_ONE.flags.writeable = False

@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from fastresample._jit import helper, kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weights_of
-from fastresample._types import Bools, Floats, Ints, OutFloats
+from fastresample._core._jit import helper, kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weights_of
+from fastresample._core._types import Bools, Floats, Ints, OutFloats
 from fastresample.metrics._metric import declare
 from fastresample.metrics._probabilities import CLIP
 

@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._truth import weight_of
-from fastresample._types import Array, Floats, Ints, OutFloats3
+from fastresample._core._jit import kernel
+from fastresample._core._truth import weight_of
+from fastresample._core._types import Array, Floats, Ints, OutFloats3
 from fastresample.metrics import _arguments
 
 

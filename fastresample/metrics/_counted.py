@@ -11,11 +11,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from fastresample._jit import kernel, vectorised
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weight_of
-from fastresample._types import Array, Floats, Ints, Ints2, OutFloats, OutFloats2
+from fastresample._core._jit import kernel, vectorised
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weight_of
+from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats, OutFloats2
 from fastresample.metrics import _calibration, _counted_ranking, _ranking, _values
 from fastresample.metrics._counted_calibration import counted_calibration
 from fastresample.metrics._metric import Metric

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._predictions import Predictions
-from fastresample._truth import Truth
-from fastresample._types import Array, Floats, Ints, Ints2, OutFloats
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._truth import Truth
+from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats
 from fastresample.metrics._counted_ranking import Masses
 from fastresample.metrics._probabilities import CLIP
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 import numpy as np
 
-from fastresample._defined import defined_means
-from fastresample._jit import helper, kernel
-from fastresample._predictions import Predictions
-from fastresample._truth import Truth
-from fastresample._types import Array, Floats, Ints, Ints2, OutFloats
+from fastresample._core._defined import defined_means
+from fastresample._core._jit import helper, kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._truth import Truth
+from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats
 from fastresample.metrics._curves import GRID, CurveKind, _sample_curves
 from fastresample.metrics._ranking import positive_scores
 

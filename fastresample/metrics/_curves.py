@@ -7,14 +7,14 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from fastresample._frames import Backend, make_frame
-from fastresample._jit import helper, kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._table import Printed, Table
-from fastresample._table import number as formatted
-from fastresample._truth import Truth, weight_of
-from fastresample._types import Array, Floats, Floats2, Ints, OutFloats2
+from fastresample._core._frames import Backend, make_frame
+from fastresample._core._jit import helper, kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._table import Printed, Table
+from fastresample._core._table import number as formatted
+from fastresample._core._truth import Truth, weight_of
+from fastresample._core._types import Array, Floats, Floats2, Ints, OutFloats2
 from fastresample.metrics import _arguments
 from fastresample.metrics._ranking import average_precision, positive_scores, roc_auc
 from fastresample.metrics._sorting import sort_within

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import check_choice
-from fastresample._predictions import Predictions, take
-from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Array, Floats, Ints
+from fastresample._core._checks import check_choice
+from fastresample._core._predictions import Predictions, take
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth
+from fastresample._core._types import Array, Floats, Ints
 from fastresample.metrics._metric import CLASS_BY_NEEDS, Better, Metric, Needs
 from fastresample.metrics._ranking import positive_scores
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import helper, inlined, kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weight_of
-from fastresample._types import Floats, Ints, OutFloats
+from fastresample._core._jit import helper, inlined, kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weight_of
+from fastresample._core._types import Floats, Ints, OutFloats
 from fastresample.metrics._metric import Metric, declare
 
 _PRECISION, _RECALL, _F1, _FALSE_POSITIVE_RATE, _MCC, _KAPPA = range(6)

@@ -6,7 +6,7 @@ from typing import Any
 
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from fastresample._checks import suggestion
+from fastresample._core._checks import suggestion
 from fastresample.metrics._metric import BUILT_IN, Metric
 from fastresample.metrics._scorers import metric_of_scorer, name_of_scorer
 

@@ -8,12 +8,12 @@ from typing import Any, Literal, SupportsIndex, TypeAlias
 
 import numpy as np
 
-from fastresample._checks import listing
-from fastresample._jit import kernel
-from fastresample._predictions import Output, Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Floats, Ints, OutFloats
+from fastresample._core._checks import listing
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Output, Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth
+from fastresample._core._types import Floats, Ints, OutFloats
 from fastresample.metrics import _arguments
 
 Needs: TypeAlias = Literal["labels", "scores", "probabilities", "values", "mean_and_std"]

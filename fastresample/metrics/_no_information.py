@@ -9,10 +9,10 @@ from functools import partial
 
 import numpy as np
 
-from fastresample._predictions import Predictions, take
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, regression_truth
-from fastresample._types import NO_FLOATS, Array, Floats, Ints
+from fastresample._core._predictions import Predictions, take
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, regression_truth
+from fastresample._core._types import NO_FLOATS, Array, Floats, Ints
 from fastresample.metrics._lookup import _NEGATED
 from fastresample.metrics._metric import Metric
 

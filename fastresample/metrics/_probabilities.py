@@ -4,11 +4,11 @@ from functools import partial
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth
-from fastresample._types import Floats, Floats2, Ints, OutFloats
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth
+from fastresample._core._types import Floats, Floats2, Ints, OutFloats
 from fastresample.metrics._metric import declare
 
 CLIP = 2.0**-52

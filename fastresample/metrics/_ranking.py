@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 
-from fastresample._defined import defined_means
-from fastresample._jit import kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weight_of
-from fastresample._types import Floats, Ints, OutFloats
+from fastresample._core._defined import defined_means
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weight_of
+from fastresample._core._types import Floats, Ints, OutFloats
 from fastresample.metrics._metric import declare
 from fastresample.metrics._sorting import sort_within
 

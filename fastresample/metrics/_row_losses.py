@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from fastresample._truth import Truth
+from fastresample._core._truth import Truth
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._values import mse, sse
 

@@ -9,13 +9,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from fastresample import _sklearn
-from fastresample._checks import listing
-from fastresample._features import take_rows
-from fastresample._predictions import Output, Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, regression_truth
-from fastresample._types import NO_FLOATS, Floats, Ints
-from fastresample._warnings import collect_warnings
+from fastresample._core._checks import listing
+from fastresample._core._features import take_rows
+from fastresample._core._predictions import Output, Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, regression_truth
+from fastresample._core._types import NO_FLOATS, Floats, Ints
+from fastresample._core._warnings import collect_warnings
 from fastresample.metrics._custom import flat_if_single, score_each_set, takes_argument
 from fastresample.metrics._metric import Metric, Needs
 

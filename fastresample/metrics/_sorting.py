@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._rows import RowSets
-from fastresample._types import Floats, Ints, Ints2, OutFloats2, OutInts
+from fastresample._core._jit import kernel
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Floats, Ints, Ints2, OutFloats2, OutInts
 
 # Above this mean size, a call per set costs less than padding does.
 _LARGE_SET = 512

@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._predictions import Predictions
-from fastresample._rows import RowSets
-from fastresample._truth import Truth, weight_of
-from fastresample._types import EPSILON, Floats, Floats2, Ints, OutFloats
+from fastresample._core._jit import kernel
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import Truth, weight_of
+from fastresample._core._types import EPSILON, Floats, Floats2, Ints, OutFloats
 from fastresample.metrics._metric import Metric, declare, weighted_means
 from fastresample.metrics._sorting import sort_within
 

@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastresample._checks import check_choice, check_count, listing
-from fastresample._truth import Truth, weights_of
-from fastresample._types import Array, Floats, Ints
+from fastresample._core._checks import check_choice, check_count, listing
+from fastresample._core._truth import Truth, weights_of
+from fastresample._core._types import Array, Floats, Ints
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import GREY, add_legend, axes, free_style, guide
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.results._evaluation import Evaluation
-from fastresample.results._prediction_evaluation import PredictionEvaluation
+from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

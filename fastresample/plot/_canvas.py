@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import TYPE_CHECKING, Any
 
-from fastresample._types import Array
+from fastresample._core._types import Array
 from fastresample.plot._text import literal, longest_line
 
 if TYPE_CHECKING:

@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastresample._checks import check_flag
-from fastresample._table import number
-from fastresample._types import Floats2
+from fastresample._core._checks import check_flag
+from fastresample._core._table import number
+from fastresample._core._types import Floats2
 from fastresample.plot import _inputs, _text
 from fastresample.plot._canvas import axes
-from fastresample.results._evaluation import Evaluation
-from fastresample.results._prediction_evaluation import PredictionEvaluation
+from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

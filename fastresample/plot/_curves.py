@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from fastresample._checks import check_confidence_level
-from fastresample._table import number, percent
-from fastresample._types import Floats
+from fastresample._core._checks import check_confidence_level
+from fastresample._core._table import number, percent
+from fastresample._core._types import Floats
 from fastresample.metrics._curves import CurveKind, PrecisionRecallCurve, RocCurve
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import SPREAD_BAND, add_legend, axes, free_style, guide, shade
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.results._evaluation import Evaluation
-from fastresample.results._prediction_evaluation import PredictionEvaluation
+from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

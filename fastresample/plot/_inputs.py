@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
-from fastresample._checks import check_flag
-from fastresample._truth import Truth
+from fastresample._core._checks import check_flag
+from fastresample._core._truth import Truth
 from fastresample.metrics._metric import Metric
-from fastresample.results._by_group import scored_groups
-from fastresample.results._evaluation import Evaluation, position_of
-from fastresample.results._prediction_evaluation import PredictionEvaluation
+from fastresample.procedures.evaluate._by_group import scored_groups
+from fastresample.procedures.evaluate._evaluation import Evaluation, position_of
+from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 Evaluated: TypeAlias = Evaluation | PredictionEvaluation
 

@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from fastresample._types import Array, Floats
+from fastresample._core._types import Array, Floats
 from fastresample.plot._canvas import COLOURS, axes
 from fastresample.plot._text import (
     label_ticks,

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastresample._table import number, percent
-from fastresample._types import Floats
+from fastresample._core._table import number, percent
+from fastresample._core._types import Floats
 from fastresample.plot import _inputs, _text
 from fastresample.plot._canvas import COLOURS, GREY, axes
-from fastresample.results._benchmark import Benchmark
+from fastresample.procedures.benchmark._suite import Benchmark
 from fastresample.stats._ranks import FriedmanTest
 
 if TYPE_CHECKING:

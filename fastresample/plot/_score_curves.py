@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastresample._checks import listing
+from fastresample._core._checks import listing
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import GREY, SPREAD_BAND, add_legend, free_style, shade
 from fastresample.plot._layouts import parameter_axis
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.results._score_curve import ScoreCurve
+from fastresample.procedures.tuning._score_curve import ScoreCurve
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

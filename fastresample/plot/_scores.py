@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from fastresample._types import Floats
-from fastresample.engine._bootstrapping import METHODS
+from fastresample._core._types import Floats
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import add_legend, axes, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, named_rows
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.results._evaluation import Evaluation
-from fastresample.results._prediction_evaluation import PredictionEvaluation
-from fastresample.results._validation import BootstrapValidation
+from fastresample.procedures.bootstrap._bootstrapping import METHODS
+from fastresample.procedures.bootstrap._validation import BootstrapValidation
+from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

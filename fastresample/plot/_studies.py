@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastresample._checks import check_choice
-from fastresample._table import percent
-from fastresample._types import Floats
+from fastresample._core._checks import check_choice
+from fastresample._core._table import percent
+from fastresample._core._types import Floats
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import GREY, add_legend, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, mark_rows, parameter_axis
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.results._bias_variance import BiasVariance, Terms
-from fastresample.results._simulation import _TARGETS, Simulation
+from fastresample.procedures.studies._simulation import _TARGETS, Simulation
+from fastresample.procedures.studies._terms import BiasVariance, Terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
-from fastresample._table import _printable, wrap
+from fastresample._core._table import _printable, wrap
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

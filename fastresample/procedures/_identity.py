@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from fastresample._task import Task
-from fastresample.engine._scoring import Scoring
+from fastresample._core._task import Task
+from fastresample.engine._scorer import Scoring
 from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.splitters._base import Splitter

@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 
-from fastresample._predictions import Output
-from fastresample._task import Task
-from fastresample._warnings import collect_warnings
+from fastresample._core._predictions import Output
+from fastresample._core._task import Task
+from fastresample._core._warnings import collect_warnings
 from fastresample.fitters import _estimators
 from fastresample.fitters._derived import derivable
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
-from fastresample.procedures._grid import kinds_of_candidate, rank_differently
+from fastresample.procedures.tuning._grid import kinds_of_candidate, rank_differently
 
 _SOURCE_OF = {
     "labels": "predict method of a classifier",

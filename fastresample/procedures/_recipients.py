@@ -6,10 +6,10 @@ from typing import Any
 
 from sklearn.metrics import get_scorer
 
-from fastresample._checks import as_vector, as_weights, listing
+from fastresample._core._checks import as_vector, as_weights, listing
+from fastresample._core._task import Task, encode_groups
+from fastresample._core._warnings import warn
 from fastresample._sklearn import score_function
-from fastresample._task import Task, encode_groups
-from fastresample._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.fitters._estimators import kind_of
 from fastresample.fitters._routing import consumed, is_routing, route, scorer_arguments

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from fastresample._task import Task
+from fastresample._core._task import Task
 from fastresample.engine._runner import Runner
-from fastresample.fitters._choice import Model
+from fastresample.fitters._model import Model
 from fastresample.metrics._metric import Metric
 from fastresample.procedures._setup import prepare_model
 

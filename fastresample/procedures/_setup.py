@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import as_array, check_choice, listing
-from fastresample._task import Task
+from fastresample._core._checks import as_array, check_choice, listing
+from fastresample._core._task import Task
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import ENGINE_MODES, Model, choose_engine
+from fastresample.fitters._choice import ENGINE_MODES, choose_engine
+from fastresample.fitters._model import Model
 from fastresample.metrics._lookup import implies_classes
 from fastresample.metrics._metric import Metric
 from fastresample.procedures._models import make_request
-from fastresample.procedures._nesting import is_search, nested_model
+from fastresample.procedures.tuning._nesting import is_search, nested_model
 from fastresample.splitters._plan import Plan
 
 

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._task import Task
-from fastresample._truth import classification_truth, weights_of
-from fastresample._warnings import collect_warnings
+from fastresample._core._task import Task
+from fastresample._core._truth import classification_truth, weights_of
+from fastresample._core._warnings import collect_warnings
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.splitters._plan import Plan

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._truth import Truth
-from fastresample._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
+from fastresample._core._truth import Truth
+from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
 
 
 @dataclass

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._types import Array, Floats, Floats2
+from fastresample._core._types import Array, Floats, Floats2
 
 _N_GROUPS = 40
 """Training sets are dealt into groups, and a jackknife over these gives Monte Carlo errors."""

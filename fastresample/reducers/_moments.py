@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._jit import inlined, kernel
-from fastresample._types import Floats, Floats2, OutFloats
+from fastresample._core._jit import inlined, kernel
+from fastresample._core._types import Floats, Floats2, OutFloats
 
 
 @dataclass

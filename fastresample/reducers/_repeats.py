@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._types import Floats, Floats2, OutFloats, OutFloats2
+from fastresample._core._jit import kernel
+from fastresample._core._types import Floats, Floats2, OutFloats, OutFloats2
 
 
 @dataclass

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastresample._types import Array
+from fastresample._core._types import Array
 from fastresample.reducers._moments import Moments
 from fastresample.reducers._repeats import RepeatMeans
 

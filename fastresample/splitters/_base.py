@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
-from fastresample._checks import as_vector
-from fastresample._features import count_rows, has_rows
-from fastresample._rng import derive_seed, resolve_seed
-from fastresample._task import encode_groups
-from fastresample._types import Ints
+from fastresample._core._checks import as_vector
+from fastresample._core._features import count_rows, has_rows
+from fastresample._core._rng import derive_seed, resolve_seed
+from fastresample._core._task import encode_groups
+from fastresample._core._types import Ints
 from fastresample.splitters._dates import warn_of_unsorted_dates
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan

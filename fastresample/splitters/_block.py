@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._rows import RowSets, offsets_of
-from fastresample._types import Bools, Ints, OutInts
+from fastresample._core._jit import kernel
+from fastresample._core._rows import RowSets, offsets_of
+from fastresample._core._types import Bools, Ints, OutInts
 
 
 @dataclass(slots=True)

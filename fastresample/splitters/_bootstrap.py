@@ -4,11 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import check_count
-from fastresample._jit import kernel
-from fastresample._rng import RandomState, random_below, random_bits
-from fastresample._rows import RowSets, offsets_of
-from fastresample._types import Ints, Ints2, OutInts, OutInts2
+from fastresample._core._checks import check_count
+from fastresample._core._jit import kernel
+from fastresample._core._rng import RandomState, random_below, random_bits
+from fastresample._core._rows import RowSets, offsets_of
+from fastresample._core._types import Ints, Ints2, OutInts, OutInts2
 from fastresample.splitters._base import Splitter, check_random_state, check_stratify
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from fastresample._warnings import warn
+from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 
 _DATES = ("date", "datetime", "datetime64", "period")

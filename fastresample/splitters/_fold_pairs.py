@@ -4,8 +4,8 @@ from itertools import combinations
 
 import numpy as np
 
-from fastresample._rows import RowSets
-from fastresample._types import Array
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Array
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design, Plan

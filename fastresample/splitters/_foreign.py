@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import check_indices
-from fastresample._rows import RowSets
-from fastresample._types import Ints
-from fastresample._warnings import warn
+from fastresample._core._checks import check_indices
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Ints
+from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from fastresample._jit import kernel
-from fastresample._rng import random_below, random_bits, shuffle
-from fastresample._rows import RowSets
-from fastresample._types import Ints, OutInts
+from fastresample._core._jit import kernel
+from fastresample._core._rng import random_below, random_bits, shuffle
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Ints, OutInts
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design, Plan

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import check_count, check_flag
-from fastresample._jit import helper, kernel
-from fastresample._rng import RandomState, random_bits, shuffle
-from fastresample._rows import RowSets, offsets_of
-from fastresample._types import Floats, Ints, OutInts
+from fastresample._core._checks import check_count, check_flag
+from fastresample._core._jit import helper, kernel
+from fastresample._core._rng import RandomState, random_bits, shuffle
+from fastresample._core._rows import RowSets, offsets_of
+from fastresample._core._types import Floats, Ints, OutInts
 from fastresample.splitters._base import Splitter, check_random_state, check_stratify
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import as_array, as_vector, check_length
-from fastresample._rows import RowSets
-from fastresample._task import Task
-from fastresample._types import Array, Ints
+from fastresample._core._checks import as_array, as_vector, check_length
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._types import Array, Ints
 
 _MAX_BINS = 10
 _ROWS_PER_BIN = 10

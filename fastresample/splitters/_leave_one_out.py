@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._features import count_rows
-from fastresample._task import encode_groups
+from fastresample._core._features import count_rows
+from fastresample._core._task import encode_groups
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
-from fastresample._types import Array
+from fastresample._core._types import Array
 from fastresample.splitters._block import Block
 
 Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]

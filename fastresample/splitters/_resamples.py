@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import check_indices
-from fastresample._task import Task
+from fastresample._core._checks import check_indices
+from fastresample._core._task import Task
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan

@@ -8,8 +8,8 @@ from typing import Any
 
 from sklearn import model_selection as sk
 
-from fastresample._rng import derive_seed
-from fastresample._task import Task
+from fastresample._core._rng import derive_seed
+from fastresample._core._task import Task
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._dates import warn_of_unsorted_dates
 from fastresample.splitters._foreign import ForeignPlan, checked_pairs, design_of_list

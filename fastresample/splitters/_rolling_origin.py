@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from fastresample._checks import check_count
-from fastresample._rows import RowSets
+from fastresample._core._checks import check_count
+from fastresample._core._rows import RowSets
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from fastresample._rng import derive_seed, random_bits
-from fastresample._rows import RowSets
-from fastresample._types import Ints
+from fastresample._core._rng import derive_seed, random_bits
+from fastresample._core._rows import RowSets
+from fastresample._core._types import Ints
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan

@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from fastresample._checks import check_choice, check_confidence_level
-from fastresample._features import has_rows
-from fastresample._types import Array, Floats
+from fastresample._core._checks import check_choice, check_confidence_level
+from fastresample._core._features import has_rows
+from fastresample._core._types import Array, Floats
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, NoValidMethod, as_numbers, check_number
 

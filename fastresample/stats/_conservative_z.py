@@ -2,8 +2,8 @@
 
 import math
 
-from fastresample._defined import defined_means
-from fastresample._types import Array, Floats
+from fastresample._core._defined import defined_means
+from fastresample._core._types import Array, Floats
 from fastresample.stats._corrected_t import StudentT
 
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from scipy.special import stdtr, stdtrit
 
-from fastresample._checks import check_confidence_level
+from fastresample._core._checks import check_confidence_level
 from fastresample.stats._record import Inference, Probabilities, as_numbers, check_number
 
 

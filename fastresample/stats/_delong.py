@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import as_vector, check_confidence_level, check_length, listing
-from fastresample._truth import classification_truth, find_classes
-from fastresample._types import Bools, Floats
+from fastresample._core._checks import as_vector, check_confidence_level, check_length, listing
+from fastresample._core._truth import classification_truth, find_classes
+from fastresample._core._types import Bools, Floats
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, NoValidMethod, as_numbers
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy.special import fdtrc
 
-from fastresample._checks import as_floats
-from fastresample._types import Array
+from fastresample._core._checks import as_floats
+from fastresample._core._types import Array
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, NoValidMethod
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._types import Floats
+from fastresample._core._types import Floats
 
 
 def holm(pvalues: Any) -> Floats:

@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from fastresample._checks import check_confidence_level, check_length
-from fastresample._table import Printed
-from fastresample._types import Array, Floats
+from fastresample._core._checks import check_confidence_level, check_length
+from fastresample._core._table import Printed
+from fastresample._core._types import Array, Floats
 
 _COVERED, _WIDTH, _RERUN = range(3)
 _SIMULATIONS_PER_STEP = 256

@@ -9,9 +9,9 @@ import math
 
 import numpy as np
 
-from fastresample._defined import defined_means
-from fastresample._jit import kernel
-from fastresample._types import Array, Floats, Ints, OutFloats2
+from fastresample._core._defined import defined_means
+from fastresample._core._jit import kernel
+from fastresample._core._types import Array, Floats, Ints, OutFloats2
 from fastresample.stats._corrected_t import StudentT
 
 _COUNT, _MASS, _MEAN, _SQUARES, _CROSS, _MASS_SQUARES = range(6)

@@ -6,8 +6,13 @@ from typing import Any
 import numpy as np
 import scipy.stats
 
-from fastresample._checks import check_choice, check_confidence_level, check_count, check_length
-from fastresample._types import Array
+from fastresample._core._checks import (
+    check_choice,
+    check_confidence_level,
+    check_count,
+    check_length,
+)
+from fastresample._core._types import Array
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, as_numbers
 

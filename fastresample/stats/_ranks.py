@@ -10,10 +10,10 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.stats
 
-from fastresample._checks import check_choice, check_confidence_level, listing
-from fastresample._frames import Backend, make_frame
-from fastresample._table import Printed, Table, number, percent
-from fastresample._types import Floats, Floats2
+from fastresample._core._checks import check_choice, check_confidence_level, listing
+from fastresample._core._frames import Backend, make_frame
+from fastresample._core._table import Printed, Table, number, percent
+from fastresample._core._types import Floats, Floats2
 from fastresample.stats._holm import holm
 
 _ROUNDING = 1e-12

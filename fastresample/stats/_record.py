@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastresample._checks import as_floats
-from fastresample._table import Printed
-from fastresample._types import Floats
+from fastresample._core._checks import as_floats
+from fastresample._core._table import Printed
+from fastresample._core._types import Floats
 
 
 class NoValidMethod(ValueError):

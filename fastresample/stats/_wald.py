@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._checks import as_vector, as_weights, check_length
-from fastresample._types import NO_FLOATS, Array, Floats, Ints
+from fastresample._core._checks import as_vector, as_weights, check_length
+from fastresample._core._types import NO_FLOATS, Array, Floats, Ints
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, NoValidMethod, as_numbers
 

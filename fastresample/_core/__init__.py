@@ -1,0 +1,1 @@
+"""Internal: checked data, printing, and what all kernels share."""

@@ -1,0 +1,1 @@
+"""Internal: the fast paths, a folder for each family, and what they share."""

@@ -1,0 +1,91 @@
+"""Vectors and positive definite systems inside kernels. Sizes are multiples of `LANES`."""
+
+import numpy as np
+
+from fastresample._core._jit import helper, inlined
+from fastresample._core._simd import (
+    LANES,
+    lane_sum,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    splat_at,
+    store,
+    subtract,
+)
+from fastresample._core._types import Array, Floats2, OutFloats, OutFloats2
+
+
+@inlined
+def dot(a: Array, a_at: int, b: Array, b_at: int, size: int) -> float:
+    total = splat(0.0)
+    for j in range(0, size, LANES):
+        total = multiply_add(load(a, a_at + j), load(b, b_at + j), total)
+    return lane_sum(total)
+
+
+@inlined
+def add_multiple(
+    factor: float, source: Array, source_at: int, out: Array, out_at: int, size: int
+) -> None:
+    lanes = splat(factor)
+    for j in range(0, size, LANES):
+        total = multiply_add(lanes, load(source, source_at + j), load(out, out_at + j))
+        store(out, out_at + j, total)
+
+
+@inlined
+def copy(source: Array, source_at: int, out: Array, out_at: int, size: int) -> None:
+    for j in range(0, size, LANES):
+        store(out, out_at + j, load(source, source_at + j))
+
+
+@helper
+def factorise(matrix: OutFloats2, size: int, least_pivot: float) -> bool:
+    """Turn the upper triangle of the leading `size` rows into U, where U'U is the matrix.
+
+    `matrix` has one row more than columns. U's diagonal is moved there, as reciprocals.
+    False if a pivot is not above `least_pivot`.
+    """
+    stride = matrix.shape[1]
+    for i in range(0, size, LANES):
+        for j in range(i, size, LANES):
+            a = b = c = d = splat(0.0)
+            for above in range(0, i * stride, stride):
+                lanes = load(matrix, above + j)
+                a = multiply_add(splat_at(matrix, above + i), lanes, a)
+                b = multiply_add(splat_at(matrix, above + i + 1), lanes, b)
+                c = multiply_add(splat_at(matrix, above + i + 2), lanes, c)
+                d = multiply_add(splat_at(matrix, above + i + 3), lanes, d)
+            at = i * stride + j
+            store(matrix, at, subtract(load(matrix, at), a))
+            store(matrix, at + stride, subtract(load(matrix, at + stride), b))
+            store(matrix, at + 2 * stride, subtract(load(matrix, at + 2 * stride), c))
+            store(matrix, at + 3 * stride, subtract(load(matrix, at + 3 * stride), d))
+        for k in range(i, i + LANES):
+            if not matrix[k, k] > least_pivot:
+                return False
+            per_root = matrix[stride, k] = 1 / np.sqrt(matrix[k, k])
+            for j in range(i, k + 1):  # So that whole vectors can be used from the diagonal on.
+                matrix[k, j] = 0.0
+            for at in range(k * stride + i, k * stride + size, LANES):
+                store(matrix, at, multiply(splat(per_root), load(matrix, at)))
+            for row in range(k + 1, i + LANES):
+                add_multiple(
+                    -matrix[k, row], matrix, k * stride + i, matrix, row * stride + i, size - i
+                )
+    return True
+
+
+@helper
+def solve(factor: Floats2, size: int, vector: OutFloats) -> None:
+    """Multiply `vector` by the inverse of the matrix that `factorise` was given."""
+    stride = factor.shape[1]
+    for k in range(size):
+        tile, value = k - k % LANES, vector[k] * factor[stride, k]
+        add_multiple(-value, factor, k * stride + tile, vector, tile, size - tile)
+    for k in range(size - 1, -1, -1):
+        tile, per_root = k - k % LANES, factor[stride, k]
+        known = dot(factor, k * stride + tile, vector, tile, size - tile)
+        vector[k] = (vector[k] * per_root - known) * per_root

@@ -1,0 +1,357 @@
+"""Each training set's centred cross-products, without a pass over its rows.
+
+A fold's matrix is that of all rows minus that of its test rows, centred
+afterwards (Engstrøm and Jensen's cvmatrix does the same). A bootstrap sample's
+is summed over its distinct rows, weighted by their counts.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from fastresample._core._jit import helper, kernel
+from fastresample._core._rows import RowSets
+from fastresample._core._simd import (
+    LANES,
+    lane_sum,
+    load,
+    multiply,
+    multiply_add,
+    padded,
+    splat,
+    splat_at,
+    store,
+)
+from fastresample._core._truth import weight_of
+from fastresample._core._types import (
+    EPSILON,
+    Bools,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    OutFloats2,
+    OutFloats3,
+)
+from fastresample.fitters.paths._by_universe import ByUniverse
+from fastresample.splitters._block import Block
+
+MAX_AMPLIFICATION = 1e6
+"""How much cancellation and conditioning may magnify rounding. Times 2⁻⁵², it
+leaves a factor of about 50 below the 1e-8 that an exact path promises."""
+WIDEST_FOR_KERNELS = 96
+"""Beyond this many columns, BLAS and LAPACK are faster."""
+
+CHUNK_BYTES = 1 << 20
+_ROWS_PER_PASS = 64
+_TURN_BYTES = 1 << 18
+
+
+@dataclass(slots=True)
+class Grams:
+    """By split. Columns are those of `GramSource.table`."""
+
+    products: Floats3
+    """Weighted cross-products of ``table - shift``."""
+    shift: Floats2
+    magnitude: Floats2
+    """Each diagonal entry before anything was subtracted: the scale of its rounding."""
+    variance: Floats2
+    """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
+
+
+def width_obstacle(n_rows: int, n_columns: int, most: int) -> str | None:
+    """For paths that have no form but columns × columns."""
+    widest = min(most, max(n_rows // 2, WIDEST_FOR_KERNELS))
+    if n_columns > widest:
+        return f"with {n_rows:,} rows the fast path takes {widest:,} columns, not {n_columns:,}"
+    return None
+
+
+def constant_columns(X: Floats2) -> Ints:
+    suspects = np.flatnonzero((X[:: max(1, len(X) // 8)] == X[0]).all(axis=0))
+    return suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)] if suspects.size else suspects
+
+
+def without_constant_columns(X: Floats2) -> Floats2:
+    """Centring makes such a column zero, so it gets no coefficient."""
+    constant = constant_columns(X)
+    return np.ascontiguousarray(np.delete(X, constant, axis=1)) if constant.size else X
+
+
+def defining_rows(block: Block) -> RowSets:
+    """By split: the test rows if it trains on their complement, else the training rows."""
+    if block.is_complement.all():
+        return block.test
+    if not block.is_complement.any():
+        return block.train
+    sides = (block.test if flag else block.train for flag in block.is_complement)
+    return RowSets.of([side[split] for split, side in enumerate(sides)])
+
+
+class GramSource:
+    """`table` holds the features, the targets, a column of ones, and padding."""
+
+    def __init__(
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+    ) -> None:
+        if intercept or centres:
+            X = without_constant_columns(X)
+        self.n_features, self.n_targets = X.shape[1], Y.shape[1]
+        self.ones = self.n_features + self.n_targets
+        self.weights, self.intercept, self._scales = weights, intercept, scales
+        self._by_scaler = centres and not intercept
+        # Any origin near the data will do; it spares the sums most of their cancellation.
+        self.origin = np.zeros(padded(self.ones + 1))
+        sample = slice(None, None, max(1, len(X) // 1024))
+        if intercept or centres:
+            self.origin[: self.n_features] = X[sample].mean(axis=0)
+        if intercept:
+            self.origin[self.n_features : self.ones] = Y[sample].mean(axis=0)
+        self.table = np.empty((len(X), self.origin.size))
+        _fill_table(X, Y, self.origin, self.table)
+        self._whole = ByUniverse[tuple[Floats3, Floats3]]()
+
+    def chunks(self, block: Block) -> Iterator[tuple[int, int, Grams]]:
+        """The block's matrices, a cache-sized range of splits at a time."""
+        step = max(1, CHUNK_BYTES // (8 * self.origin.size**2))
+        for start in range(0, len(block), step):
+            stop = min(start + step, len(block))
+            yield start, stop, self.of(block.part(start, stop))
+
+    def of(self, block: Block) -> Grams:
+        is_downdate = block.is_complement
+        products, plain = self._sums(defining_rows(block))
+        totals = self._totals(block.universe) if is_downdate.any() else (products, plain)
+        grams = Grams(products, *np.empty((3, len(block), self.origin.size)))
+        _finish(
+            is_downdate, *totals, plain, self.origin, self.n_features, self.ones,
+            self.intercept, self._by_scaler, self._scales,
+            products, grams.shift, grams.magnitude, grams.variance,
+        )  # fmt: skip
+        return grams
+
+    def predict(self, coefficients: Floats3, query: RowSets, values: OutFloats2) -> None:
+        """`coefficients` is splits × targets × columns, with the intercept at `ones`."""
+        linear_values(self.table, coefficients, query.rows, query.offsets, values)
+
+    def _totals(self, universe: Ints) -> tuple[Floats3, Floats3]:
+        return self._whole.get(universe, lambda rows: self._sums(RowSets.single(rows)))
+
+    def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
+        """By set: weighted cross-products, and the scaler's unweighted sums and squares."""
+        width = self.origin.size
+        products = np.zeros((len(sets), width, width))
+        if self.n_features <= WIDEST_FOR_KERNELS:
+            _cross_products(self.table, self.weights, sets.rows, sets.offsets, products)
+        else:
+            for number in range(len(sets)):
+                rows, counts = np.unique(sets[number], return_counts=True)
+                part = self.table[rows]
+                if self.weights.size or rows.size < sets[number].size:
+                    part *= np.sqrt(counts * (self.weights[rows] if self.weights.size else 1))[
+                        :, None
+                    ]
+                np.matmul(part.T, part, out=products[number])
+        plain = np.zeros((len(sets) if self._scales or self._by_scaler else 0, 2, width))
+        if plain.size:
+            _plain_sums(self.table, sets.rows, sets.offsets, plain)
+        return products, plain
+
+
+@kernel
+def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> None:
+    n_features, ones = X.shape[1], X.shape[1] + Y.shape[1]
+    for row in range(table.shape[0]):
+        for j in range(n_features):
+            table[row, j] = X[row, j] - origin[j]
+        for j in range(n_features, ones):
+            table[row, j] = Y[row, j - n_features] - origin[j]
+        for j in range(ones, table.shape[1]):
+            table[row, j] = j == ones
+
+
+@helper
+def add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3, at: int) -> None:
+    """Add ``left[:n_rows].T @ right[:n_rows]`` to the matrix at position `at` of `out`.
+
+    Only tiles that touch the lower triangle are computed, each held in registers.
+    """
+    width = left.shape[1]
+    for i in range(0, width, LANES):
+        for j in range(0, i + 1, 2 * LANES):
+            # A tile that would pass the diagonal does its first half twice, to the same effect.
+            k = min(j + LANES, i)
+            first = at + i * width
+            second, third, fourth = first + width, first + 2 * width, first + 3 * width
+            a0, a1 = load(out, first + j), load(out, first + k)
+            b0, b1 = load(out, second + j), load(out, second + k)
+            c0, c1 = load(out, third + j), load(out, third + k)
+            d0, d1 = load(out, fourth + j), load(out, fourth + k)
+            for row in range(0, n_rows * width, width):
+                u, v = load(right, row + j), load(right, row + k)
+                x = splat_at(left, row + i)
+                a0, a1 = multiply_add(x, u, a0), multiply_add(x, v, a1)
+                x = splat_at(left, row + i + 1)
+                b0, b1 = multiply_add(x, u, b0), multiply_add(x, v, b1)
+                x = splat_at(left, row + i + 2)
+                c0, c1 = multiply_add(x, u, c0), multiply_add(x, v, c1)
+                x = splat_at(left, row + i + 3)
+                d0, d1 = multiply_add(x, u, d0), multiply_add(x, v, d1)
+            store(out, first + j, a0)
+            store(out, first + k, a1)
+            store(out, second + j, b0)
+            store(out, second + k, b1)
+            store(out, third + j, c0)
+            store(out, third + k, c1)
+            store(out, fourth + j, d0)
+            store(out, fourth + k, d1)
+
+
+@kernel
+def _cross_products(
+    table: Floats2, weights: Floats, rows: Ints, offsets: Ints, products: OutFloats3
+) -> None:
+    """Lower triangles only. Adjacent copies of a row are summed as one."""
+    width = table.shape[1]
+    plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
+    ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
+    cursors, n_left = offsets.copy(), offsets[products.shape[0]] - offsets[0]
+    while n_left:  # The sets take turns, so that a large table is read from memory once.
+        for number in range(products.shape[0]):
+            entry, stop = cursors[number], offsets[number + 1]
+            if entry == stop:
+                continue
+            n_rows, start = 0, entry
+            while entry < stop - 1 and n_rows < _ROWS_PER_PASS:
+                ends[n_rows] = entry + 1
+                n_rows += rows[np.uint64(entry)] != rows[np.uint64(entry + 1)]
+                entry += 1
+            if n_rows < _ROWS_PER_PASS:
+                ends[n_rows] = entry = stop
+                n_rows += 1
+            for i in range(n_rows):
+                row, count, start = rows[np.uint64(start)], ends[i] - start, ends[i]
+                weight = splat(count * weight_of(weights, row))
+                for j in range(0, width, LANES):
+                    lanes = load(table, row * width + j)
+                    store(plain, i * width + j, lanes)
+                    store(weighted, i * width + j, multiply(weight, lanes))
+            add_outer_products(plain, weighted, n_rows, products, number * width * width)
+            n_left -= entry - cursors[number]
+            cursors[number] = entry
+
+
+@kernel
+def _plain_sums(table: Floats2, rows: Ints, offsets: Ints, plain: OutFloats3) -> None:
+    width = table.shape[1]
+    for number in range(plain.shape[0]):
+        for start in range(offsets[number], offsets[number + 1], _ROWS_PER_PASS):
+            for j in range(0, width, LANES):
+                at = 2 * number * width + j
+                total, squares = load(plain, at), load(plain, at + width)
+                for entry in range(start, min(start + _ROWS_PER_PASS, offsets[number + 1])):
+                    lanes = load(table, rows[entry] * width + j)
+                    total = multiply_add(splat(1.0), lanes, total)
+                    squares = multiply_add(lanes, lanes, squares)
+                store(plain, at, total)
+                store(plain, at + width, squares)
+
+
+@helper
+def is_spread_sound(variance: float, magnitude: float, mean: float, n_rows: float) -> bool:
+    """Whether a variance, left over from a mean square of `magnitude`, is the scaler's.
+
+    StandardScaler takes a spread near the rounding of the mean for none at all.
+    """
+    floor = (10 * n_rows * mean * EPSILON) ** 2
+    return variance > floor and variance * MAX_AMPLIFICATION > magnitude
+
+
+@kernel
+def _finish(
+    is_downdate: Bools,
+    total_products: Floats3,
+    total_plain: Floats3,
+    plain: Floats3,
+    origin: Floats,
+    n_features: int,
+    ones: int,
+    intercept: bool,
+    by_scaler: bool,
+    scales: bool,
+    products: OutFloats3,
+    shift: OutFloats2,
+    magnitude: OutFloats2,
+    variance: OutFloats2,
+) -> None:
+    """Subtract from the totals, find the scaler's statistics, and centre.
+
+    A training set without weight gets a NaN shift, which fails every later guard.
+    """
+    width = origin.size
+    sums = np.empty(width)
+    for split in range(products.shape[0]):
+        at, downdates = split * width * width, is_downdate[split]
+        for j in range(width):
+            magnitude[split, j] = total_products[0, j, j] if downdates else products[split, j, j]
+            shift[split, j], variance[split, j] = 0.0, 1.0
+        if downdates:
+            for j in range(0, width * width, LANES):
+                rest = multiply_add(splat(-1.0), load(products, at + j), load(total_products, j))
+                store(products, at + j, rest)
+        for i in range(width):
+            for j in range(i):
+                products[split, j, i] = products[split, i, j]
+
+        for j in range(n_features if scales or by_scaler else 0):
+            count, total, squares = plain[split, 0, ones], plain[split, 0, j], plain[split, 1, j]
+            size = squares
+            if downdates:
+                count, size = total_plain[0, 0, ones] - count, total_plain[0, 1, j]
+                total, squares = total_plain[0, 0, j] - total, size - squares
+            mean = total / count
+            spread = squares / count - mean * mean
+            if scales:
+                is_sound = is_spread_sound(spread, size / count, mean + origin[j], count)
+                variance[split, j] = spread if is_sound else np.nan
+            if by_scaler:
+                shift[split, j] = mean
+
+        mass = products[split, ones, ones]
+        per_mass = 1 / mass if mass * MAX_AMPLIFICATION > magnitude[split, ones] else np.nan
+        for j in range(width):
+            sums[j] = products[split, ones, j]
+        for j in range(ones):
+            shift[split, j] += (sums[j] if intercept else 0.0) * per_mass
+        # Σ w (z - c)(z - c)' = Σ w z z' - c s' - (s - mass c) c', where s = Σ w z.
+        for i in range(ones + 1):
+            by_sums, by_shift = splat(-shift[split, i]), splat(mass * shift[split, i] - sums[i])
+            for j in range(0, width, LANES):
+                lanes = multiply_add(by_sums, load(sums, j), load(products, at + i * width + j))
+                lanes = multiply_add(by_shift, load(shift, split * width + j), lanes)
+                store(products, at + i * width + j, lanes)
+        for j in range(n_features if by_scaler else 0):
+            magnitude[split, j] += mass * shift[split, j] ** 2
+
+
+@kernel
+def linear_values(
+    table: Floats2, coefficients: Floats3, rows: Ints, offsets: Ints, values: OutFloats2
+) -> None:
+    """Each entry's row of `table` times its split's coefficients, which are targets × columns."""
+    n_targets, width = coefficients.shape[1], table.shape[1]
+    n_turns = 1 + table.size * 8 // _TURN_BYTES  # As in `_cross_products`.
+    for turn in range(n_turns):
+        for split in range(coefficients.shape[0]):
+            first, size = offsets[split], offsets[split + 1] - offsets[split]
+            start, stop = first + size * turn // n_turns, first + size * (turn + 1) // n_turns
+            for target in range(n_targets):
+                at = (split * n_targets + target) * width
+                for entry in range(start, stop):
+                    row, total = rows[entry] * width, splat(0.0)
+                    for j in range(0, width, LANES):
+                        lanes = load(table, row + j)
+                        total = multiply_add(lanes, load(coefficients, at + j), total)
+                    values[entry, target] = lane_sum(total)

@@ -1,0 +1,1 @@
+"""Internal: models that follow from sums by class."""

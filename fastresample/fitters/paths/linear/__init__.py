@@ -1,0 +1,1 @@
+"""Internal: least squares, ridge, lasso and elastic net."""

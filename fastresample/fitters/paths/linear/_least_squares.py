@@ -1,0 +1,96 @@
+"""The exact fast path of `LinearRegression` and `Ridge`."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+import numpy as np
+from sklearn.linear_model import LinearRegression, Ridge
+
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._types import Bools, Ints
+from fastresample.fitters._fast_path import (
+    FLAG,
+    IGNORED,
+    FastPath,
+    Recipe,
+    Rules,
+    at_least,
+    one_of,
+    or_none,
+)
+from fastresample.fitters.paths._by_universe import ByUniverse
+from fastresample.fitters.paths.linear._ridge_dual import DualRidge
+from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge
+from fastresample.fitters.paths.linear._ridge_solve import HeldOut
+from fastresample.fitters.paths.linear._subsets import SubsetLeastSquares
+from fastresample.splitters._block import Block
+
+_COMMON: Rules = {
+    "fit_intercept": FLAG,
+    "copy_X": FLAG,
+    "positive": one_of(False),
+    "tol": at_least(0),
+}
+
+
+def penalty_and_cutoff(recipe: Recipe) -> tuple[float, float]:
+    """LinearRegression drops directions whose relative singular value is below the cutoff."""
+    if recipe.estimator_type is LinearRegression:
+        return 0.0, float(recipe.params["tol"])
+    return float(recipe.params["alpha"]), 0.0
+
+
+class LeastSquares(FastPath):
+    rules: ClassVar[Mapping[type, Rules]] = {
+        LinearRegression: {**_COMMON, "n_jobs": IGNORED},
+        Ridge: {
+            **_COMMON,
+            "alpha": at_least(0),
+            "solver": one_of("auto", "cholesky", "svd"),
+            "max_iter": or_none(at_least(1, numbers.Integral)),
+            "random_state": IGNORED,
+        },
+    }
+    method = "shared cross-products"
+    doubt = "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty"
+    swept = ("alpha",)
+
+    @classmethod
+    def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetLeastSquares | None:
+        is_suited = SubsetLeastSquares.suits(task, block)
+        penalty = penalty_and_cutoff(recipe)
+        return SubsetLeastSquares(recipe, *penalty, task, block) if is_suited else None
+
+    def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
+        recipe, X = recipes[0], task.matrix.values
+        self._alphas = [penalty_and_cutoff(each)[0] for each in recipes]
+        self._cutoff = penalty_and_cutoff(recipe)[1]
+        intercept = bool(recipe.params["fit_intercept"])
+        form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
+        self._solver: DualRidge | PrimalRidge = form(
+            X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
+        )
+        self._n_rows = task.n_rows
+        self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()
+
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+        values = [predictions["values"] for predictions in into]
+        if block.leaves_one_out and query is block.test:
+            position_of_row, held_out = self._held_out.get(block.universe, self._leave_one_out)
+            if held_out is not None:
+                positions = position_of_row[query.rows]
+                is_run = (np.diff(positions) == 1).all()  # As a rule; a slice is much cheaper.
+                asked = slice(positions[0], positions[-1] + 1) if is_run else positions
+                for own, predicted in zip(values, held_out.values, strict=True):
+                    own[:] = predicted[asked]
+                return list(held_out.is_trusted[:, asked])
+        return self._solver.predict(block, query, self._alphas, self._cutoff, values)
+
+    def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
+        """All rows at once, so that the result does not depend on the blocks."""
+        position_of_row = np.zeros(self._n_rows, np.int64)
+        position_of_row[universe] = np.arange(universe.size)
+        return position_of_row, self._solver.leave_one_out(universe, self._alphas, self._cutoff)

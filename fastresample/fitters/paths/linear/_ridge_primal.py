@@ -1,0 +1,141 @@
+"""Ridge and least squares on tall data, through the columns' cross-products."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from fastresample._core._jit import kernel
+from fastresample._core._rows import RowSets
+from fastresample._core._truth import weights_of
+from fastresample._core._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats3
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, GramSource
+from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised, solve_ridge
+from fastresample.splitters._block import Block
+
+_NUMBERS_PER_PASS = 1 << 15
+"""So that the arrays of one pass stay in the cache."""
+_FEWEST_ROWS_PER_PASS = 256
+
+
+class PrimalRidge:
+    def __init__(
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+    ) -> None:
+        self._source = GramSource(X, Y, weights, intercept, centres, scales)
+        self._has_hat_matrix = not scales and (intercept or not centres)
+        self._all_rows = np.arange(len(X))
+
+    def _shared(self, universe: Ints) -> Ints:
+        """Totals are kept by array, and the check and the run each have their own of all rows."""
+        return self._all_rows if np.array_equal(universe, self._all_rows) else universe
+
+    def predict(
+        self,
+        block: Block,
+        query: RowSets,
+        alphas: Sequence[float],
+        cutoff: float,
+        values: Sequence[Floats2],
+    ) -> Sequence[Bools]:
+        is_trusted = np.empty((len(alphas), len(block)), bool)
+        block = replace(block, universe=self._shared(block.universe))
+        for start, stop, grams in self._source.chunks(block):
+            asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
+            solutions = solve_ridge(self._source, grams, alphas, cutoff)
+            for candidate, (coefficients, verdicts) in enumerate(solutions):
+                is_trusted[candidate, start:stop] = verdicts
+                self._source.predict(coefficients, asked, values[candidate][entries])
+        return list(is_trusted)
+
+    def leave_one_out(
+        self, universe: Ints, alphas: Sequence[float], cutoff: float
+    ) -> HeldOut | None:
+        """A held-out residual is the fitted one over 1 - h, where h is the row's leverage.
+
+        None if a scaler makes the penalty depend on the row left out.
+        """
+        if not self._has_hat_matrix:
+            return None
+        source = self._source
+        p, ones = source.n_features, source.ones
+        grams = source.of(Block.whole(self._shared(universe)))
+        products, magnitude, shift = grams.products[0], grams.magnitude[0], grams.shift[0]
+        system = Penalised(products[:p, :p], len(alphas))
+        least_slack, coefficients = np.empty(len(alphas)), np.empty((len(alphas), ones - p, p))
+        own_roots = {}
+        for candidate, alpha in enumerate(alphas):
+            root, condition = system.root(alpha), system.condition(alpha)
+            coefficients[candidate] = (root @ products[:p, p:ones]).T @ root
+            # Dropping a row enlarges the inverse by at most 1 / (1 - h).
+            diagonal = np.einsum("ij,ij->j", root, root)
+            least_slack[candidate] = np.maximum(
+                (1 + condition + magnitude[:p] @ diagonal) / MAX_AMPLIFICATION,
+                2 * products[:p, :p].trace() * diagonal.sum() * cutoff**2,
+            )
+            if not condition:
+                own_roots[candidate] = root
+        shrinkage = 1 / (system.eigenvalues + np.array(alphas)[:, None])
+
+        shape = len(alphas), universe.size
+        held_out = HeldOut(np.empty((*shape, ones - p)), np.empty(shape, bool))
+        step = max(_FEWEST_ROWS_PER_PASS, _NUMBERS_PER_PASS // max(ones, len(alphas)))
+        for start in range(0, universe.size, step):
+            rows = universe[start : start + step]
+            centred = source.table.take(rows, axis=0)
+            centred -= shift
+            X = centred[:, :p]
+            if len(own_roots) < len(alphas):
+                rotated = X @ system.basis.T
+                distances = shrinkage @ np.square(rotated, out=rotated).T
+            else:
+                distances = np.empty((len(alphas), rows.size))
+            for candidate, root in own_roots.items():
+                whitened = X @ root.T
+                distances[candidate] = np.einsum("ij,ij->i", whitened, whitened)
+            _hold_out(
+                np.ascontiguousarray(centred[:, p:ones]),
+                weights_of(source.weights, rows),
+                coefficients.reshape(len(alphas) * (ones - p), p) @ X.T, distances, least_slack,
+                products.diagonal()[p : ones + 1].copy(), magnitude[p:ones],
+                (source.origin + shift)[p:ones], source.intercept, start,
+                held_out.values, held_out.is_trusted.reshape(-1),
+            )  # fmt: skip
+        return held_out
+
+
+@kernel
+def _hold_out(
+    Y: Floats2,
+    weights: Floats,
+    fitted: Floats2,
+    distances: Floats2,
+    least_slack: Floats,
+    squares: Floats,
+    magnitude: Floats,
+    level: Floats,
+    intercept: bool,
+    start: int,
+    values: OutFloats3,
+    is_trusted: OutBools,
+) -> None:
+    """`squares` holds the targets' sums of squares, and last the total weight."""
+    (n_rows, n_targets), mass = Y.shape, squares[-1]
+    room, is_plain, slack = np.empty(n_rows), np.empty(n_rows, np.bool_), np.empty(n_rows)
+    for row in range(n_rows):
+        room[row] = 1 - weights[row] / mass if intercept else 1.0
+        # What is left of the weight, and of the targets' spread, without this row.
+        is_plain[row] = (mass - weights[row]) * MAX_AMPLIFICATION > mass
+        for target in range(n_targets):
+            spread = squares[target] - weights[row] / room[row] * Y[row, target] ** 2
+            is_plain[row] &= spread * MAX_AMPLIFICATION >= magnitude[target]
+    for candidate in range(least_slack.size):
+        verdicts, least = is_trusted[candidate * values.shape[1] + start :], least_slack[candidate]
+        for row in range(n_rows):
+            slack[row] = room[row] - weights[row] * distances[candidate, row]
+            verdicts[row] = is_plain[row] & (slack[row] >= least)
+        own = values[candidate, start:]
+        for target in range(n_targets):
+            for row in range(n_rows):
+                residual = Y[row, target] - fitted[candidate * n_targets + target, row]
+                own[row, target] = Y[row, target] - residual / slack[row] + level[target]

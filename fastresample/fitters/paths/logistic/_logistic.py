@@ -1,0 +1,204 @@
+"""The fast path of `LogisticRegression`: it takes the solver's own steps, and stops with it."""
+
+import numbers
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.linear_model import LogisticRegression
+from sklearn.utils.class_weight import compute_class_weight
+
+from fastresample._core._interrupts import haltable
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
+from fastresample._core._simd import padded
+from fastresample._core._task import Task
+from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints2
+from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
+from fastresample.fitters._fast_path import (
+    FLAG,
+    IGNORED,
+    Exactness,
+    FastPath,
+    Recipe,
+    Rule,
+    Rules,
+    at_least,
+    half_precision_obstacle,
+    one_of,
+)
+from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._verdicts import ADRIFT, TRUSTED, UNCONVERGED, Verdicts
+from fastresample.fitters.paths._class_scores import round_as_single, write_outputs
+from fastresample.fitters.paths.logistic._drift import (
+    DRIFT_IN_A_CONTEST,
+    DRIFTS,
+    SHAKES,
+    SINGLE_ROUNDING,
+    bound_drift,
+    harmless_drift,
+    judge_drifts,
+    shaking,
+    widen_drifts,
+)
+from fastresample.fitters.paths.logistic._lbfgs import follow_lbfgs
+from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, OUT_OF_STEPS
+from fastresample.fitters.paths.logistic._newton import follow_cholesky, follow_newton_cg
+from fastresample.fitters.paths.logistic._splits import split_fitter
+from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
+from fastresample.splitters._block import Block
+
+_MOST_HESSIAN_ROWS = 640
+_ROWS_AT_ONCE = 1 << 17
+_SOLVERS = {
+    "lbfgs": split_fitter(follow_lbfgs, keeps_shares=False),
+    "newton-cg": split_fitter(follow_newton_cg, keeps_shares=True),
+    "newton-cholesky": split_fitter(follow_cholesky, keeps_shares=True),
+}
+_UNSHAKEN = np.empty((0, TILE_ROWS))
+
+
+def _is_class_weight(given: Any) -> bool:
+    if isinstance(given, dict):
+        return all(map(at_least(0).accepts, given.values()))
+    return one_of(None, "balanced").accepts(given)
+
+
+def _is_inverse_strength(given: Any) -> bool:
+    return float(given) > 0 if isinstance(given, numbers.Real) else one_of(UNSET).accepts(given)
+
+
+class Logistic(FastPath):
+    rules: ClassVar[Mapping[type, Rules]] = {
+        LogisticRegression: {
+            "alpha": at_least(0),
+            "C": Rule(_is_inverse_strength, "a positive number"),
+            "penalty": one_of(UNSET, "l2", None),
+            "l1_ratio": Rule(one_of(0, 0.0, None).accepts, "0"),
+            "dual": Rule(one_of(False, UNSET).accepts, "False"),
+            "tol": at_least(0),
+            "fit_intercept": FLAG,
+            "intercept_scaling": IGNORED,
+            "class_weight": Rule(_is_class_weight, "None, 'balanced' or a dict of weights"),
+            "random_state": IGNORED,
+            "solver": one_of("auto", *_SOLVERS),
+            "max_iter": at_least(1, numbers.Integral),
+            "verbose": IGNORED,
+            "warm_start": FLAG,
+            "n_jobs": IGNORED,
+        }
+    }
+    method = "the solver's own steps, compiled"
+    doubt = "rounding decides where its solver stops; scale X, or strengthen the penalty"
+    other_doubts = (
+        "its solver stalls, or meets a singular Hessian; scale X, or strengthen the penalty",
+        "a class has no weight in the training set",
+        "rounding decides whether the scaler takes a column to be constant",
+    )
+    swept = ("C", "alpha")
+
+    @classmethod
+    def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
+        if logistic_strength(recipe.params) is None:
+            return "LogisticRegression has both C and alpha; set one of them"
+        size = (task.truth.classes.size - 1) * (task.matrix.values.shape[1] + 1)
+        if recipe.params["solver"] == "newton-cholesky" and size > _MOST_HESSIAN_ROWS:
+            return (
+                f"with 'newton-cholesky' the fast path takes {_MOST_HESSIAN_ROWS} coefficients, "
+                f"not {size:,}; with 'lbfgs' it takes any number"
+            )
+        try:
+            _class_weights(recipe, task)
+        except ValueError:
+            return "class_weight names a label that y lacks"
+        return half_precision_obstacle(task)
+
+    @classmethod
+    def exactness(cls, recipe: Recipe) -> Exactness:
+        return "equivalent"
+
+    def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
+        recipe, params, n_classes = recipes[0], recipes[0].params, task.truth.classes.size
+        strengths = [logistic_strength(each.params) or 0.0 for each in recipes]
+        self._strengths = np.array(sorted(set(strengths)))
+        self._levels = self._strengths.searchsorted(strengths).tolist()
+        X, n_features = task.matrix.values, task.matrix.values.shape[1]
+        self._table = np.zeros((len(X), padded(n_features + bool(params["fit_intercept"]))))
+        self._n_columns = n_features + bool(params["fit_intercept"])
+        self._table[:, :n_features], self._table[:, n_features : self._n_columns] = X, 1.0
+        self._n_outputs = 1 if n_classes == 2 else n_classes
+        self._solver = _SOLVERS[logistic_solver(params)]
+        self._settings = (
+            self._table, n_features, self._n_columns, recipe.centres, recipe.scales,
+            task.truth.codes, task.fit_weights, _class_weights(recipe, task),
+            self._strengths, float(params["tol"]), int(params["max_iter"]),
+        )  # fmt: skip
+        self._is_single = task.matrix.is_low_precision
+        self._predicts_single = self._is_single and logistic_keeps_float32(logistic_solver(params))
+        is_contest = self._strengths.size > 1 and not self._is_single
+        self._harmless = DRIFT_IN_A_CONTEST if is_contest else harmless_drift(task.n_rows)
+        self.marks = fingerprints(task.matrix.values)
+
+    def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
+        decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
+        codes = np.empty((len(block), self._strengths.size), np.int64)
+        needs = self._harmless if into[0].keys() - {"labels"} else np.inf, "labels" in into[0]
+        step = max(1, _ROWS_AT_ONCE // block.universe.size)
+        for start in range(0, len(block), step):
+            stop = min(start + step, len(block))
+            train, entries = block.part(start, stop).train, slice(*query.offsets[[start, stop]])
+            judged = self._fit_and_judge(train, query.part(start, stop), needs)
+            decisions[:, entries], codes[start:stop] = judged
+        for level, predictions in zip(self._levels, into, strict=True):
+            write_outputs(decisions[level], predictions)
+            if self._predicts_single and "probabilities" in predictions:
+                round_as_single(decisions[level], predictions["probabilities"])
+        return [codes[:, level].copy() for level in self._levels]
+
+    def _fit_and_judge(
+        self, train: RowSets, query: RowSets, needs: tuple[float, bool]
+    ) -> tuple[Floats3, Ints2]:
+        is_wanted = np.ones((len(train), self._strengths.size), bool)
+        decisions, endings, strains = self._fit(train, query, is_wanted, _UNSHAKEN)
+        codes = np.empty_like(endings)
+        judge_drifts(decisions, query.offsets, bound_drift(strains), *needs, codes)
+        if not (codes.any() or endings.any() or self._is_single):
+            return decisions, codes
+
+        is_open = ((codes != TRUSTED) | self._is_single) & (endings < ASTRAY)
+        drifts = np.where(is_open, 0.0, bound_drift(strains))
+        for size, least_strain in SHAKES:
+            if (is_shaken := is_open & (strains >= least_strain)).any():
+                shakes = shaking(max(size, SINGLE_ROUNDING * self._is_single), self._n_columns)
+                others, other_endings, _ = self._fit(train, query, is_shaken, shakes)
+                measured = drifts.copy()
+                widen_drifts(decisions, others, query.offsets, measured)
+                drifts[is_shaken] = np.where(other_endings == endings, measured, np.inf)[is_shaken]
+                judge_drifts(decisions, query.offsets, drifts, *needs, codes)
+                is_open &= codes != DRIFTS
+        codes[(endings == OUT_OF_STEPS) & (codes == TRUSTED)] = UNCONVERGED
+        codes[(endings == OUT_OF_STEPS) & (codes == DRIFTS)] = ADRIFT
+        return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are doubts too.
+
+    def _fit(
+        self, train: RowSets, query: RowSets, is_wanted: Array, shakes: Floats2
+    ) -> tuple[Floats3, Ints2, Array]:
+        """Decision values by strength; endings and strains by split and strength."""
+        endings, strains = np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape)
+        decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
+        n_steps = 8 * train.rows.size * self._n_columns * self._n_outputs * self._strengths.size
+        haltable(self._solver, n_steps)(
+            *self._settings, shakes, self._is_single and shakes.size > 0,
+            train.rows, train.offsets, query.rows, query.offsets, decisions, endings, strains,
+        )  # fmt: skip
+        return decisions, endings, strains
+
+
+def _class_weights(recipe: Recipe, task: Task) -> Floats:
+    """Empty if they are to balance each training set."""
+    given, classes = recipe.params["class_weight"], task.truth.classes
+    if given == "balanced":
+        return NO_FLOATS
+    if not given:
+        return np.ones(classes.size)
+    return np.asarray(compute_class_weight(given, classes=classes, y=classes), np.float64)

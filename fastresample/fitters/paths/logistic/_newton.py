@@ -1,0 +1,190 @@
+"""The steps of scikit-learn's "newton-cg" and "newton-cholesky"."""
+
+import numpy as np
+
+from fastresample._core._jit import helper
+from fastresample._core._simd import (
+    LANES,
+    load_line,
+    multiply,
+    multiply_add,
+    splat_line,
+    store,
+    subtract,
+)
+from fastresample._core._types import (
+    EPSILON,
+    Floats,
+    OutFloats,
+    OutFloats2,
+)
+from fastresample.fitters.paths._cholesky import add_multiple, dot, factorise, solve
+from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line, try_step
+from fastresample.fitters.paths.logistic._loss import (
+    ASTRAY,
+    CONVERGED,
+    OUT_OF_STEPS,
+    Problem,
+    find_loss,
+    largest,
+)
+from fastresample.fitters.paths.logistic._tiles import TILE_ROWS, WEIGHTS, add_rows, combine_columns
+
+_MOST_INNER_STEPS = 201
+_MOST_HALVINGS = 20
+_SUFFICIENT = 2.0**-11
+_LEAST_PIVOT = 1000
+"""In roundings of the largest. Near 1, scikit-learn gives up the Hessian for "lbfgs"."""
+_NO_CURVATURE = 1e-130
+"""A probability that the exponential's clip has reached. scikit-learn's may be zero."""
+
+
+@helper
+def _times_hessian(problem: Problem, vector: Floats, product: OutFloats) -> None:
+    tiles, n_columns, penalty, per_mass, _, _, _, shares = problem
+    n_outputs, width = shares.shape[1], tiles.shape[1] - 2
+    lines = np.empty((n_outputs, TILE_ROWS))
+    product.fill(0.0)
+    for tile in range(len(tiles)):
+        at, kept = tile * tiles.shape[1] * TILE_ROWS, tile * n_outputs * TILE_ROWS
+        weights, mean = load_line(tiles, at + (width + 1) * TILE_ROWS), splat_line(0.0)
+        for k in range(n_outputs):
+            moves = combine_columns(tiles, at, n_columns, vector, k * width)
+            mean = multiply_add(load_line(shares, kept + k * TILE_ROWS), moves, mean)
+            store(lines, k * TILE_ROWS, moves)
+        for k in range(n_outputs):
+            masses = multiply(weights, load_line(shares, kept + k * TILE_ROWS))
+            pulls = multiply(masses, subtract(load_line(lines, k * TILE_ROWS), mean))
+            add_rows(tiles, at, n_columns, pulls, product, k * width)
+    for j in range(product.size):
+        product[j] = per_mass * product[j] + penalty[j] * vector[j]
+
+
+@helper
+def _total(vector: Floats) -> float:
+    total = 0.0
+    for value in vector:
+        total += abs(value)
+    return total
+
+
+@helper
+def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+    size, last_loss = walk.theta.size, np.inf
+    residual, heading, product = np.empty(size), np.empty(size), np.empty(size)
+    loss = find_loss(problem, walk.theta, walk.gradient)
+    for _ in range(max_iter):
+        if largest(walk.gradient) <= tol:
+            return CONVERGED
+        for j in range(size):
+            walk.direction[j], residual[j], heading[j] = 0.0, walk.gradient[j], -walk.gradient[j]
+        enough = min(0.5, np.sqrt(_total(residual))) * _total(residual)
+        squares = dot(residual, 0, residual, 0, size)
+        for _ in range(_MOST_INNER_STEPS):
+            if _total(residual) <= enough:
+                break
+            _times_hessian(problem, heading, product)
+            bend = dot(heading, 0, product, 0, size)
+            if not bend > 32 * EPSILON * dot(heading, 0, heading, 0, size):
+                return ASTRAY
+            add_multiple(squares / bend, heading, 0, walk.direction, 0, size)
+            add_multiple(squares / bend, product, 0, residual, 0, size)
+            last_squares, squares = squares, dot(residual, 0, residual, 0, size)
+            for j in range(size):
+                heading[j] = squares / last_squares * heading[j] - residual[j]
+        start = 0.0, loss, mark_place(walk)
+        step, last_loss = min(1.0, 2.02 * (loss - last_loss) / start[2]), loss
+        loss = search_line(problem, walk, start, step, 1e-4, 1e-14, (1e-8, 50.0))[1]
+        if np.isnan(loss):
+            return ASTRAY
+    return OUT_OF_STEPS
+
+
+@helper
+def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
+    """Its upper triangle. False if it has lost many rows to underflow."""
+    tiles, n_columns, penalty, per_mass, _, _, _, shares = problem
+    n_outputs, width, size, n_flat = shares.shape[1], tiles.shape[1] - 2, penalty.size, 0
+    hessian.fill(0.0)
+    for tile in range(len(tiles)):
+        at = tile * tiles.shape[1] * TILE_ROWS
+        weights = multiply(load_line(tiles, at + (width + 1) * TILE_ROWS), splat_line(per_mass))
+        for i in range(TILE_ROWS if n_outputs == 1 else 0):
+            n_flat += shares[tile, 0, i] < _NO_CURVATURE and tiles[tile, WEIGHTS, i] > 0
+        for k in range(n_outputs):
+            for other in range(k, n_outputs):
+                own = load_line(shares, (tile * n_outputs + k) * TILE_ROWS)
+                rival = load_line(shares, (tile * n_outputs + other) * TILE_ROWS)
+                bends = multiply(own, subtract(splat_line(1.0 * (k == other)), rival))
+                bends = multiply(bends, weights)
+                for j in range(n_columns):
+                    skipped = j // LANES * LANES if k == other else 0
+                    add_rows(
+                        tiles, at + skipped * TILE_ROWS, n_columns - skipped,
+                        multiply(bends, load_line(tiles, at + j * TILE_ROWS)),
+                        hessian, (k * width + j) * size + other * width + skipped,
+                    )  # fmt: skip
+    for j in range(size):
+        hessian[j, j] += penalty[j]
+    return 5 * n_flat < (len(tiles) - 1) * TILE_ROWS + 1
+
+
+@helper
+def _by_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+    size, width, direction = walk.theta.size, problem.tiles.shape[1] - 2, walk.direction
+    hessian, rounding = np.empty((size + 1, size)), 2.0**-23 if problem.is_single else EPSILON
+    loss = find_loss(problem, walk.theta, walk.gradient)
+    for _ in range(max_iter):
+        is_sound, stiffest = _find_hessian(problem, hessian), 0.0
+        for j in range(size):
+            stiffest, direction[j] = max(stiffest, hessian[j, j]), -walk.gradient[j]
+        for j in range(size):
+            # With many classes, what no penalty pins down is measured from the last class.
+            if j % width >= problem.n_columns or (0 < size - width <= j and not problem.penalty[j]):
+                for other in range(size):
+                    hessian[j, other] = hessian[other, j] = 0.0
+                hessian[j, j], direction[j] = stiffest, 0.0
+        if not (is_sound and factorise(hessian, size, _LEAST_PIVOT * rounding * stiffest)):
+            return ASTRAY
+        solve(hessian, size, direction)
+        slope, last_loss = mark_place(walk), loss
+        for n_halvings in range(_MOST_HALVINGS + 1):
+            step, loss, _ = try_step(problem, walk, 0.5**n_halvings)
+            if largest(walk.gradient) <= tol and -slope <= 2 * tol:
+                return CONVERGED
+            if loss - last_loss <= step * _SUFFICIENT * slope:
+                break
+            is_level = abs(loss - last_loss) <= 16 * rounding * last_loss
+            if is_level and _total(walk.gradient) < _total(walk.last_gradient):
+                break
+            if is_level or np.isnan(loss) or n_halvings == _MOST_HALVINGS:
+                return ASTRAY
+    return OUT_OF_STEPS
+
+
+@helper
+def _centre_classes(problem: Problem, theta: OutFloats) -> None:
+    """So that they sum to zero."""
+    n_outputs, width = problem.shares.shape[1], problem.tiles.shape[1] - 2
+    for j in range(width if n_outputs > 1 else 0):
+        mean = 0.0
+        for at in range(j, theta.size, width):
+            mean += theta[at] / n_outputs
+        for at in range(j, theta.size, width):
+            theta[at] -= mean
+
+
+@helper
+def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Nothing bounds how far its inexact steps magnify rounding."""
+    ending = _by_conjugate_gradients(problem, walk, tol, max_iter)
+    _centre_classes(problem, walk.theta)
+    return ending, np.inf
+
+
+@helper
+def follow_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Each exact step mends the rounding before it."""
+    ending = _by_cholesky(problem, walk, tol, max_iter)
+    _centre_classes(problem, walk.theta)
+    return ending, 0.0

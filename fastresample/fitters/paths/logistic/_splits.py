@@ -1,0 +1,150 @@
+"""Logistic regression on many splits: each is laid out, solved and predicted while in the cache."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._jit import kernel, uncounted
+from fastresample._core._truth import weight_of
+from fastresample._core._types import (
+    Bools,
+    Floats,
+    Floats2,
+    Ints,
+    OutFloats,
+    OutFloats2,
+    OutFloats3,
+    OutInts,
+    OutInts2,
+)
+from fastresample.fitters.paths.logistic._line_search import new_walk
+from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
+from fastresample.fitters.paths.logistic._tiles import (
+    CLASSES,
+    TILE_ROWS,
+    WEIGHTS,
+    fill_tiles,
+    fit_scaler,
+    linear_value,
+    new_tiles,
+)
+
+LACKS_CLASS, UNSURE_SCALE = ASTRAY + 1, ASTRAY + 2
+"""Further endings: why a training set cannot be fitted."""
+
+
+@uncounted
+def _count_copies(rows: Ints, copies: OutFloats, distinct: OutInts) -> int:
+    """Count the distinct rows, and list them, followed by a tile's worth of the first."""
+    n_rows = 0
+    for row in rows:
+        distinct[n_rows] = row
+        n_rows += copies[np.uint64(row)] == 0
+        copies[np.uint64(row)] += 1
+    for entry in range(n_rows, n_rows + TILE_ROWS):
+        distinct[entry] = rows[0]
+    return n_rows
+
+
+@uncounted
+def _weigh_rows(
+    distinct: Ints,
+    copies: OutFloats,
+    codes: Ints,
+    weights: Floats,
+    class_weights: Floats,
+    by_class: OutFloats,
+    tiles: OutFloats3,
+) -> bool:
+    """By the product of their copies, which are cleared, `weights` and their classes' weights.
+
+    Without `class_weights`, the classes are balanced. False if a class has no weight.
+    """
+    by_class.fill(0.0)
+    for tile in range(len(tiles)):
+        for i in range(TILE_ROWS):
+            row = distinct[tile * TILE_ROWS + i]
+            code, weight, copies[row] = codes[row], copies[row] * weight_of(weights, row), 0.0
+            tiles[tile, CLASSES, i], tiles[tile, WEIGHTS, i] = code, weight
+            by_class[np.uint64(code)] += weight
+    total, has_all, is_plain = 0.0, True, True
+    for mass in by_class:
+        total += mass
+    for k in range(by_class.size):
+        factor = class_weights[k] if class_weights.size else total / (by_class.size * by_class[k])
+        has_all, is_plain = has_all and by_class[k] * factor > 0, is_plain and factor == 1
+        by_class[k] = factor
+    for tile in range(0 if is_plain else len(tiles)):
+        for i in range(TILE_ROWS):
+            tiles[tile, WEIGHTS, i] *= by_class[int(tiles[tile, CLASSES, i])]
+    return has_all
+
+
+def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) -> Any:
+    """A kernel for one solver, so that only the solvers in use are compiled."""
+
+    @kernel
+    def fit_splits(
+        halt: Bools,
+        table: Floats2,
+        n_features: int,
+        n_columns: int,
+        centres: bool,
+        scales: bool,
+        codes: Ints,
+        weights: Floats,
+        class_weights: Floats,
+        strengths: Floats,
+        tol: float,
+        max_iter: int,
+        shakes: Floats2,
+        is_single: bool,
+        train: Ints,
+        train_offsets: Ints,
+        query: Ints,
+        query_offsets: Ints,
+        decisions: OutFloats3,
+        endings: OutInts2,
+        strains: OutFloats2,
+    ) -> None:
+        """`table` holds X, the intercept's ones, and zeros to fill the lanes.
+
+        `shakes` multiply the first lines of each tile. `decisions` is by strength, entry and
+        output; the others are by split and strength. Fits whose ending is set are left out.
+        """
+        width, n_outputs = table.shape[1], decisions.shape[2]
+        copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
+        room, scaler = new_tiles(min(len(table), train.size), width), np.empty((2, width))
+        walk, by_class = new_walk(n_outputs * width), np.empty(max(n_outputs, 2))
+        for split in range(len(endings)):
+            obstacle = ASTRAY
+            for level in range(strengths.size):
+                obstacle = min(obstacle, endings[split, level])
+            if obstacle != CONVERGED:
+                continue
+            rows = train[train_offsets[split] : train_offsets[split + 1]]
+            tiles = room[: -(-_count_copies(rows, copies, distinct) // TILE_ROWS)]
+            if not fit_scaler(table, n_features, rows, centres, scales, scaler):
+                obstacle = UNSURE_SCALE
+            if not _weigh_rows(distinct, copies, codes, weights, class_weights, by_class, tiles):
+                obstacle = LACKS_CLASS
+            fill_tiles(table, distinct, len(tiles), scaler, tiles)
+            for j in range(len(shakes)):
+                for tile in range(len(tiles)):
+                    for i in range(TILE_ROWS):
+                        tiles[tile, j, i] *= shakes[j, i]
+            problem = new_problem(halt, tiles, n_columns, n_outputs, is_single, keeps_shares)
+            for level in range(strengths.size):
+                endings[split, level] = max(endings[split, level], obstacle)
+                if endings[split, level] != CONVERGED:
+                    continue
+                set_penalty(problem, strengths[level], n_features)
+                walk.theta.fill(0.0)
+                endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
+                for entry in range(query_offsets[split], query_offsets[split + 1]):
+                    for k in range(n_outputs):
+                        value = linear_value(table, query[entry], scaler, walk.theta, k * width)
+                        decisions[level, entry, k] = value
+
+    return fit_splits

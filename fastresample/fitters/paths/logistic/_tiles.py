@@ -1,0 +1,150 @@
+"""Training sets laid out for solvers that pass over their rows many times.
+
+A tile holds `TILE_ROWS` distinct rows, column by column, so that a pass needs no sums across
+lanes. Its lines are the model's columns, padded to whole lanes, then the rows' classes and
+weights. Weightless copies of a row fill the last tile.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._jit import borrowing, helper, uncounted
+from fastresample._core._simd import (
+    LANES,
+    LINE,
+    add,
+    folded_sum,
+    lane_sum,
+    lane_sums,
+    load,
+    load_line,
+    multiply,
+    multiply_add,
+    prefetch,
+    splat,
+    splat_line,
+    splat_line_at,
+    store,
+    store_columns,
+    subtract,
+)
+from fastresample._core._types import (
+    EPSILON,
+    Array,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    OutFloats2,
+    OutFloats3,
+)
+
+TILE_ROWS = LINE
+CLASSES, WEIGHTS = -2, -1
+"""Lines of a tile."""
+
+_CACHE_LINE = 8
+
+
+@helper
+def new_tiles(n_rows: int, width: int) -> OutFloats3:
+    """They begin at a cache line, since loads across lines take longer."""
+    shape = -(-n_rows // TILE_ROWS), width + 2, TILE_ROWS
+    room = np.empty(shape[0] * shape[1] * TILE_ROWS + _CACHE_LINE)
+    start = (_CACHE_LINE - np.int64(room.ctypes.data) // 8 % _CACHE_LINE) % _CACHE_LINE
+    return room[start : start + room.size - _CACHE_LINE].reshape(shape)
+
+
+@borrowing
+def combine_columns(tiles: Floats3, at: int, n_columns: int, factors: Array, first: int) -> Any:
+    """The rows of the tile at position `at`, times the `factors` from `first` on."""
+    total = splat_line(0.0)
+    for j in range(n_columns):
+        line = load_line(tiles, at + j * TILE_ROWS)
+        total = multiply_add(splat_line_at(factors, first + j), line, total)
+    return total
+
+
+@borrowing
+def _times_line(tiles: Floats3, at: int, factors: Any) -> Any:
+    """Sums by lane. The next tile's line is fetched meanwhile, which hides the wait for it."""
+    for i in range(0, TILE_ROWS, _CACHE_LINE):
+        prefetch(tiles, at + tiles.shape[1] * TILE_ROWS + i)
+    return folded_sum(multiply(factors, load_line(tiles, at)))
+
+
+@borrowing
+def add_rows(tiles: Floats3, at: int, n_columns: int, factors: Any, out: Array, first: int) -> None:
+    """Add the rows of the tile at position `at`, each times its factor, to `out`."""
+    for j in range(0, n_columns, LANES):
+        line = at + j * TILE_ROWS
+        sums = lane_sums(
+            _times_line(tiles, line, factors),
+            _times_line(tiles, line + TILE_ROWS, factors),
+            _times_line(tiles, line + 2 * TILE_ROWS, factors),
+            _times_line(tiles, line + 3 * TILE_ROWS, factors),
+        )
+        store(out, first + j, add(sums, load(out, first + j)))
+
+
+@uncounted
+def fit_scaler(
+    table: Floats2, p: int, rows: Ints, centres: bool, scales: bool, scaler: OutFloats2
+) -> bool:
+    """A line of shifts and one of factors, as `StandardScaler` has for the first `p` columns.
+
+    False if rounding could decide whether a column is constant.
+    """
+    width, is_clear = table.shape[1], True
+    scaler.fill(0.0)
+    for start in range(0, rows.size if centres or scales else 0, TILE_ROWS):
+        for j in range(0, width, LANES):
+            # Measured from its first value, a constant column sums to exactly zero.
+            origin, total, squares = load(table, rows[0] * width + j), splat(0.0), splat(0.0)
+            for entry in range(start, min(start + TILE_ROWS, rows.size)):
+                deviation = subtract(load(table, rows[np.uint64(entry)] * width + j), origin)
+                total, squares = add(total, deviation), multiply_add(deviation, deviation, squares)
+            store(scaler, j, add(total, load(scaler, j)))
+            store(scaler, width + j, add(squares, load(scaler, width + j)))
+    for j in range(width):
+        drift = scaler[0, j] / rows.size
+        mean, variance = table[rows[0], j] + drift, scaler[1, j] / rows.size - drift * drift
+        noise = (rows.size * mean * EPSILON) ** 2
+        scaler[0, j] = mean if centres and j < p else 0.0
+        scaler[1, j] = 1 / np.sqrt(variance) if scales and variance > noise else 1.0
+        is_clear &= not (scales and noise / 2 < variance < 2 * noise) and variance < np.inf
+    return is_clear
+
+
+@borrowing
+def _scaled(table: Floats2, row: int, scaler: Floats2, column: int) -> Any:
+    width = table.shape[1]
+    shifted = subtract(load(table, row * width + column), load(scaler, column))
+    return multiply(shifted, load(scaler, width + column))
+
+
+@uncounted
+def fill_tiles(
+    table: Floats2, rows: Ints, n_tiles: int, scaler: Floats2, tiles: OutFloats3
+) -> None:
+    """The scaled columns. `rows` must be enough to fill the tiles."""
+    width = table.shape[1]
+    for first in range(0, n_tiles * TILE_ROWS, LANES):
+        a, b, c, d = rows[first], rows[first + 1], rows[first + 2], rows[first + 3]
+        at = first // TILE_ROWS * (width + 2) * TILE_ROWS + first % TILE_ROWS
+        for j in range(0, width, LANES):
+            store_columns(
+                tiles, at + j * TILE_ROWS, TILE_ROWS,
+                _scaled(table, a, scaler, j), _scaled(table, b, scaler, j),
+                _scaled(table, c, scaler, j), _scaled(table, d, scaler, j),
+            )  # fmt: skip
+
+
+@borrowing
+def linear_value(table: Floats2, row: int, scaler: Floats2, factors: Floats, first: int) -> float:
+    """The scaled row, times the `factors` from `first` on."""
+    total = splat(0.0)
+    for j in range(0, table.shape[1], LANES):
+        total = multiply_add(_scaled(table, row, scaler, j), load(factors, first + j), total)
+    return lane_sum(total)

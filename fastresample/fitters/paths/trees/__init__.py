@@ -1,0 +1,1 @@
+"""Internal: trees and forests."""

@@ -1,0 +1,136 @@
+"""The best cut of one node along one column, for each impurity.
+
+A cut's *gain* is the fall in weight × impurity. Each scan takes the node's ranks in ascending
+order, tries the cuts after positions `low` to `high` - 1, and gives the position and gain
+of the first best one; the position is -1 unless that gain exceeds `bar`. A later cut must
+win by `margin`, so that rounding does not decide ties. The third value is the position of the
+last cut that tied with the best, or -1.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._jit import borrowing, inlined
+from fastresample._core._types import Floats, Floats2, Ints, OutFloats
+from fastresample.fitters.paths._rank_sort import Indices, Ranks, Singles2
+
+VARIANCE, GINI, ENTROPY = range(3)
+
+_LEAST_GAP = np.float32(1e-7)
+"""scikit-learn takes closer values to be equal."""
+
+
+@borrowing
+def are_apart(value_of_rank: Singles2, column: Any, lower: Any, upper: Any) -> Any:
+    return value_of_rank[column, upper] > value_of_rank[column, lower] + _LEAST_GAP
+
+
+@borrowing
+def threshold_after(value_of_rank: Singles2, column: Any, ranks: Indices, cut: int) -> Any:
+    below, above = value_of_rank[column, ranks[cut]], value_of_rank[column, ranks[cut + 1]]
+    return np.float64(below) / 2 + np.float64(above) / 2
+
+
+@inlined
+def x_log_x(x: float) -> Any:
+    return x * np.log2(x) if x > 0 else 0.0
+
+
+@borrowing
+def scan_one_target(
+    row_of_rank: Ranks,
+    value_of_rank: Singles2,
+    column: Any,
+    ranks: Indices,
+    low: int,
+    high: int,
+    weights: Floats,
+    residuals: Floats,
+    total: float,
+    least_weight: float,
+    bar: float,
+    margin: float,
+) -> tuple[int, float, int]:
+    """`residuals` are weighted, and sum to zero. Also serves two-class Gini, up to a factor."""
+    best, tied, best_gain, to_match = -1, -1, 0.0, bar / total
+    left = residual = 0.0
+    for i in range(high):
+        row = row_of_rank[column, ranks[i]]
+        left += weights[row]
+        residual += residuals[row]
+        right = total - left
+        # Few cuts pass this test, so it comes first and does without a division.
+        if residual * residual > to_match * (left * right):
+            is_allowed = i >= low and right > 0 and min(left, right) >= least_weight
+            if is_allowed and are_apart(value_of_rank, column, ranks[i], ranks[i + 1]):
+                gain, tied = residual * residual * total / (left * right), i
+                if best < 0 or gain > best_gain + margin:
+                    best, tied, best_gain, to_match = i, -1, gain, (gain - margin) / total
+    return best, best_gain, tied
+
+
+@borrowing
+def scan_many_targets(
+    row_of_rank: Ranks,
+    value_of_rank: Singles2,
+    column: Any,
+    ranks: Indices,
+    low: int,
+    high: int,
+    weights: Floats,
+    codes: Ints,
+    targets: Floats2,
+    impurity: int,
+    has_whole_weights: bool,
+    totals: Floats,
+    total: float,
+    least_weight: float,
+    bar: float,
+    margin: float,
+    lefts: OutFloats,
+) -> tuple[int, float, int]:
+    """`totals` holds the node's weight by class, or its weighted sum by output."""
+    width = totals.size
+    best, tied, best_gain = -1, -1, 0.0
+    left = on_left = on_right = 0.0
+    for j in range(width):
+        lefts[j] = 0.0
+        on_right += x_log_x(totals[j]) if impurity == ENTROPY else totals[j] * totals[j]
+    whole = x_log_x(total) - on_right if impurity == ENTROPY else on_right / total
+    for i in range(high):
+        row = row_of_rank[column, ranks[i]]
+        weight = weights[row]
+        left += weight
+        right = total - left
+        if impurity == VARIANCE:
+            for j in range(width):
+                lefts[j] += weight * targets[row, j]
+        else:
+            code = np.uint64(codes[row])
+            had, remained = lefts[code], totals[code] - lefts[code]
+            lefts[code] = had + weight
+            if impurity == GINI:
+                on_left += weight * (2 * had + weight)
+                on_right -= weight * (2 * remained - weight)
+            else:
+                on_left += x_log_x(had + weight) - x_log_x(had)
+                on_right += x_log_x(remained - weight) - x_log_x(remained)
+        if not are_apart(value_of_rank, column, ranks[i], ranks[i + 1]):
+            continue
+        if i < low or right <= 0 or min(left, right) < least_weight:
+            continue
+        if impurity == ENTROPY:
+            gain = whole - (x_log_x(left) - on_left) - (x_log_x(right) - on_right)
+        elif impurity == GINI and has_whole_weights:  # Other running sums of squares would drift.
+            gain = (on_left * right + on_right * left) / (left * right) - whole
+        else:
+            squares, share = 0.0, left / total
+            for j in range(width):
+                squares += (lefts[j] - share * totals[j]) ** 2
+            gain = squares * total / (left * right)
+        if gain > bar:
+            tied = i
+            if best < 0 or gain > best_gain + margin:
+                best, tied, best_gain, bar = i, -1, gain, gain - margin
+    return best, best_gain, tied

@@ -1,0 +1,1 @@
+"""Internal: the steps of a pipeline that come before its learner."""

@@ -1,0 +1,1 @@
+"""Internal: several models on several data sets."""

@@ -1,0 +1,1 @@
+"""Internal: bootstrap validation."""

@@ -1,0 +1,152 @@
+"""Bootstrap estimates of performance, all from one pass of fits."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastresample._core._rng import RandomState
+from fastresample._core._task import Task, make_task
+from fastresample.engine._blockwise import BlockwiseJob, run_here
+from fastresample.engine._runner import start_run
+from fastresample.engine._scorer import Scoring
+from fastresample.fitters._protocol import Fitter
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import at_full_size
+from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
+from fastresample.procedures.bootstrap._bootstrapping import BootstrapTally, BootstrapWork
+from fastresample.procedures.bootstrap._validation import BootstrapValidation
+from fastresample.splitters._bootstrap import Bootstrap
+from fastresample.splitters._layout import Layout
+from fastresample.splitters._resamples import make_bootstrap_plan
+from fastresample.storage._store import PathLike
+
+_BOOTSTRAP = Bootstrap(200)
+
+
+def bootstrap_validate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = _BOOTSTRAP,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
+) -> BootstrapValidation:
+    """Estimate by the bootstrap how well models fitted on all rows do on unseen data.
+
+    One fit on all rows and one per sample give the apparent, out-of-bag, leave-one-out
+    bootstrap, .632, .632+ and optimism-corrected scores.
+
+    Parameters
+    ----------
+    estimator : estimator or dict of estimators
+        All models see the same samples. Tuning and selection belong inside the
+        estimator, so that each sample repeats them.
+    X, y : array-like
+    cv : Bootstrap or iterable
+        Explicit resamples are arrays of rows drawn with replacement, or pairs of such
+        an array and its out-of-bag rows.
+    scoring, groups, sample_weight, score_weight, params, pos_label
+        As in `evaluate`. With groups, whole groups are drawn.
+    engine, on_error, random_state, n_jobs, progress
+        As in `evaluate`. A failure of the fit on all rows is always raised.
+    checkpoint, fit_timeout
+        As in `evaluate`.
+
+    Returns
+    -------
+    BootstrapValidation
+
+    Warns
+    -----
+    ResamplingWarning
+        If a model nearly interpolates its training rows, so that the optimism-corrected
+        and .632 scores are too good.
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import LinearRegression
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = fr.bootstrap_validate(LinearRegression(), X, y, scoring="r2", random_state=0)
+    >>> round(result.estimate(method="apparent"), 2), round(result.estimate(), 2)
+    (0.52, 0.5)
+    """
+    with start_run(
+        "bootstrap_validate", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        _setup.check_run_options(engine, on_error)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        metrics = resolve_scoring(scoring, is_classification)
+        task = make_task(
+            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
+        plan = make_bootstrap_plan(cv, task, seed)
+        for metric in metrics.values():
+            metric._check(task.truth)
+        models = [
+            model_for(
+                runner, name, [each], task, metrics,
+                seed=seed, engine=engine, n_splits=runner.planned(plan.design.n_splits),
+                plan=plan, on_error=on_error,
+            )
+            for name, each in estimators.items()
+        ]  # fmt: skip
+
+        work = BootstrapWork(_scoring(metrics, task, on_error == "raise"), task.n_rows)
+        tally = BootstrapTally.empty(list(estimators), work.scoring, task.n_rows)
+        runner.match(
+            lambda: (
+                _identity.of_call(estimators, metrics, engine, on_error)
+                | _identity.of_data(task, cv)
+            )
+        )
+        runner.run(BlockwiseJob(task, plan, models, work, tally.add))
+        tally.log.finish()
+        result = BootstrapValidation(tally, [model.engine for model in models], seed)
+        result._warn()
+        return result
+
+
+def bootstrap_estimates(
+    task: Task,
+    fitter: Fitter,
+    metrics: Mapping[str, Metric],
+    seed: int,
+    *,
+    cv: Bootstrap = _BOOTSTRAP,
+    with_optimism: bool = True,
+) -> dict[str, dict[str, float]]:
+    """By metric and method, in this thread, with no checks and no warnings.
+
+    Failed fits are left out, unless `bootstrap_validate` would raise their cause. Without
+    optimism, that estimate is NaN, and only out-of-bag rows are predicted.
+    """
+    work = BootstrapWork(_scoring(metrics, task, False), task.n_rows, with_optimism)
+    tally = BootstrapTally.empty(["the model"], work.scoring, task.n_rows)
+    run_here(task, cv._bind(Layout.of(task), seed), [fitter], work, tally.add)
+    tally.log.finish()
+    return {name: tally.estimates(cell) for cell, name in enumerate(metrics)}
+
+
+def _scoring(metrics: Mapping[str, Metric], task: Task, raise_errors: bool) -> Scoring:
+    comparable = {name: at_full_size(metric, task.truth) for name, metric in metrics.items()}
+    return Scoring(comparable, task.truth, raise_errors=raise_errors)

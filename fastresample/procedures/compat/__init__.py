@@ -1,0 +1,1 @@
+"""Internal: scikit-learn's functions, as far as a fast path can do them."""

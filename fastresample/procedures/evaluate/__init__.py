@@ -1,0 +1,1 @@
+"""Internal: resampled performance of models."""

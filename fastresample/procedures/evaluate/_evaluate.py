@@ -1,0 +1,203 @@
+"""Resampled performance of one or more models."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from fastresample._core._checks import check_choice, check_flag
+from fastresample._core._rng import RandomState
+from fastresample._core._task import make_task
+from fastresample.engine._limits import check_kept, check_n_units
+from fastresample.engine._reducing import KEEP_LEVELS, Tally
+from fastresample.engine._resampling import ResamplingJob
+from fastresample.engine._runner import Runner, start_run
+from fastresample.engine._scorer import make_scoring
+from fastresample.fitters._own_validation import warn_if_time_is_shuffled
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
+from fastresample.procedures._unlabelled import without_unlabelled
+from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.evaluate._precision import Precision
+from fastresample.procedures.evaluate._report import warn_of_gaps
+from fastresample.splitters._resolve import make_plan
+from fastresample.storage._store import PathLike
+
+
+def evaluate(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = 10,
+    scoring: Any = None,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    pooled: bool | None = None,
+    train_scores: bool = False,
+    keep: str = "scores",
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    mc_tolerance: float | Mapping[str, float] | None = None,
+    max_time: float | None = None,
+    fit_timeout: float | None = None,
+) -> Evaluation:
+    """Estimate how well models do on unseen data, by resampling.
+
+    Parameters
+    ----------
+    estimator : estimator or dict of estimators
+        Anything with ``fit`` and ``predict``. All models see the same splits, and
+        the objects passed are never changed.
+    X, y : array-like
+        Arrays, lists, sparse matrices, or pandas or polars objects, taken by position.
+    cv : int, splitter or iterable of (train, test)
+        An integer is shuffled `KFold`, stratified for classifiers.
+    scoring : str, Metric, scorer, or a list or dict of them
+        By default ``"accuracy"`` or ``"rmse"``. Our losses are positive; scikit-learn's
+        names keep their own sign.
+    groups : array-like, optional
+        Rows of one group stay on one side of every split.
+    sample_weight : array-like, optional
+        Weights the fit (of a pipeline's last step) and the scores.
+    score_weight : array-like, optional
+        Weights the scores, in place of `sample_weight`.
+    params : dict, optional
+        Other arguments of ``fit``; those with a value per row are sliced. With scikit-learn's
+        metadata routing on, they go to whichever of model, scorer and splitter requests them.
+    pos_label : optional
+        The positive class, where labels are not 0/1, -1/1 or booleans.
+    pooled : bool, optional
+        Score each repeat's held-out predictions together, not each split.
+        By default only for leave-one-out.
+    train_scores : bool
+        Also score each training set.
+    keep : {"summary", "scores", "predictions", "models"}
+        Each level includes the ones before. ``"summary"`` needs constant memory. A single
+        holdout and leave-one-out always keep the predictions that were scored.
+    engine : {"auto", "exact", "fast", "generic"}
+        ``"auto"`` takes a fast path after checking it against a real fit; ``"exact"``
+        does so for exact paths only; ``"fast"`` demands one and skips the check;
+        ``"generic"`` always fits the estimator itself.
+    on_error : {"record", "raise"}
+        A recorded failure scores NaN and is listed in ``failures``. If a model's first
+        ten fits fail, or all of them, the cause is raised.
+    random_state : int, optional
+        Seeds an unseeded splitter, and each unseeded estimator anew for every split.
+    n_jobs : int, optional
+        As in joblib. It changes no split and no seed.
+    progress : bool, optional
+        By default a bar appears on a terminal or in a notebook after two seconds.
+    checkpoint : path, optional
+        The same call resumes from this file, more repeats extend it, and a different
+        run is refused.
+    mc_tolerance : float or dict by metric, optional
+        Stop at the first repeat, from the tenth on, at which every Monte Carlo error
+        is below this. The splitter's `n_repeats` is then a ceiling.
+    max_time : float, optional
+        Stop at the first whole repeat after so many seconds.
+    fit_timeout : float, optional
+        Seconds after which a generic fit is ended, and recorded as failed.
+
+    Returns
+    -------
+    Evaluation
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> result = fr.evaluate(Ridge(0.1), X, y, cv=fr.KFold(10, n_repeats=100), random_state=0)
+    >>> interval = result.interval("rmse")
+    >>> round(interval.low), round(interval.estimate), round(interval.high)
+    (51, 55, 58)
+    """
+    with start_run(
+        "evaluate", random_state, n_jobs, progress, checkpoint, fit_timeout, max_time
+    ) as runner:
+        return run_evaluation(
+            runner, estimator, X, y, cv=cv, scoring=scoring, groups=groups,
+            sample_weight=sample_weight, score_weight=score_weight, params=params,
+            pos_label=pos_label, pooled=pooled, train_scores=train_scores, keep=keep,
+            engine=engine, on_error=on_error, mc_tolerance=mc_tolerance,
+        )  # fmt: skip
+
+
+def run_evaluation(
+    runner: Runner,
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any,
+    scoring: Any,
+    pooled: bool | None,
+    train_scores: bool,
+    keep: str,
+    engine: str,
+    on_error: str,
+    mc_tolerance: Any = None,
+    **data: Any,
+) -> Evaluation:
+    """`data` holds the keywords of `make_task`."""
+    check_keep(keep, runner)
+    _setup.check_run_options(engine, on_error)
+    train_scores, seed = check_flag("train_scores", train_scores), runner.seed
+    estimators = _setup.named_estimators(estimator)
+    is_classification = _setup.is_classification(estimators, y, scoring)
+    metrics = resolve_scoring(scoring, is_classification)
+    precision = (
+        None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
+    )
+    task = make_task(X, y, is_classification=is_classification, **data)
+    task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
+    plan = make_plan(cv, task, seed)
+    task = without_unlabelled(task, plan, estimators.values(), seed, train_scores)
+    for each in estimators.values():
+        warn_if_time_is_shuffled(each, task, plan)
+    design = plan.design
+    check_n_units(design.n_splits, "split")
+    scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")
+    runner.match(
+        lambda: (
+            _identity.of_call(estimators, metrics, engine, on_error)
+            | _identity.of_data(task, cv)
+            | _identity.of_scoring(scorer, train_scores, keep)
+        )
+    )
+    n_splits = runner.planned(design.n_splits)
+    models = [
+        model_for(
+            runner, name, [each], task, metrics,
+            seed=seed, engine=engine, n_splits=n_splits, plan=plan, on_error=on_error, keep=keep,
+        )
+        for name, each in estimators.items()
+    ]  # fmt: skip
+    check_kept(keep, task, plan, models, scorer, train_scores)
+
+    if design.is_single_holdout or design.scheme == "leave_one_out":
+        keep = max(keep, "predictions", key=KEEP_LEVELS.index)
+    tally = Tally.empty(list(estimators), scorer, keep, train_scores)
+    stop_reason = runner.run(ResamplingJob(task, plan, models, tally, precision))
+    tally.finish()
+    warn_of_gaps(tally)
+    engines = [model.engine for model in models]
+    return Evaluation(tally, design, engines, seed, task.groups, stop_reason)
+
+
+def check_keep(keep: str, runner: Runner) -> None:
+    check_choice("keep", keep, KEEP_LEVELS)
+    if keep == "models" and runner.checkpoint is not None:
+        raise ValueError(
+            "keep='models' cannot be resumed, since a checkpoint holds no fitted models; "
+            "use keep='predictions', or leave checkpoint out."
+        )

@@ -1,0 +1,341 @@
+"""The result of `evaluate`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._checks import check_choice, listing
+from fastresample._core._frames import Backend, make_frame
+from fastresample._core._predictions import take
+from fastresample._core._table import Table
+from fastresample._core._types import NO_INTS, Array, Floats, Ints
+from fastresample.engine._batch import Batch
+from fastresample.engine._failure_log import Failure
+from fastresample.engine._reducing import Side, Tally
+from fastresample.fitters._model import Engine
+from fastresample.inference._pairwise import PairwiseComparisons, compare_all_pairs
+from fastresample.inference._records import Comparison, HeldOutPredictions, Interval
+from fastresample.inference._resampled import Run
+from fastresample.metrics._curves import (
+    GRID,
+    CurveKind,
+    PrecisionRecallCurve,
+    RocCurve,
+    exact_curves,
+)
+from fastresample.metrics._custom import flat_if_single
+from fastresample.procedures._choices import choices_by_split
+from fastresample.procedures.evaluate import _report
+from fastresample.procedures.evaluate._by_group import as_column, scored_groups
+from fastresample.procedures.evaluate._rescoring import rescored
+from fastresample.scheduling._scheduler import StopReason
+from fastresample.splitters._plan import Design
+from fastresample.storage._saving import Tabular
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation(Tabular):
+    """Estimates, intervals and comparisons from one run of `evaluate`. Print it for a table.
+
+    ``metric`` and the keyword ``model`` may be left out when there is only one.
+    ``on="train"`` needs ``train_scores=True``.
+    """
+
+    _tally: Tally
+    _design: Design
+    _engines: Sequence[Engine]
+    _seed: int
+    _groups: Ints = field(default_factory=lambda: NO_INTS)
+    _stop_reason: StopReason = "completed"
+    """By row, or empty."""
+
+    @property
+    def random_state(self) -> int:
+        """The seed that replays this run."""
+        return self._seed
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits that were run."""
+        return self._tally.n_splits
+
+    @property
+    def n_repeats(self) -> int:
+        """The number of repeats that were run."""
+        return self.n_splits // (self._design.splits_per_repeat or self.n_splits)
+
+    @property
+    def stop_reason(self) -> StopReason:
+        """``"completed"``, ``"mc_tolerance"`` or ``"max_time"``."""
+        return self._stop_reason
+
+    @property
+    def classes(self) -> Array | None:
+        """The sorted class labels; None in regression."""
+        truth = self._tally.scoring.truth
+        return truth.classes.copy() if truth.is_classification else None
+
+    @property
+    def engines(self) -> dict[str, Engine]:
+        """How each model was fitted."""
+        tally = self._tally
+        return _report.engines_after(tally.names, self._engines, tally.n_fallbacks, tally.reasons)
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The fits and metrics that raised; with ``keep="summary"``, the first 1,000."""
+        return self._tally.failures.in_order()
+
+    def estimate(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """The mean of the defined scores."""
+        return self._side(on).stream.summary(*self._cell(model, metric)).mean
+
+    def std(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """The standard deviation of the scores. It is not a confidence interval."""
+        return math.sqrt(self._side(on).stream.summary(*self._cell(model, metric)).variance)
+
+    def mc_error(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> float:
+        """How much the estimate would vary with other random splits of the same data.
+
+        The standard error of the mean of the repeats' means; NaN for a single repeat.
+        It shrinks with more repeats, and is not a confidence interval.
+        """
+        return self._side(on).stream.mc_error(*self._cell(model, metric))
+
+    def n_undefined(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> int:
+        """How many scores are NaN although nothing failed, such as AUC on one class."""
+        return self._side(on).n_undefined(*self._cell(model, metric))
+
+    def scores(
+        self, metric: str | None = None, *, model: str | None = None, on: str = "test"
+    ) -> Floats:
+        """One score per split, or per repeat if pooled; NaN where undefined or failed.
+
+        Groups that are left out one by one come in the sorted order of their labels.
+        """
+        stream = self._side(on).stream
+        if stream.kept is None:
+            raise _not_kept("The scores", "scores")
+        return stream.series(*self._cell(model, metric))
+
+    def interval(
+        self,
+        metric: str | None = None,
+        *,
+        model: str | None = None,
+        method: str = "auto",
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """A confidence interval for the model's performance on unseen data.
+
+        Where no method is valid, the error says what to run instead.
+
+        Parameters
+        ----------
+        metric, model : str, optional
+        method : str
+            ``"corrected_t"``, which ``"auto"`` picks for k-fold and subsampling.
+            ``"wald"``, for means of row losses and RMSE: picked for leave-one-out, and
+            open to k-fold with ``keep="predictions"``. For a single holdout, ``"bca"``,
+            ``"percentile"``, ``"basic"``, ``"delong"``, ``"wilson"`` or ``"wald"``;
+            ``"auto"`` is BCa, or past 10,000 test rows Wald or DeLong where they apply.
+        confidence_level : float
+        """
+        return self._run.interval(*self._cell(model, metric), method, confidence_level)
+
+    def compare(
+        self,
+        a: str,
+        b: str,
+        *,
+        metric: str | None = None,
+        method: str = "auto",
+        confidence_level: float = 0.95,
+    ) -> Comparison:
+        """Test model `a` minus model `b`, over the splits that are defined for both.
+
+        Parameters
+        ----------
+        a, b : str
+        metric : str, optional
+        method : str
+            ``"corrected_t"`` or ``"wald"``, picked as in `interval`. ``"5x2cv_t"`` or
+            ``"5x2cv_f"`` after ``cv=KFold(2, n_repeats=5)``. For a single holdout,
+            ``"bootstrap"`` (auto), ``"delong"``, ``"mcnemar"`` or ``"wald"``.
+        confidence_level : float
+        """
+        pair = self._model(a), self._model(b)
+        return self._run.compare(*pair, self._cell(a, metric)[1], method, confidence_level)
+
+    def pairwise(
+        self, metric: str | None = None, *, method: str = "auto", confidence_level: float = 0.95
+    ) -> PairwiseComparisons:
+        """`compare` for every pair of models, with Holm's correction of the p-values."""
+        return compare_all_pairs(self.compare, self._tally.names, metric, method, confidence_level)
+
+    def confusion_matrix(self, *, model: str | None = None) -> Array:
+        """Counts, or weights, summed over splits: true classes in rows, ordered as `classes`."""
+        confusion = self._tally.extras[self._model(model)].confusion
+        if confusion is None:
+            raise ValueError(
+                "No labels were predicted; add a metric such as 'accuracy' to scoring."
+            )
+        return confusion.value()
+
+    def roc_curve(self, *, model: str | None = None) -> RocCurve:
+        """The mean true-positive rate at 101 false-positive rates, with its spread.
+
+        A single holdout, or leave-one-out, gives its exact curve.
+        """
+        curve: RocCurve = self._curve("roc", "roc_auc", model)
+        return curve
+
+    def pr_curve(self, *, model: str | None = None) -> PrecisionRecallCurve:
+        """The mean precision at 101 recalls, with its spread.
+
+        A single holdout, or leave-one-out, gives its exact curve.
+        """
+        curve: PrecisionRecallCurve = self._curve("pr", "average_precision", model)
+        return curve
+
+    def predictions(self, *, model: str | None = None) -> HeldOutPredictions:
+        """The held-out predictions, by split and row. Needs ``keep="predictions"``."""
+        batch, position, truth = self._batch(), self._model(model), self._tally.scoring.truth
+        splits = batch.test.set_numbers()
+        entries = np.flatnonzero(~batch.failed[splits, position])
+        rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
+        if truth.is_classification:
+            y_true = truth.classes[truth.codes[rows]]
+            y_pred = truth.classes[own["labels"]] if "labels" in own else None
+        else:
+            y_true = flat_if_single(truth.values[rows])
+            y_pred = flat_if_single(own["values"]) if "values" in own else None
+        decisions = flat_if_single(own["decisions"]) if "decisions" in own else None
+        return HeldOutPredictions(
+            splits[entries], rows, y_true, y_pred,
+            own.get("probabilities"), decisions, own.get("std"), self.classes,
+        )  # fmt: skip
+
+    def models(self, *, model: str | None = None) -> list[Any]:
+        """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
+        fitted = self._tally.models[self._model(model)]
+        if not fitted:
+            raise _not_kept("The fitted models", "models")
+        return list(fitted)
+
+    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
+        """What a search chose in each split, or None where it failed."""
+        return choices_by_split(self._tally, self._model(model))
+
+    def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
+        """A new evaluation of the kept predictions, without refitting or train scores."""
+        tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
+        _report.warn_of_gaps(tally, of_failures=tally.failures.n_failed_metrics > 0)
+        return replace(self, _tally=tally)
+
+    def summary(self, backend: Backend = None) -> Any:
+        """A pandas or polars frame with a row per model and metric."""
+        return make_frame(_report.summary_columns(self._run, self.engines), backend)
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A long frame of model, metric, on, repeat, split (unless pooled) and score.
+
+        Where each score is that of one group left out, ``group`` has its label.
+        """
+        tally = self._tally
+        keys = [
+            (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.sides
+        ]
+        scores = [self.scores(metric, model=model, on=on) for model, metric, on in keys]
+        numbers = np.tile(np.arange(scores[0].size), len(keys))
+        columns: dict[str, Any] = {
+            name: np.repeat(labels, scores[0].size)
+            for name, labels in zip(("model", "metric", "on"), zip(*keys, strict=True), strict=True)
+        }
+        if tally.scoring.is_pooled:
+            columns["repeat"] = numbers
+        else:
+            columns["repeat"] = numbers // (self._design.splits_per_repeat or self.n_splits)
+            columns["split"] = numbers
+        if (groups := scored_groups(tally)) is not None:
+            columns["group"] = as_column(groups)[numbers]
+        return make_frame({**columns, "score": np.concatenate(scores)}, backend)
+
+    def _table(self) -> Table:
+        table, planned = _report.table(self._run, self.engines), self._design.n_splits
+        if self._stop_reason == "completed":
+            return table
+        ceiling = f" of {planned * self.n_repeats // self.n_splits:,}" if planned else ""
+        note = f"Stopped by {self._stop_reason} after {self.n_repeats:,}{ceiling} repeats."
+        return replace(table, notes=[note, *table.notes])
+
+    @cached_property
+    def _run(self) -> Run:
+        return Run(self._tally, self._design, self._groups, self._seed)
+
+    def _model(self, model: str | None) -> int:
+        return position_of("model", model, self._tally.names)
+
+    def _cell(self, model: str | None, metric: Any) -> tuple[int, int]:
+        name = getattr(metric, "name", metric)
+        return self._model(model), position_of("metric", name, self._tally.scoring.metrics)
+
+    def _side(self, on: str) -> Side:
+        check_choice("on", on, ("test", "train"))
+        if on not in self._tally.sides:
+            raise ValueError("on='train' has no scores; run with train_scores=True.")
+        return self._tally.sides[on]
+
+    def _batch(self) -> Batch:
+        if not self._tally.batches:
+            raise _not_kept("The predictions", "predictions")
+        return self._tally.batches[0]
+
+    def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
+        tally, position = self._tally, self._model(model)
+        moments = tally.extras[position].curves.get(kind)
+        if moments is None:
+            raise ValueError(f"There is no such curve; add {metric!r} to scoring.")
+        n_curves = int(moments.count[0])
+        is_single = self._design.is_single_holdout or self._design.scheme == "leave_one_out"
+        if is_single and tally.batches and n_curves == tally.sides["test"].n_scores == 1:
+            batch = self._batch()
+            whole = batch.test.pooled(len(batch))
+            return exact_curves(kind, tally.scoring.truth, whole, batch.predictions[position])[0]
+        mean, variance = moments.value()
+        if kind == "pr":
+            return PrecisionRecallCurve(GRID.copy(), mean, None, np.sqrt(variance), n_curves)
+        # The grid holds the top of the curve's first, vertical stretch; add its foot.
+        fpr, tpr, std = (np.r_[0.0, part] for part in (GRID, mean, np.sqrt(variance)))
+        return RocCurve(fpr, tpr, None, std, n_curves)
+
+
+def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
+    """Where a model or metric stands. It may be left out when there is only one."""
+    if name is None:
+        if len(names) > 1:
+            raise ValueError(
+                f"There are several {kind}s; pass {kind}= one of {listing(names, 20)}."
+            )
+        return 0
+    if str(name) not in names:
+        raise ValueError(f"{kind}={name!r} is not in this result; use one of {listing(names, 20)}.")
+    return list(names).index(str(name))
+
+
+def _not_kept(what: str, level: str) -> ValueError:
+    return ValueError(f"{what} were not kept; run with keep={level!r}.")

@@ -1,0 +1,153 @@
+"""An evaluation in words and columns: its table, its summary frame and its warnings."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fastresample._core._table import Table, limits, number
+from fastresample._core._warnings import warn
+from fastresample.engine import _advice
+from fastresample.engine._reducing import Tally
+from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.fitters._model import Engine
+from fastresample.fitters._reasons import ReasonsByModel
+from fastresample.inference._records import Interval
+from fastresample.inference._resampled import Run
+from fastresample.procedures._choices import choice_notes
+from fastresample.procedures.evaluate._by_group import group_notes, groups_without_score
+from fastresample.stats._record import NoValidMethod
+
+_Intervals = dict[tuple[int, int], Interval | str]
+"""By cell, the interval or the reason why there is none."""
+
+
+def summary_columns(run: Run, engines: Mapping[str, Engine]) -> dict[str, Any]:
+    return _columns(run.tally, engines, _intervals(run, must_be_quick=False))
+
+
+def _columns(tally: Tally, engines: Mapping[str, Engine], intervals: _Intervals) -> dict[str, Any]:
+    test, rows = tally.sides["test"], []
+    for cell, model, metric in _cells(tally):
+        summary, interval = test.stream.summary(*cell), intervals[cell]
+        row = {
+            "model": model,
+            "metric": metric,
+            "estimate": summary.mean,
+            "low": getattr(interval, "low", math.nan),
+            "high": getattr(interval, "high", math.nan),
+            "method": getattr(interval, "method", None),
+            "std": math.sqrt(summary.variance),
+            "mc_error": test.stream.mc_error(*cell),
+            "n": summary.n,
+            "n_undefined": test.n_undefined(*cell),
+            "n_failed": int(test.n_errors[cell]),
+            "engine": engines[model].kind,
+        }
+        if "train" in tally.sides:
+            row["train"] = tally.sides["train"].stream.summary(*cell).mean
+        rows.append(row)
+    return {name: [row[name] for row in rows] for name in rows[0]}
+
+
+def table(run: Run, engines: Mapping[str, Engine]) -> Table:
+    tally, intervals = run.tally, _intervals(run, must_be_quick=True)
+    data = _columns(tally, engines, intervals)
+    columns = {"model": data["model"], "metric": data["metric"]}
+    columns["estimate"] = [number(value) for value in data["estimate"]]
+    if any(data["method"]):
+        ends = zip(data["low"], data["high"], data["method"], strict=True)
+        columns["95% interval"] = [
+            limits(low, high) if method else "-" for low, high, method in ends
+        ]
+    if "train" in data:
+        columns["train"] = [number(value) for value in data["train"]]
+    if not all(map(math.isnan, data["mc_error"])):
+        columns["MC error"] = [number(value, 2) for value in data["mc_error"]]
+    for heading in ("undefined", "failed"):
+        if any(data[f"n_{heading}"]):
+            columns[heading] = [f"{count:,}" for count in data[f"n_{heading}"]]
+
+    notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
+    if "MC error" in columns:
+        notes.append("MC error: noise from the finite number of repeats; not an interval.")
+    notes += [*group_notes(tally), *choice_notes(tally), *engine_notes(engines)]
+    if failures := tally.failure_summary():
+        notes.append(failures)
+    splits = f"{tally.n_splits:,} split{'s' * (tally.n_splits != 1)}"
+    pooling = ", pooled" if tally.scoring.is_pooled else ""
+    title = f"{run.design.description}: {splits}{pooling}, random_state={run.seed}"
+    return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
+
+
+def engines_after(
+    names: Sequence[str], engines: Sequence[Engine], counts: Sequence[int], reasons: ReasonsByModel
+) -> dict[str, Engine]:
+    """By model, with the splits that it handed back."""
+    return {
+        name: engines[model]._after(counts[model], reasons.get(model, {}))
+        for model, name in enumerate(names)
+    }
+
+
+def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
+    """One line for each set of models that ran alike, and one for each of their reasons."""
+    names_by_engine: dict[Engine, list[str]] = {}
+    for name, engine in engines.items():
+        names_by_engine.setdefault(engine, []).append(name)
+    notes = []
+    for engine, names in names_by_engine.items():
+        how = "generic fitter" if engine.kind == "generic" else f"{engine.kind} fast path"
+        refits = f"; {engine.n_fallbacks:,} refitted generically" if engine.n_fallbacks else ""
+        reason, *why = engine.reason.split("\n") if engine.n_fallbacks else [engine.reason]
+        notes += [f"{', '.join(names)}: {how} ({reason}){refits}.", *why]
+    return notes
+
+
+def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
+    """One warning for all failures, and one for all undefined scores."""
+    if of_failures and (failures := tally.failure_summary()):
+        warn(f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning)
+    gaps = [
+        f"{metric} of {model} on {count:,} of {side.n_scores:,} {on} sets"
+        + (groups_without_score(tally, *cell) if on == "test" else "")
+        for on, side in tally.sides.items()
+        for cell, model, metric in _cells(tally)
+        if (count := side.n_undefined(*cell))
+    ]
+    if gaps:
+        warn(
+            f"Some scores are undefined, and the estimates leave them out: {'; '.join(gaps)}. "
+            + _advice.for_undefined(tally.scoring),
+            UndefinedScoreWarning,
+        )
+
+
+def _cells(tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
+    for row, model in enumerate(tally.names):
+        for column, metric in enumerate(tally.scoring.metrics):
+            yield (row, column), model, metric
+
+
+def _intervals(run: Run, must_be_quick: bool) -> _Intervals:
+    intervals: _Intervals = {}
+    for cell, _, metric in _cells(run.tally):
+        if must_be_quick and run.is_slow(cell[1]):
+            intervals[cell] = f"The bootstrap of {metric} takes a while; interval() runs it."
+            continue
+        try:
+            intervals[cell] = run.interval(*cell, "auto", 0.95)
+        except NoValidMethod as reason:
+            intervals[cell] = f"No interval. {reason}"
+    return intervals
+
+
+def _interval_notes(tally: Tally, intervals: _Intervals) -> Iterator[str]:
+    for cell, _, metric in _cells(tally):
+        interval = intervals[cell]
+        yield interval if isinstance(interval, str) else interval_note(interval, metric)
+
+
+def interval_note(interval: Interval, metric: str) -> str:
+    """Without the metric's name, so that equal notes can be merged."""
+    target = interval.target.replace(f" {metric} ", " score ", 1)
+    return f"Interval: {interval.method}, for {target}."

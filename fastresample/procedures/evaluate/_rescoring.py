@@ -1,0 +1,47 @@
+"""Score kept predictions anew."""
+
+from dataclasses import replace
+from typing import Any
+
+from fastresample._core._checks import listing
+from fastresample.engine._batch import Batch
+from fastresample.engine._reducing import Tally
+from fastresample.engine._scorer import make_scoring
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._scorers import ModelScorer
+from fastresample.splitters._plan import Design
+
+
+def rescored(old: Tally, batch: Batch, design: Design, scoring: Any, pooled: bool | None) -> Tally:
+    truth = old.scoring.truth
+    metrics = resolve_scoring(scoring, truth.is_classification)
+    batch = replace(batch, train_scores=None)
+    if truth.is_classification and truth.values.size:
+        numbers = truth.classes.astype(float)[:, None]
+        batch.predictions = [
+            {**own, "values": numbers[own["labels"]]} if "labels" in own else own
+            for own in batch.predictions
+        ]
+    for name, metric in metrics.items():
+        if isinstance(metric, ModelScorer):
+            raise ValueError(f"scoring={name!r} needs the fitted models; pass it to evaluate.")
+        for model, own in zip(old.names, batch.predictions, strict=True):
+            if metric._output(own) is None:
+                raise ValueError(
+                    f"scoring={name!r} needs {metric.needs}, but of {model} only {listing(own)} "
+                    "were kept; run evaluate with this metric, or with keep='predictions'."
+                )
+    tally = Tally.empty(
+        old.names, make_scoring(metrics, truth, design, pooled, old.scoring.raise_errors), "scores"
+    )
+    tally.failures.n_failed_fits = old.failures.n_failed_fits
+    tally.failures.listed = [failure for failure in old.failures.listed if failure.metric is None]
+    tally.add_scored(tally.scoring.score(batch))
+    return replace(
+        old,
+        scoring=tally.scoring,
+        sides=tally.sides,
+        failures=tally.failures,
+        extras=tally.extras,
+        shares=tally.shares,
+    )

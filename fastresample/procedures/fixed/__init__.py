@@ -1,0 +1,1 @@
+"""Internal: scores of predictions that are given."""

@@ -1,0 +1,1 @@
+"""Internal: intervals that make their own fits."""

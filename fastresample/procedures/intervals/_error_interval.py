@@ -1,0 +1,249 @@
+"""A confidence interval for performance on unseen data, with the fits that it needs."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._checks import check_choice, check_confidence_level, listing
+from fastresample._core._rng import RandomState
+from fastresample._core._task import Task, make_task
+from fastresample._core._warnings import warn
+from fastresample.engine._blockwise import BlockwiseJob, run_here
+from fastresample.engine._runner import start_run
+from fastresample.engine._scorer import Scoring
+from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.fitters._protocol import Fitter
+from fastresample.inference._records import Interval
+from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
+from fastresample.procedures import _identity, _setup
+from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures._run_models import model_for
+from fastresample.procedures.intervals._interval_runs import (
+    RUNS,
+    IntervalRun,
+    IntervalTally,
+    NestedCV,
+)
+from fastresample.splitters._layout import Layout
+from fastresample.storage._store import PathLike
+
+METHODS = ("auto", *RUNS)
+
+_ENOUGH_FOR_CORRECTED_T = 500
+
+
+def error_interval(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    scoring: Any = None,
+    method: str = "auto",
+    confidence_level: float = 0.95,
+    groups: Any = None,
+    sample_weight: Any = None,
+    score_weight: Any = None,
+    params: Mapping[str, Any] | None = None,
+    pos_label: Any = None,
+    engine: str = "auto",
+    on_error: str = "record",
+    random_state: RandomState = None,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    checkpoint: PathLike | None = None,
+    fit_timeout: float | None = None,
+) -> Interval:
+    """A confidence interval for a model's score on unseen data.
+
+    Parameters
+    ----------
+    estimator : estimator
+    X, y : array-like
+        Rows, or groups, must be independent draws. No method is valid for time series.
+    scoring : str, Metric or scorer
+        One metric; by default ``"accuracy"`` or ``"rmse"``.
+    method : {"auto", "nested_cv", "conservative_z", "corrected_t"}
+        ``"nested_cv"`` (Bates, Hastie and Tibshirani; 375 fits) is for the model fitted
+        on these rows, and needs a metric with row losses. ``"conservative_z"`` (510 fits)
+        and ``"corrected_t"`` (50 fits), both by Nadeau and Bengio, are for the average
+        over training sets, and take any metric. ``"auto"`` is nested CV where it is
+        possible, else conservative Z; for log loss, from 500 rows or groups, the corrected t.
+    confidence_level : float
+    groups, sample_weight, score_weight, params, pos_label
+        As in `evaluate`. With groups, every split is one of whole groups.
+    engine, on_error, random_state, n_jobs, progress
+        As in `evaluate`. Recorded failures are left out, and summed up in a warning.
+    checkpoint, fit_timeout
+        As in `evaluate`.
+
+    Returns
+    -------
+    Interval
+        Its ``target`` says which quantity it covers.
+
+    Examples
+    --------
+    >>> import fastresample as fr
+    >>> from sklearn.datasets import load_diabetes
+    >>> from sklearn.linear_model import Ridge
+    >>> X, y = load_diabetes(return_X_y=True)
+    >>> found = fr.error_interval(Ridge(0.1), X, y, method="nested_cv", random_state=0)
+    >>> round(found.low), round(found.estimate), round(found.high)
+    (52, 55, 58)
+    """
+    with start_run(
+        "error_interval", random_state, n_jobs, progress, checkpoint, fit_timeout
+    ) as runner:
+        check_choice("method", method, METHODS)
+        level = check_confidence_level(confidence_level)
+        _setup.check_run_options(engine, on_error)
+        seed = runner.seed
+        estimators = _setup.named_estimators(estimator)
+        name, estimator = _only("estimator", "model", estimators)
+        is_classification = _setup.is_classification(estimators, y, scoring)
+        metrics = resolve_scoring(scoring, is_classification)
+        task = make_task(
+            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+            score_weight=score_weight, params=params, pos_label=pos_label,
+        )  # fmt: skip
+        task, metrics = settle_recipients(task, metrics, [estimator])
+        metric_name, metric = _only("scoring", "metric", metrics)
+        metric._check(task.truth)
+        method = choose_method(method, task, metric_name, metric)
+        run = _make_run(task, metrics, method, seed, on_error == "raise")
+        model = model_for(
+            runner, name, [estimator], task, metrics,
+            seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
+        )  # fmt: skip
+
+        tally = IntervalTally.empty(name, 1)
+        runner.match(
+            lambda: (
+                _identity.of_call(estimators, metrics, engine, on_error)
+                | _identity.of_data(task)
+                | {"method": method}
+            )
+        )
+        runner.run(BlockwiseJob(task, run.plan, [model], run, tally.add))
+        interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
+        _report_gaps(tally, metric_name, interval)
+        return interval
+
+
+def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
+    """Resolve ``"auto"``, and refuse a method that does not suit the metric or the data."""
+    layout = Layout.of(task)
+    n_units = len(layout.units)
+    is_by_row = has_row_losses(at_full_size(metric, task.truth), task.truth)
+    if method == "auto":
+        method = _narrowest_that_covers(metric, is_by_row, n_units)
+    if method == "nested_cv" and not is_by_row:
+        raise ValueError(
+            f"method='nested_cv' needs a loss for each row, which {name} does not have here; "
+            "use method='conservative_z', or a metric such as 'mse', 'error' or 'log_loss'."
+        )
+    if n_units < RUNS[method].fewest_units:
+        raise ValueError(
+            f"method={method!r} needs at least {RUNS[method].fewest_units} {layout.unit_name}, "
+            f"but got {n_units}; so few cannot support an interval."
+        )
+    return method
+
+
+def error_intervals(
+    task: Task,
+    fitter: Fitter,
+    metrics: Mapping[str, Metric],
+    method: str,
+    seed: int,
+    confidence_level: float = 0.95,
+) -> dict[str, Interval]:
+    """By metric, from shared fits, in this thread, with no checks and no warnings.
+
+    `method` comes from `choose_method`. Failed fits are left out, unless `error_interval`
+    would raise their cause; with too few defined scores the limits are NaN. One metric
+    without row losses enlarges the test sets of all.
+    """
+    run = _make_run(task, metrics, method, seed, False)
+    tally = IntervalTally.empty("the model", len(metrics))
+    run_here(task, run.plan, [fitter], run, tally.add)
+    return _intervals(task, metrics, method, run, tally, confidence_level)
+
+
+def _narrowest_that_covers(metric: Metric, is_by_row: bool, n_units: int) -> str:
+    """By the study in docs/coverage.md. The corrected t held its level for log loss alone."""
+    if not is_by_row or n_units < NestedCV.fewest_units:
+        return "conservative_z"
+    is_unbounded = math.isinf(metric.bounds[1] - metric.bounds[0])
+    is_logarithmic = metric._is_compiled and metric.needs == "probabilities" and is_unbounded
+    return "corrected_t" if is_logarithmic and n_units >= _ENOUGH_FOR_CORRECTED_T else "nested_cv"
+
+
+def _only(argument: str, noun: str, named: Mapping[str, Any]) -> tuple[str, Any]:
+    if len(named) > 1:
+        raise ValueError(
+            f"{argument} has {listing(named)}, but an interval is for one {noun}; "
+            "call error_interval once for each."
+        )
+    return next(iter(named.items()))
+
+
+def _make_run(
+    task: Task, metrics: Mapping[str, Metric], method: str, seed: int, raise_errors: bool
+) -> IntervalRun:
+    """Where there are row losses, the interval is that of their mean, mapped to the score."""
+    sized = {name: at_full_size(metric, task.truth) for name, metric in metrics.items()}
+    scored = {k: mean_loss(m) if has_row_losses(m, task.truth) else m for k, m in sized.items()}
+    scoring = Scoring(scored, task.truth, raise_errors=raise_errors)
+    return RUNS[method](scoring, Layout.of(task), seed)
+
+
+def _intervals(
+    task: Task,
+    metrics: Mapping[str, Metric],
+    method: str,
+    run: IntervalRun,
+    tally: IntervalTally,
+    level: float,
+) -> dict[str, Interval]:
+    tally.log.finish()
+    intervals = {}
+    for column, (name, given) in enumerate(metrics.items()):
+        metric = at_full_size(given, task.truth)
+        with np.errstate(invalid="ignore"):  # An infinite score leaves no spread.
+            found = run.estimate(tally.series(column))
+        points = np.array([found.estimate, *found.limits(level)])
+        if is_by_row := has_row_losses(metric, task.truth):
+            points = metric._score_of_mean(points.clip(0) if metric._from_mean else points)
+        estimate, *limits = points.clip(*metric.bounds).tolist()
+        target = _target(name, run, "groups" if task.groups.size else "rows", is_by_row)
+        intervals[name] = Interval(estimate, min(limits), max(limits), method, level, target)
+    return intervals
+
+
+def _target(name: str, run: IntervalRun, units: str, is_by_row: bool) -> str:
+    if isinstance(run, NestedCV):
+        return f"the true {name} of the model fitted on these {run.n_units:,} {units}"
+    trained = f"the expected {name} of a model trained on {run.n_units - run.n_test:,} {units}"
+    return trained if is_by_row else f"{trained} and tested on {run.n_test:,}"
+
+
+def _report_gaps(tally: IntervalTally, metric: str, interval: Interval) -> None:
+    failures, n_undefined = tally.log.failures.summary(), int(tally.n_undefined[0])
+    gaps = f"{metric} is undefined on {n_undefined:,} of {tally.log.n_splits:,} test sets"
+    if math.isnan(interval.low):
+        cause = failures or (
+            f"{gaps}." if n_undefined else "A score is infinite, or few rows count."
+        )
+        raise ValueError(
+            f"Too few scores are usable for method={interval.method!r}; "
+            f"use another metric or more data. {cause}"
+        )
+    if failures:
+        warn(f"{failures}\nUse on_error='raise' to see the cause.", FitFailedWarning)
+    if n_undefined:
+        warn(f"{gaps}, which the interval leaves out.", UndefinedScoreWarning)

@@ -1,0 +1,1 @@
+"""Internal: Monte Carlo studies over simulated data sets."""

@@ -1,0 +1,311 @@
+"""The result of `simulate`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from itertools import product
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from fastresample._core._checks import check_choice, check_count
+from fastresample._core._frames import Backend, make_frame
+from fastresample._core._table import Table, number, percent
+from fastresample._core._types import Array, Floats
+from fastresample.fitters._model import Engine
+from fastresample.procedures.evaluate._evaluation import position_of
+from fastresample.procedures.evaluate._report import engine_notes
+from fastresample.procedures.studies import _studies
+from fastresample.procedures.studies._study_sums import ESTIMATE, HIGH, LOW, TRUTH, StudyTally
+from fastresample.stats._monte_carlo import Measure, Measures, share
+from fastresample.storage._saving import Tabular
+
+_TARGETS = {"fitted": "the fitted model's true", "expected": "the mean true"}
+_PARTS = {"truth": TRUTH, "estimate": ESTIMATE, "low": LOW, "high": HIGH}
+_KEYS = ("n_samples", "model", "method", "metric")
+
+
+@dataclass(frozen=True, repr=False)
+class Performance(Tabular):
+    """How one method did. All but `n` are a `Measure`, with ``value`` and ``mc_error``.
+
+    Attributes
+    ----------
+    bias, rmse
+        Of the estimate minus the target.
+    sd
+        Of the estimates. Its Monte Carlo error assumes that they are normal.
+    correlation
+        Of the estimate and the fitted model's true score; NaN for ``target="expected"``.
+    coverage, width
+        Of the method's intervals; NaN if it gives none.
+    data_variance, split_variance
+        They add up to the square of `sd`. The second is what changes when the method is run
+        again on the same data: its splits, and a random model's draws. More repeats shrink
+        only that part.
+    n : int
+        The simulations that count: those with a finite estimate and true score.
+    """
+
+    bias: Measure
+    sd: Measure
+    rmse: Measure
+    correlation: Measure
+    coverage: Measure
+    width: Measure
+    data_variance: Measure
+    split_variance: Measure
+    n: int
+    _subject: str
+
+    def _measures(self) -> dict[str, Measure]:
+        found = {item.name: getattr(self, item.name) for item in fields(self)}
+        return {name: each for name, each in found.items() if isinstance(each, Measure)}
+
+    def _table(self) -> Table:
+        rows = [[k, number(m.value), number(m.mc_error, 2)] for k, m in self._measures().items()]
+        title = f"{self._subject}, in {self.n:,} simulations"
+        return Table(title, ["measure", "value", "MC error"], rows)
+
+
+@dataclass(frozen=True)
+class SimulationFailure:
+    """A method that gave no estimate on one data set, with the exception's class and text."""
+
+    simulation: int
+    n_samples: int
+    model: str
+    method: str
+    error: str
+    message: str
+
+
+class Replay(NamedTuple):
+    """One simulation's data set, and the seed of its splits and fits."""
+
+    X: Any
+    y: Array
+    random_state: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Simulation(Tabular):
+    """How well each method estimated the true score, from one run of `simulate`.
+
+    ``method``, ``model``, ``metric`` and ``n_samples`` may be left out when there is only one.
+
+    Attributes
+    ----------
+    confidence_level : float
+    random_state : int
+        The seed that replays this run.
+    """
+
+    _tally: StudyTally
+    _engines: Sequence[Engine]
+    _truths: Sequence[str]
+    """By model, how its true score was found."""
+    confidence_level: float
+    random_state: int
+    _aim_at_expected: Sequence[str] = ()
+    """The methods whose intervals are known to."""
+
+    @property
+    def n_simulations(self) -> int:
+        """The number of data sets of each size."""
+        return self._tally.n_simulations
+
+    @property
+    def engines(self) -> dict[str, Engine]:
+        """How each model was fitted."""
+        parts = zip(self._tally.grid.models, self._engines, self._tally.counts, strict=True)
+        return {name: e._after(own.n_fallbacks, own.reasons) for name, e, own in parts}
+
+    @property
+    def failures(self) -> tuple[SimulationFailure, ...]:
+        """The methods that raised; with ``keep="summary"``, the first 1,000."""
+        log = self._tally.failures
+        runs = dict(zip(log.names, self._tally.grid.runs(), strict=True))
+        return tuple(
+            SimulationFailure(each.split, *runs[each.model], each.error, each.message)
+            for each in log.in_order()
+        )
+
+    def performance(
+        self,
+        method: str | None = None,
+        *,
+        model: str | None = None,
+        metric: str | None = None,
+        n_samples: int | None = None,
+        target: str = "fitted",
+    ) -> Performance:
+        """Bias, spread, RMSE, correlation and coverage of one method.
+
+        `target` is ``"fitted"``, the true score of the model fitted on each data set, or
+        ``"expected"``, its mean over the simulations. Coverage of that mean needs
+        ``keep="scores"``, and its Monte Carlo error takes the mean as known.
+        """
+        check_choice("target", target, _TARGETS)
+        return self._performance(self._cell(n_samples, model, method, metric), target)
+
+    def estimates(
+        self,
+        method: str | None = None,
+        *,
+        model: str | None = None,
+        metric: str | None = None,
+        n_samples: int | None = None,
+    ) -> Floats:
+        """One method's estimate in each simulation; NaN where it failed."""
+        return self._series(ESTIMATE, self._cell(n_samples, model, method, metric))
+
+    def true_scores(
+        self, *, model: str | None = None, metric: str | None = None, n_samples: int | None = None
+    ) -> Floats:
+        """The fitted model's true score in each simulation."""
+        return self._series(
+            TRUTH, self._cell(n_samples, model, self._tally.grid.methods[0], metric)
+        )
+
+    def replay(self, number: int, source: Any, *, n_samples: int | None = None) -> Replay:
+        """Draw simulation `number` again from the study's `source`: ``(X, y, random_state)``.
+
+        With these, `evaluate`, `bootstrap_validate` and `error_interval` repeat its estimates.
+        """
+        if check_count("number", number, 0) >= self.n_simulations:
+            raise ValueError(f"number={number} is out of range; use 0 to {self.n_simulations - 1}.")
+        _studies.check_source(source)
+        n = self._tally.grid.sizes[self._size(n_samples)]
+        seed = _studies.simulation_seed(self.random_state, n, int(number))
+        return Replay(*_studies.draw(source, n, np.random.default_rng(seed)).as_given(), seed)
+
+    def summary(self, backend: Backend = None, *, target: str = "fitted") -> Any:
+        """A pandas or polars frame of `performance`, by size, model, method and metric."""
+        check_choice("target", target, _TARGETS)
+        found = [self._performance(cell, target) for cell in np.ndindex(self._tally.grid.shape)]
+        columns: dict[str, Any] = {key: list(values) for key, values in self._labels().items()}
+        for name in found[0]._measures():
+            columns[name] = [getattr(each, name).value for each in found]
+            columns[f"{name}_mc_error"] = [getattr(each, name).mc_error for each in found]
+        return make_frame({**columns, "n": [each.n for each in found]}, backend)
+
+    def to_frame(self, backend: Backend = None) -> Any:
+        """A long frame of each simulation's true score, estimate and limits."""
+        kept, labels = self._kept(), self._labels()
+        columns = {"simulation": np.repeat(np.arange(self.n_simulations), len(labels["model"]))}
+        columns |= {key: np.tile(values, self.n_simulations) for key, values in labels.items()}
+        return make_frame(
+            columns | {k: kept[part].flatten() for k, part in _PARTS.items()}, backend
+        )
+
+    def _labels(self) -> dict[str, tuple[Any, ...]]:
+        """Of all cells, in order."""
+        grid = self._tally.grid
+        cells = product(grid.sizes, grid.models, grid.methods, grid.metrics)
+        return dict(zip(_KEYS, zip(*cells, strict=True), strict=True))
+
+    def _size(self, n_samples: int | None) -> int:
+        sizes = self._tally.grid.sizes
+        if n_samples is None and len(sizes) == 1:
+            return 0
+        if n_samples not in sizes:
+            raise ValueError(f"n_samples={n_samples!r} is not in this result; use one of {sizes}.")
+        return sizes.index(n_samples)
+
+    def _cell(self, n_samples: int | None, model: Any, method: Any, metric: Any) -> tuple[int, ...]:
+        grid = self._tally.grid
+        return (
+            self._size(n_samples),
+            position_of("model", model, grid.models),
+            position_of("method", method, grid.methods),
+            position_of("metric", getattr(metric, "name", metric), grid.metrics),
+        )
+
+    def _kept(self) -> Array:
+        if not self._tally.kept:
+            raise ValueError("The simulations were not kept; run with keep='scores'.")
+        return self._tally.kept[0]
+
+    def _series(self, part: int, cell: tuple[int, ...]) -> Floats:
+        return np.array(self._kept()[part].T[cell[::-1]])
+
+    def _performance(self, cell: tuple[int, ...], target: str) -> Performance:
+        sums, grid = self._tally.sums, self._tally.grid
+        found: Measures = sums.measures(cell, of_mean_truth=target == "expected")
+        coverage = found.coverage
+        if target == "expected" and self._tally.kept and found.n:
+            truth, estimate, low, high = (self._series(part, cell) for part in _PARTS.values())
+            counts = np.isfinite(truth) & np.isfinite(estimate)
+            mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
+            coverage = share(
+                np.sum(has_interval & (low <= mean) & (mean <= high)), has_interval.sum()
+            )
+        size, model, method, metric = cell
+        subject = (
+            f"{grid.methods[method]} against {_TARGETS[target]} {grid.metrics[metric]}: "
+            f"{grid.models[model]} on {grid.sizes[size]:,} rows"
+        )
+        return Performance(
+            found.bias, found.sd, found.rmse, found.correlation, coverage, found.width,
+            *sums.variance_parts(cell), found.n, subject,
+        )  # fmt: skip
+
+    def _table(self) -> Table:
+        grid, labels = self._tally.grid, self._labels()
+        found = [self._performance(cell, "fitted") for cell in np.ndindex(grid.shape)]
+        names = {"bias": "bias", "sd": "sd", "rmse": "rmse", "corr.": "correlation"}
+        shown = {key: [getattr(each, name) for each in found] for key, name in names.items()}
+        if not all(math.isnan(each.coverage.value) for each in found):
+            shown["cover"] = [each.coverage for each in found]
+            if self._tally.kept:
+                cells = np.ndindex(grid.shape)
+                shown["cover exp."] = [self._performance(c, "expected").coverage for c in cells]
+            shown["width"] = [each.width for each in found]
+        varying = [key for key in _KEYS if key != "method" and len(set(labels[key])) > 1]
+        rows, heading = [], None
+        for position in sorted(range(len(found)), key=self._by_heading):
+            own = [f"{labels[k][position]}{' rows' * (k == 'n_samples')}" for k in varying]
+            if own and own != heading:
+                heading = own
+                rows.append([f"{', '.join(own)}:", *[""] * len(shown)])
+            measures = [column[position] for column in shown.values()]
+            rows.append([labels["method"][position], *(number(m.value, 3) for m in measures)])
+            rows.append(["  ± MC", *(number(m.mc_error, 2) for m in measures)])
+
+        notes = ["± MC: the standard error due to the finite number of simulations."]
+        if "cover" in shown:
+            notes += self._coverage_notes()
+        for how in dict.fromkeys(self._truths):
+            models = (
+                name for name, own in zip(grid.models, self._truths, strict=True) if own == how
+            )
+            notes.append(f"{', '.join(models)}: true score {how}.")
+        notes += engine_notes(self.engines) + self._tally.failure_notes()
+        if undefined := self._tally.undefined_note():
+            notes.append(undefined)
+        title = (
+            f"Estimates of the fitted model's true {', '.join(grid.metrics)}: "
+            f"{self.n_simulations:,} data sets of {' and '.join(f'{n:,}' for n in grid.sizes)} "
+            f"rows, random_state={self.random_state}"
+        )
+        return Table(title, ["method", *shown], rows, 1, notes)
+
+    def _coverage_notes(self) -> list[str]:
+        expected = "the expected score, which is the mean of those"
+        notes = [
+            f"Cover and width are of {percent(self.confidence_level)} intervals. Cover is of each "
+            "fitted model's true score"
+            + (f"; cover exp. is of {expected}." if self._tally.kept else ".")
+        ]
+        if self._aim_at_expected:
+            remedy = "judge them by cover exp." if self._tally.kept else "keep='scores' shows that."
+            methods = ", ".join(self._aim_at_expected)
+            notes.append(f"The intervals of {methods} aim to cover the expected score; {remedy}")
+        return notes
+
+    def _by_heading(self, position: int) -> tuple[Any, ...]:
+        size, model, method, metric = np.unravel_index(position, self._tally.grid.shape)
+        return size, model, metric, method

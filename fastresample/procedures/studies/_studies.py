@@ -1,0 +1,214 @@
+"""What studies over simulated data sets share: their draws, their fitters and their job."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple, Protocol
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import scipy.sparse
+
+from fastresample._core._checks import as_array
+from fastresample._core._features import count_rows, sliceable
+from fastresample._core._predictions import Predictions
+from fastresample._core._rng import derive_seed
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._threads import ONE_BLAS_THREAD
+from fastresample._core._types import Array
+from fastresample.engine._failure_log import FailureLog
+from fastresample.fitters._generic import GenericFitter
+from fastresample.fitters._model import Engine, Model
+from fastresample.fitters._protocol import Fitted, Fitter
+from fastresample.fitters._reasons import Reasons, summed
+from fastresample.scheduling._job import Job
+from fastresample.splitters._block import Block
+
+Source = Callable[[int, np.random.Generator], tuple[Any, Any]]
+
+_NUMBERS_PER_PIECE = 1 << 20
+
+
+class Sample(NamedTuple):
+    X: Any
+    y: Array
+    like: Any = None
+    """An empty pandas object of the kind that y came in."""
+
+    def as_given(self) -> tuple[Any, Any]:
+        """X and y for the user's code, which may align the two by their index."""
+        if self.like is None:
+            return self.X, self.y
+        names = {"name": self.like.name} if self.like.ndim == 1 else {"columns": self.like.columns}
+        index = self.X.index if hasattr(self.X, "iloc") else None
+        return self.X, type(self.like)(self.y, index=index, **names)
+
+
+def check_source(source: Any) -> None:
+    if isinstance(source, type):
+        raise TypeError(f"source is the class {source.__name__}; pass an instance.")
+    if not callable(source):
+        raise TypeError(
+            f"source is a {type(source).__name__}; pass a function (n, rng) -> (X, y), or one "
+            "of fastresample.sources, such as Empirical(X, y) for a data set."
+        )
+
+
+def simulation_seed(seed: int, n_samples: int, number: int) -> int:
+    """Of one data set's draw, splits and fits."""
+    return derive_seed(seed, "simulation", n_samples, number)
+
+
+def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
+    drawn = source(n, rng)
+    if not isinstance(drawn, tuple | list) or len(drawn) != 2:
+        raise TypeError(f"source returned {drawn!r:.60}; make it return a pair (X, y).")
+    X, y = sliceable("The source's X", drawn[0]), as_array("The source's y", drawn[1])
+    if not count_rows(X) == len(y) == n:
+        raise ValueError(
+            f"source was asked for {n} rows, but returned {count_rows(X)} of X and {len(y)} of y; "
+            "make it return n of each."
+        )
+    like = drawn[1].iloc[:0] if hasattr(drawn[1], "iloc") else None
+    return Sample(copy.copy(X), y.copy(), like)  # A source may refill its arrays for the next draw.
+
+
+def stacked(first: Sample, second: Sample) -> Sample:
+    """The rows of both, in the kind of `first`."""
+    top, bottom = first.X, second.X
+    X: Any
+    if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
+        X = np.concatenate([top, np.asarray(bottom)])
+    elif scipy.sparse.issparse(top):
+        X = scipy.sparse.vstack([top, type(top)(bottom)], top.format)
+    elif isinstance(top, list | tuple | range):
+        X = [*top, *bottom]
+    else:
+        upper, lower = (nw.from_native(part, allow_series=True) for part in (top, bottom))
+        if isinstance(upper, nw.Series):
+            X = nw.concat([upper.to_frame(), lower.to_frame()])[:, 0].to_native()
+        else:
+            X = nw.concat([upper, lower]).to_native()
+    return Sample(X, np.concatenate([first.y, second.y]), first.like)
+
+
+@dataclass
+class FitCounts:
+    """Of one model's fits."""
+
+    n_fallbacks: int = 0
+    n_failed: int = 0
+    reasons: Reasons = field(default_factory=dict)
+
+    def hand_back(self, reasons: Reasons) -> None:
+        self.n_fallbacks += sum(reasons.values())
+        self.reasons = summed(self.reasons, reasons)
+
+
+class BoundModel(Model):
+    """A model with its fitter for one data set and one seed. It counts how its fits go."""
+
+    def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
+        seeded = model.with_request(seed=seed)
+        super().__init__(model.candidates, seeded.request, model.derived, model.engine)
+        self._fitter, self._counts = seeded.fitter(task), counts
+        obstacle = model.obstacle(task) if type(self._fitter) is GenericFitter else None
+        self._obstacle = obstacle and f"in some simulated data, {obstacle}"
+
+    def fitter(self, task: Task) -> Fitter:
+        return self
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        (fit,) = self._fitter.predict(block, queries)
+        self._count(fit)
+        return [fit]
+
+    def predict_all(self, block: Block, query: RowSets) -> Predictions | None:
+        """None if any fit fails. Nothing is counted then, since the caller starts again."""
+        (fit,) = self._fitter.predict(block, [query])
+        if fit.faults:
+            return None
+        self._count(fit)
+        return fit.predictions[0]
+
+    def _count(self, fit: Fitted) -> None:
+        self._counts.hand_back({self._obstacle: fit.failed.size} if self._obstacle else fit.reasons)
+        self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
+
+
+def fit_first_rows(
+    model: Model, task: Task, n_train: int, seed: int, counts: FitCounts
+) -> tuple[Fitted, RowSets]:
+    """Train on the first rows of the task, and predict the rest. A failure is raised."""
+    recording = model.with_request(raise_errors=False)
+    rest = RowSets.single(np.arange(n_train, task.n_rows))
+    if not model.repays_single_fit(n_train, rest.rows.size):
+        recording = recording.on_real_fits(Engine("generic", ""))
+    own = FitCounts()
+    (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
+    counts.hand_back(own.reasons)
+    for fault in fit.faults:
+        assert fault.exception is not None
+        raise fault.exception
+    return fit, rest
+
+
+def failure_summary(log: FailureLog) -> str | None:
+    """For a log whose splits are simulations."""
+    if not log.listed:
+        return None
+    counts = zip(log.names, log.n_failed_fits, strict=True)
+    first = log.in_order()[0]
+    return (
+        "Failed simulations are left out: "
+        f"{'; '.join(f'{count:,} of {name}' for name, count in counts if count)}. The first, "
+        f"number {first.split}, raised {first.error}: {first.message[:300]}"
+    )
+
+
+class Study(Protocol):
+    """Picklable. Gives the results of the simulations with these numbers."""
+
+    def __call__(self, numbers: range) -> list[Any]: ...
+
+    def lost(self, number: int, error: Exception) -> Any:
+        """The result of a simulation that no worker survives."""
+
+
+class StudyJob(Job):
+    """Calls `simulate` on ranges of numbers, in workers, and hands its results to `add`."""
+
+    unit = "simulation"
+    is_compiled = False  # Drawing data and setting up fits hold the GIL.
+
+    def __init__(
+        self,
+        simulate: Study,
+        add: Callable[[list[Any]], None],
+        models: Mapping[str, Model],
+        n_simulations: int,
+        numbers_per_result: int,
+    ) -> None:
+        is_fast = all(model.is_compiled for model in models.values())
+        self.prepare, self._add = partial(_prepare, simulate, is_fast), add
+        self._simulate, self.n_units = simulate, n_simulations
+        self.largest_piece = max(1, _NUMBERS_PER_PIECE // numbers_per_result)
+
+    def consume(self, result: list[Any]) -> None:
+        self._add(result)
+
+    def lost(self, piece: range, error: Exception) -> list[Any]:
+        return [self._simulate.lost(number, error) for number in piece]
+
+
+def _prepare(simulate: Callable[[range], list[Any]], is_fast: bool) -> Callable[[range], list[Any]]:
+    def run(piece: range) -> list[Any]:
+        with ONE_BLAS_THREAD if is_fast else nullcontext():
+            return simulate(piece)
+
+    return run

@@ -1,0 +1,1 @@
+"""Internal: searches, nested searches, and curves of scores."""

@@ -1,0 +1,153 @@
+"""A grid search on each outer training set, through paths that are prepared once."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache, partial
+
+import numpy as np
+
+from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
+from fastresample._core._types import Ints
+from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
+from fastresample.engine._scorer import Scoring
+from fastresample.fitters._fast import FastFitter
+from fastresample.fitters._inner_splits import Choice
+from fastresample.fitters._protocol import Fitted
+from fastresample.procedures.tuning._candidates import Scoreboard
+from fastresample.procedures.tuning._nested import (
+    INNER_FAILURE,
+    NO_INNER_SPLITS,
+    Chooser,
+    Chosen,
+    Inner,
+    NestedModel,
+)
+from fastresample.procedures.tuning._selection import (
+    Criterion,
+    merits,
+    rounding_at,
+    rounding_floor,
+    select,
+)
+from fastresample.scheduling._job import aligned_stop
+from fastresample.splitters._block import Block
+from fastresample.splitters._layout import Layout
+from fastresample.splitters._plan import Plan
+
+_PREPARED_WINNERS = 16
+
+
+@dataclass(kw_only=True)
+class NestedGrid(NestedModel):
+    criterion: Criterion
+    choices: Sequence[Choice]
+    simplest_first: Ints | None = None
+
+    def chooser(self, task: Task) -> Chooser:
+        return _GridChooser(self, task)
+
+
+class _Sparing:
+    """Leaves out the real fits of candidates that lose even if those fits score perfectly.
+
+    Weak penalties are both the likeliest to be in doubt and the least likely to win.
+    """
+
+    def __init__(self, fitter: FastFitter, scoring: Scoring, n_splits: int | None) -> None:
+        self._fitter, self._scoring, self._n_splits = fitter, scoring, n_splits
+
+    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
+        has_all_splits = len(block) == self._n_splits
+        return self._fitter.predict(block, queries, self._losers if has_all_splits else None)
+
+    def _losers(self, block: Block, fits: Sequence[Fitted]) -> list[int]:
+        (metric,), is_doubted = self._scoring.metrics.values(), np.array([f.failed for f in fits]).T
+        is_sure = ~is_doubted.any(axis=0)
+        if not (is_sure.any() and metric._is_compiled):
+            return []
+        predictions, none = [fit.predictions[0] for fit in fits], np.zeros_like(is_doubted)
+        scores, _ = self._scoring.score_sets(block.test, predictions, none, range(len(block)))
+        merit = merits(metric, scores.values[:, :, 0])
+        best = np.where(is_doubted, merits(metric, np.array(metric.bounds)).max(), merit).mean(0)
+        leader = best[is_sure].max()
+        is_lost = best < leader - rounding_at(leader, rounding_floor(metric, self._scoring.truth))
+        return np.flatnonzero(is_lost & ~is_sure & np.isfinite(merit).all(axis=0)).tolist()
+
+
+class _GridChooser:
+    def __init__(self, model: NestedGrid, task: Task) -> None:
+        self._model, self._task = model, task
+        self._fitter = model.inner.fitter(task)
+        self._truth = model.criterion.truth_of(task)
+        self._final_fitter = lru_cache(_PREPARED_WINNERS)(partial(model.final_fitter, task=task))
+
+    def __call__(self, inner: Inner) -> Chosen | str:
+        model, task = self._model, self._task
+        assert inner.plan is not None
+        scoring = model.criterion.scoring(self._truth, inner.plan.design)
+        is_one_se = model.simplest_first is not None
+        board = Scoreboard.empty(scoring, len(model.choices), keep_predictions=is_one_se)
+        pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
+        fitter = self._fitter
+        can_spare = model.engine.kind == "equivalent" and not (is_one_se or scoring.is_pooled)
+        if can_spare and isinstance(fitter, FastFitter):
+            fitter = _Sparing(fitter, scoring, inner.plan.design.n_splits)
+        prepared = PreparedPipeline(pipeline, [fitter])
+        for block in self._blocks(inner, inner.plan):
+            if block is None:
+                return NO_INNER_SPLITS
+            if model.is_foreign and self._lacks_a_class(block):
+                return "an inner split lacks a class"
+            board.add(prepared.run(block))
+        board.finish()
+        if board.first_faults:
+            return INNER_FAILURE
+        # What scikit-learn makes of an undefined score depends on the metric.
+        is_undefined = np.isnan(board.scores())
+        if is_undefined.any() if model.is_foreign else is_undefined.all():
+            return "an inner score is undefined"
+        board.warn_of_gaps((), "")
+        units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
+        units[inner.train] = Layout.of(inner.task).unit_of_row
+        winner = select(
+            board,
+            units,
+            inner.train.size,
+            model.simplest_first,
+            inner.seed,
+            is_foreign=model.is_foreign,
+        ).winner
+        return Chosen(model.choices[winner], self._final_fitter(winner), board.reasons)
+
+    def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
+        """The inner splits as rows of the outer task; None if they cannot be drawn."""
+        models = [self._model.inner] * len(self._model.choices)
+        size, start = splits_per_block(inner.task, plan, models, False), 0
+        n_splits, stride = plan.design.n_splits or 1 << 62, plan.design.splits_per_repeat or 1
+        while start < n_splits:
+            stop = aligned_stop(start, min(size, n_splits - start), stride)
+            try:
+                block = plan.block(start, stop)
+            except ValueError:
+                yield None
+                return
+            if inner.splits_copies:  # Then a training set is not all that its test set lacks.
+                block = Block.of_pairs(start, block.universe, block.train, block.test)
+            if len(block):
+                yield block.within(inner.train)
+            start = stop if len(block) == stop - start else n_splits
+
+    def _lacks_a_class(self, block: Block) -> bool:
+        """scikit-learn cannot score such a split by probabilities, though our metrics can."""
+        needs = self._model.criterion.metric.needs
+        return needs in ("scores", "probabilities") and not (
+            self._has_all_classes(block.test) and self._has_all_classes(block.train)
+        )
+
+    def _has_all_classes(self, sets: RowSets) -> bool:
+        n_classes = self._truth.classes.size
+        cells = sets.set_numbers() * n_classes + self._truth.codes[sets.rows]
+        return bool(np.bincount(cells, minlength=len(sets) * n_classes).all())

@@ -1,1 +1,0 @@
-"""What procedures return. Import the classes from ``fastresample``."""

@@ -1,0 +1,1 @@
+"""Internal: cut a job into pieces, and see them through workers."""

@@ -1,0 +1,1 @@
+"""Internal: the file format, its migrations, checkpoints and fingerprints."""
