@@ -27,7 +27,7 @@ from fastresample._core._rng import derive_seed
 from fastresample._core._task import make_task
 from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample.engine._reducing import Tally
-from fastresample.engine._resampling import ResamplingJob
+from fastresample.engine._resampling import run_here
 from fastresample.engine._scorer import Scoring
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._setup import prepare_model
@@ -135,13 +135,13 @@ def intervals_of_one(cell, seed):
     X, y = cell.draw(seed)
     metrics = resolve_scoring(cell.metrics, cell.has_classes)
     task, model = cell.prepared(X, y, metrics, seed)
-    fitter, table = model.fitter(task), np.full((len(metrics), len(METHODS), 4), np.nan)
+    table = np.full((len(metrics), len(METHODS), 4), np.nan)
     table[:, :, 3] = np.array(true_scores(cell, X, y, seed))[:, None]
     for column, method in enumerate(METHODS):
         # On few rows a metric of sets gets larger test sets, and so needs its own fits.
         batches = [cell.metrics] if cell.n_rows >= 250 else [cell.losses, cell.metrics[-1:]]
         for names in [cell.losses] if method == "nested_cv" else batches:
-            found = error_intervals(task, fitter, {n: metrics[n] for n in names}, method, seed)
+            found = error_intervals(task, model, {n: metrics[n] for n in names}, method, seed)
             for name, each in found.items():
                 table[cell.metrics.index(name), column, :3] = each.low, each.estimate, each.high
     return table
@@ -152,7 +152,7 @@ class OnOwnColumns:
 
     def __init__(self, task, model):
         self.engine, self.outputs, self.derived = model.engine, model.outputs, model.derived
-        self.is_compiled, self._fitter = model.is_compiled, model.fitter(task)
+        self.candidates, self._fitter = model.candidates, model.fitter(task)
 
     def fitter(self, task):
         return self._fitter
@@ -168,10 +168,8 @@ def pvalues_of_one(cell, seed):
         plan = make_plan(cv, task, seed)
         scoring = Scoring(metrics, task.truth, splits_per_repeat=plan.design.splits_per_repeat)
         tally = Tally.empty(["a", "b"], scoring, "scores")
-        job = ResamplingJob(task, plan, models, tally)
-        job.consume(job.prepare()(range(job.n_units)))
-        tally.finish()
-        result = fr.Evaluation(tally, plan.design, [model.engine for model in models], seed)
+        run_here(task, plan, models, tally)
+        result = fr.Evaluation._of(tally, plan.design, models, seed, task.groups)
         for method in methods:
             pvalues.append(
                 [result.compare("a", "b", metric=m, method=method).pvalue for m in metrics]

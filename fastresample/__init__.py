@@ -1,6 +1,6 @@
 """Fast cross-validation and bootstrap for scikit-learn models. Start with `evaluate`."""
 
-from fastresample import compat, errors, metrics, plot, sources, stats
+from fastresample import _old_pickles, compat, errors, metrics, plot, sources, stats
 from fastresample.inference._pairwise import PairwiseComparisons
 from fastresample.inference._records import Comparison, CurveBand, Interval
 from fastresample.procedures.benchmark._benchmark import benchmark
@@ -27,6 +27,8 @@ from fastresample.splitters._rolling_origin import RollingOrigin
 from fastresample.storage._saving import load
 
 __version__ = "0.1.0"
+
+_old_pickles.install()
 
 __all__ = [
     "Benchmark",

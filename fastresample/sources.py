@@ -193,7 +193,7 @@ class TwoGaussians(_Binary):
         _check_size("separation", self.separation)
 
     def _draw_features(self, n: int, rng: np.random.Generator) -> Floats2:
-        # Drawing the mixture, then the label given X, has the same joint law.
+        # DrawnSplits the mixture, then the label given X, has the same joint law.
         sides = rng.integers(2, size=(n, 1)) - 0.5
         return super()._draw_features(n, rng) + sides * self._diagonal(self.separation)
 
@@ -218,6 +218,8 @@ class Empirical:
     >>> [10 * row[0] for row in X] == y.tolist()
     True
     """
+
+    _labelled: Any = None
 
     def __init__(self, X: Any, y: Any) -> None:
         self._X, self._y = sliceable("X", X), as_array("y", y)

@@ -8,9 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from fastresample._core._stored import stored
 from fastresample._core._types import Array, Ints
 
 
+@stored("row_sets")
 @dataclass(slots=True)
 class RowSets:
     """Set `i` is ``rows[offsets[i]:offsets[i + 1]]``. A row may repeat.

@@ -1,6 +1,6 @@
 """The encoded targets that metrics score against."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from fastresample._core._checks import listing
 from fastresample._core._features import take_rows
 from fastresample._core._jit import inlined
+from fastresample._core._stored import stored
 from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Floats2, Ints
 
 MAX_CLASSES = 10_000
@@ -15,7 +16,8 @@ MAX_CLASSES = 10_000
 _NO_VALUES: Floats2 = np.empty((0, 0))
 
 
-@dataclass(slots=True)
+@stored("truth")
+@dataclass
 class Truth:
     """One entry per row of the data. What does not apply is empty."""
 
@@ -28,7 +30,7 @@ class Truth:
     """The code of the class that a 1-D score belongs to."""
     positive_is_known: bool = False
     """False when `positive` is merely the greater label."""
-    given: Any = field(default=None, metadata={"is_stored": False})
+    given: Any = None
     """y itself if it came as a series or frame, whose type and index the user's code may read."""
 
     @property

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastresample._core._stored import stored
 from fastresample._core._threads import SharedSetting
 
 _MAX_KINDS = 100
@@ -34,6 +35,7 @@ def _kind(category: type[Warning], text: str) -> tuple[type[Warning], str]:
     return category, _NUMBER.sub("#", text)
 
 
+@stored("warning_log")
 @dataclass
 class WarningLog:
     """The first text and the count of each kind of warning."""

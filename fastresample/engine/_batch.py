@@ -9,10 +9,12 @@ import numpy as np
 
 from fastresample._core._predictions import Predictions, join
 from fastresample._core._rows import RowSets
+from fastresample._core._stored import stored
 from fastresample._core._types import Array
 from fastresample.fitters._protocol import Fitted
 
 
+@stored("scores")
 @dataclass
 class Scores:
     """Scores × models × metrics. A NaN is undefined unless `is_error` marks it."""
@@ -51,6 +53,7 @@ class Scores:
         return Scores(means, is_error)
 
 
+@stored("batch")
 @dataclass
 class Batch:
     first: int

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from fastresample._core._checks import as_text
+from fastresample._core._stored import stored
 from fastresample._core._types import Array
-from fastresample.engine._scorer import ModelFault
-from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
+from fastresample.engine._outcome import ModelFault
+from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP, Fault
 
 _MOST_LISTED = 1000
 
 
+@stored("failure")
 @dataclass(frozen=True)
 class Failure:
     """A fit or a metric that raised.
@@ -37,6 +38,7 @@ class Failure:
     message: str
 
 
+@stored("failure_log")
 @dataclass
 class FailureLog:
     names: list[str]
@@ -45,14 +47,14 @@ class FailureLog:
     n_failed_fits: list[int]
     n_failed_metrics: int = 0
     listed: list[Failure] = field(default_factory=list)
-    first_errors: dict[int, BaseException] = field(default_factory=dict)
+    first_faults: dict[int, Fault] = field(default_factory=dict)
+    """By model; that of a fit, if any failed. A finished result drops their tracebacks."""
+    needs_all: bool = True
+    """Whether the run is over once one model keeps failing. A search can do without it."""
 
     @classmethod
-    def empty(cls, names: list[str], is_bounded: bool) -> FailureLog:
-        return cls(names, is_bounded, [0] * len(names))
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**vars(self), "first_errors": {}}
+    def empty(cls, names: list[str], is_bounded: bool, needs_all: bool = True) -> FailureLog:
+        return cls(names, is_bounded, [0] * len(names), needs_all=needs_all)
 
     def add(self, faults: Sequence[ModelFault]) -> None:
         """Record faults; raise the cause if a model has failed on all of its first splits."""
@@ -62,20 +64,22 @@ class FailureLog:
                 self.listed.append(
                     Failure(name, fault.split, fault.metric, fault.error, fault.message)
                 )
+            self.first_faults.setdefault(model, fault)
             if fault.metric is not None:
                 self.n_failed_metrics += 1
                 continue
             self.n_failed_fits[model] += 1
-            if fault.split == 0 and fault.exception is not None:
-                self.first_errors[model] = fault.exception
+            if self.n_failed_fits[model] == 1:
+                self.first_faults[model] = fault
             if fault.split + 1 == self.n_failed_fits[model] == FAILURES_TO_GIVE_UP:
                 self._give_up(model, f"The first {FAILURES_TO_GIVE_UP}")
 
-    def raise_if_all_failed(self, n_splits: int) -> None:
-        for model, n_failed in enumerate(self.n_failed_fits):
-            if n_failed == n_splits:
-                self._give_up(model, "All")
-        self.first_errors = {}
+    def finish(self, n_splits: int) -> None:
+        if self.needs_all:
+            for model, n_failed in enumerate(self.n_failed_fits):
+                if n_failed == n_splits:
+                    self._give_up(model, "All")
+            self.first_faults = {}
 
     def in_order(self) -> tuple[Failure, ...]:
         return tuple(sorted(self.listed, key=lambda f: (f.split, self.names.index(f.model))))
@@ -101,8 +105,7 @@ class FailureLog:
         )
 
     def _give_up(self, model: int, which: str) -> None:
-        first = next(f for f in self.listed if f.model == self.names[model] and f.metric is None)
-        # A checkpoint holds only the text of an error.
-        error = self.first_errors.get(model) or RuntimeError(f"{first.error}: {first.message}")
-        error.add_note(f"{which} fits of {self.names[model]} failed; this is the first error.")
-        raise error
+        if self.needs_all:
+            error = self.first_faults[model].as_error()
+            error.add_note(f"{which} fits of {self.names[model]} failed; this is the first error.")
+            raise error

@@ -21,10 +21,11 @@ from fastresample._core._warnings import one_call
 from fastresample.engine._limits import check_n_units
 from fastresample.engine._resuming import Engines
 from fastresample.scheduling._job import Job
-from fastresample.scheduling._journal import Journal, Shelf
+from fastresample.scheduling._journal import Journal
 from fastresample.scheduling._pools import count_workers
 from fastresample.scheduling._scheduler import StopReason, run_job
 from fastresample.storage._checkpoint import Checkpoint
+from fastresample.storage._journal_store import JournalStore
 
 _SETTINGS_THAT_CHANGE_FITS = ("assume_finite", "enable_metadata_routing", "transform_output")
 
@@ -34,7 +35,7 @@ class Runner:
     seed: int
     n_workers: int = 1
     progress: bool | None = False
-    checkpoint: Shelf | None = None
+    checkpoint: JournalStore | None = None
     deadline: float = math.inf
     fit_timeout: float | None = None
     n_jobs_run: int = 0

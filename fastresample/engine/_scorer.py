@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,48 +11,24 @@ import numpy as np
 from fastresample._core._checks import check_flag, listing
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rows import RowSets
-from fastresample._core._truth import Truth
-from fastresample._core._types import Array, Floats
+from fastresample._core._stored import stored
+from fastresample._core._truth import Truth, regression_truth
+from fastresample._core._types import NO_FLOATS, Array, Bools, Floats
 from fastresample._core._warnings import warn
 from fastresample.engine._batch import Batch, Scores
+from fastresample.engine._outcome import ModelFault, Outcome
 from fastresample.engine._split_shares import split_shares
 from fastresample.errors import ResamplingWarning
-from fastresample.fitters._protocol import Fault
-from fastresample.metrics._curves import GRID, CurveKind, curves_on_grid
+from fastresample.fitters._protocol import Fault, Fitted
+from fastresample.metrics._curves import GRID, curves_on_grid
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.reducers._moments import Moments
 from fastresample.splitters._plan import Design
 
-ModelFault = tuple[int, Fault]
-"""With the position of its model."""
 
-
-@dataclass
-class Extras:
-    """One model's summaries that are not single numbers."""
-
-    confusion: ConfusionSum | None
-    curves: dict[CurveKind, Moments]
-
-    def merge(self, other: Extras) -> None:
-        if self.confusion is not None and other.confusion is not None:
-            self.confusion.merge(other.confusion)
-        for kind, moments in self.curves.items():
-            moments.merge(other.curves[kind])
-
-
-@dataclass
-class Scored:
-    test: Scores
-    train: Scores | None
-    extras: list[Extras]
-    faults: list[ModelFault] = field(default_factory=list)
-    shares: Array | None = None
-    """Of pooled scores, by split; see `split_shares`."""
-
-
+@stored("scoring")
 @dataclass(frozen=True)
 class Scoring:
     metrics: Mapping[str, Metric]
@@ -61,6 +37,15 @@ class Scoring:
     splits_per_repeat: int | None = 1
     raise_errors: bool = False
     design: Design | None = None
+    is_brief: bool = False
+    """Without the curves, confusion matrices and shares, which no search reads."""
+
+    @property
+    def gives_shares(self) -> bool:
+        """See `split_shares`. Leave-one-out needs none, since its interval comes from the rows."""
+        if self.is_brief or not self.is_pooled or self.splits_per_repeat == 1:
+            return False
+        return self.design is not None and self.design.scheme != "leave_one_out"
 
     def can_score(self, batch: Batch) -> bool:
         """Pooling must wait for whole repeats."""
@@ -69,7 +54,7 @@ class Scoring:
             return True
         return length is not None and batch.first % length == 0 and len(batch) % length == 0
 
-    def score(self, batch: Batch) -> Scored:
+    def score(self, batch: Batch, into: Outcome) -> Outcome:
         sets, failed, train, step = batch.test, batch.failed, batch.train_scores, 1
         if self.is_pooled:
             step = self.splits_per_repeat or len(batch)
@@ -77,20 +62,27 @@ class Scoring:
             failed = np.logical_or.reduce(failed.reshape(len(sets), step, -1), axis=1)
             train = None if train is None else train.averaged(step)
         numbers = range(batch.first, batch.first + len(batch), step)
-        scores, faults = self.score_sets(sets, batch.predictions, failed, numbers)
-        extras = [
-            self._extras(batch, model, *_succeeded(sets, own, failed[:, model])[:2])
-            for model, own in enumerate(batch.predictions)
-        ]
-        return Scored(scores, train, extras, faults, self._shares(batch, scores))
+        test, faults = self.score_sets(sets, batch.predictions, failed, numbers)
+        into.scores["test"], into.faults = test, into.faults + faults
+        if train is not None:
+            into.scores["train"] = train
+        if self.gives_shares:
+            shares = split_shares(list(self.metrics.values()), self.truth, batch, test.values)
+            into.scores["shares"] = Scores(shares, np.zeros(shares.shape, bool))
+        for model, own in enumerate(() if self.is_brief else batch.predictions):
+            into.parts |= self._sums(batch, model, *_succeeded(sets, own, failed[:, model])[:2])
+        return into
 
-    def _shares(self, batch: Batch, scores: Scores) -> Array | None:
-        """Leave-one-out needs none, since its interval comes from the rows."""
-        if not self.is_pooled or self.splits_per_repeat == 1:
-            return None
-        if self.design is None or self.design.scheme == "leave_one_out":
-            return None
-        return split_shares(list(self.metrics.values()), self.truth, batch, scores.values)
+    def score_query(
+        self, sets: RowSets, fits: Sequence[Fitted], query: int, first: int, log: Outcome
+    ) -> Scores:
+        """Faults of metrics go to `log`. `first` is the number of the block's first split."""
+        failed = np.array([fit.failed for fit in fits]).T
+        predictions = [fit.predictions[query] for fit in fits]
+        scores, faults = self.score_sets(sets, predictions, failed, range(first, first + len(sets)))
+        log.faults += faults
+        scores.add_scorers(self.metrics, fits, query, first)
+        return scores
 
     def score_sets(
         self, sets: RowSets, predictions: Sequence[Predictions], failed: Array, numbers: range
@@ -134,24 +126,47 @@ class Scoring:
                 errors[number] = error
         return values, errors
 
-    def _extras(self, batch: Batch, model: int, sets: RowSets, predicted: Predictions) -> Extras:
-        """`sets` and `predicted` are those that were scored."""
-        extras = Extras(None, {})
+    def _sums(
+        self, batch: Batch, model: int, sets: RowSets, predicted: Predictions
+    ) -> dict[tuple[str, int], Any]:
+        """What is not a single number. `sets` and `predicted` are those that were scored."""
+        sums: dict[tuple[str, int], Any] = {}
         if "labels" in predicted:
             splits, own, _ = _succeeded(
                 batch.test, batch.predictions[model], batch.failed[:, model]
             )
-            extras.confusion = ConfusionSum.empty(self.truth)
-            extras.confusion.update(self.truth, splits.rows, own["labels"])
+            sums["confusion", model] = confusion = ConfusionSum.empty(self.truth)
+            confusion.update(self.truth, splits.rows, own["labels"])
         for kind in {metric._curve for metric in self.metrics.values()}:
             if kind is not None:
-                extras.curves[kind] = Moments.empty(GRID.size)
-                extras.curves[kind].update(curves_on_grid(kind, self.truth, sets, predicted))
-        return extras
+                sums[kind, model] = curves = Moments.empty(GRID.size)
+                curves.update(curves_on_grid(kind, self.truth, sets, predicted))
+        return sums
+
+
+NO_SCORING = Scoring({}, regression_truth(NO_FLOATS))
+
+
+def row_losses(
+    metric: Metric, truth: Truth, sets: RowSets, predicted: Predictions, is_sound: Bools
+) -> Floats:
+    """By entry; NaN in the sets that are not sound, which the metric never sees."""
+    if is_sound.all():
+        return metric._row_losses(truth, sets, predicted)
+    losses = np.full(sets.rows.size, np.nan)
+    sound, entries = sets.select(np.flatnonzero(is_sound))
+    if entries.size:
+        losses[entries] = metric._row_losses(truth, sound, take(predicted, entries))
+    return losses
 
 
 def make_scoring(
-    metrics: Mapping[str, Metric], truth: Truth, design: Design, pooled: Any, raise_errors: bool
+    metrics: Mapping[str, Metric],
+    truth: Truth,
+    design: Design,
+    pooled: Any,
+    raise_errors: bool,
+    is_brief: bool = False,
 ) -> Scoring:
     """Check the metrics against the target and the splits."""
     is_leave_one_out = design.scheme == "leave_one_out"
@@ -177,7 +192,9 @@ def make_scoring(
             "shifts its model against that row's class. Use stratified KFold instead.",
             ResamplingWarning,
         )
-    return Scoring(metrics, truth, is_pooled, design.splits_per_repeat, raise_errors, design)
+    return Scoring(
+        metrics, truth, is_pooled, design.splits_per_repeat, raise_errors, design, is_brief
+    )
 
 
 def _succeeded(

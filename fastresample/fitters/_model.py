@@ -10,16 +10,18 @@ from typing import Any, Literal
 from sklearn.utils import check_random_state
 
 from fastresample._core._predictions import Output
+from fastresample._core._stored import stored
 from fastresample._core._task import Task
 from fastresample.fitters._derived import LabelsAsValues, ResidualSpread
 from fastresample.fitters._fast import FastFitter, PreparedPaths, Route
 from fastresample.fitters._fast_path import SubsetFitter
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
-from fastresample.fitters._reasons import Reasons, commonest
+from fastresample.fitters._reasons import Reasons, commonest, summed
 from fastresample.splitters._block import Block
 
 
+@stored("engine")
 @dataclass(frozen=True)
 class Engine:
     """How a model was fitted.
@@ -41,10 +43,11 @@ class Engine:
     reason: str
     n_fallbacks: int = 0
 
-    def _after(self, n_fallbacks: int, reasons: Reasons) -> Engine:
+    def _after(self, *handed_back: Reasons) -> Engine:
         """As a result gives it, once the splits have run."""
-        lines = [self.reason, *commonest(reasons, n_fallbacks)]
-        return Engine(self.kind, "\n".join(lines), n_fallbacks)
+        reasons = summed(*handed_back)
+        lines = [self.reason, *commonest(reasons)]
+        return Engine(self.kind, "\n".join(lines), sum(reasons.values()))
 
 
 @dataclass

@@ -12,6 +12,7 @@ import numpy as np
 
 from fastresample._core._predictions import Output, Predictions, allocate
 from fastresample._core._rows import RowSets
+from fastresample._core._stored import stored
 from fastresample._core._truth import Truth
 from fastresample._core._types import Bools, Floats2
 from fastresample.fitters._reasons import Reasons
@@ -33,6 +34,7 @@ class Request:
     """Callables ``(model, X, y)``, by name."""
 
 
+@stored("fault")
 @dataclass
 class Fault:
     """An exception from one split's fit, or from one metric there."""
@@ -41,7 +43,7 @@ class Fault:
     metric: str | None
     error: str
     message: str
-    exception: BaseException | None
+    exception: BaseException | None = None
     """Kept for the first splits only, since its traceback holds on to the data."""
 
     @classmethod

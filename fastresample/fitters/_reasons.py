@@ -8,7 +8,9 @@ from typing import TypeAlias
 Reasons: TypeAlias = dict[str, int]
 """A plain dict, so that it can be stored."""
 ReasonsByModel: TypeAlias = dict[int, Reasons]
-"""A model without any may be absent, as all are in the first release's files."""
+"""A model without any may be absent."""
+UNRECORDED = ""
+"""The reason of all that the first release's files count."""
 
 _MOST_SHOWN = 3
 
@@ -30,9 +32,10 @@ def add_by_model(total: ReasonsByModel, more: ReasonsByModel) -> None:
         total[model] = summed(total.get(model, {}), reasons)
 
 
-def commonest(reasons: Reasons, n_splits: int) -> list[str]:
-    """Sentences that account for all `n_splits`, unless no reason was recorded."""
-    shown = sorted(reasons.items(), key=lambda item: (-item[1], item[0]))[:_MOST_SHOWN]
+def commonest(reasons: Reasons) -> list[str]:
+    """Sentences that account for all the splits, unless no reason was recorded."""
+    known = (item for item in reasons.items() if item[0] != UNRECORDED)
+    shown = sorted(known, key=lambda item: (-item[1], item[0]))[:_MOST_SHOWN]
     lines = [f"{count:,} handed back because {reason}." for reason, count in shown]
-    rest = n_splits - sum(count for _, count in shown)
+    rest = sum(reasons.values()) - sum(count for _, count in shown)
     return [*lines, f"{rest:,} handed back for other reasons."] if lines and rest else lines

@@ -7,38 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from fastresample import metrics, stats
+from fastresample import stats
 from fastresample._core._predictions import Predictions
 from fastresample._core._types import NO_INTS, Bools
 from fastresample.inference._labelling import as_comparison, as_interval
+from fastresample.inference._methods import METHODS, SHARES, Use, why_not_for_metric
 from fastresample.inference._records import Comparison, Interval
 from fastresample.inference._replicates import FixedSample, Replicates
 from fastresample.inference._row_losses import HeldOutLosses
 from fastresample.metrics._counted import is_form_of
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._ranking import positive_scores
-from fastresample.metrics._row_losses import has_row_losses
-from fastresample.stats._bootstrap_limits import BOOTSTRAP_METHODS, ROUNDING
+from fastresample.stats._bootstrap_limits import ROUNDING
 from fastresample.stats._record import Inference, NoValidMethod
 
-INTERVAL_METHODS = (*BOOTSTRAP_METHODS, "delong", "wilson", "wald")
-COMPARE_METHODS = ("bootstrap", "delong", "mcnemar", "wald")
-
-# Shares of the rows of one class: whether that is the true class or the predicted
-# one, whether it is the positive one, and whether right or wrong labels are counted.
-_SHARES = (
-    (metrics.recall, True, True, True),
-    (metrics.specificity, True, False, True),
-    (metrics.fpr, True, False, False),
-    (metrics.precision, False, True, True),
-    (metrics.npv, False, False, True),
-)
 _INSTEAD = "use method='auto', the bootstrap, instead"
 
 
 @dataclass(frozen=True)
 class FixedInference:
-    """For one metric. Methods are already checked, and not ``"auto"``."""
+    """For one metric. Methods are among those for fixed predictions."""
 
     sample: FixedSample
     name: str
@@ -46,9 +34,20 @@ class FixedInference:
     column: int
     replicates: Callable[[], Replicates]
     """Called only by the methods that need them; the metric is in their `column`."""
+    default: str
+
+    def resolved(self, method: str, use: Use) -> str:
+        """The method to use, unless it does not suit the metric or the rows."""
+        if method == "auto" and self.default == "closed_form":
+            method = next((each for each in ("wald", "delong") if not self._why_not(each)), "bca")
+        elif method == "auto":
+            method = self.default
+        if reason := self._why_not(method):
+            raise NoValidMethod(f"{reason}; {_INSTEAD}.")
+        return method if use in METHODS[method].uses else "bootstrap"
 
     def interval(self, model: int, method: str, level: float) -> Interval:
-        predicted = self._predictions(model)
+        predicted, method = self._predictions(model), self.resolved(method, "interval")
         unit = "groups" if self.sample.is_grouped else "rows"
         target = f"the {self.name} of this fitted model on new {unit}"
         if method == "wald":
@@ -76,6 +75,7 @@ class FixedInference:
 
     def compare(self, a: int, b: int, method: str, level: float) -> Comparison:
         pair, n = (self._predictions(a), self._predictions(b)), self.sample.n_units
+        method = self.resolved(method, "test")
         if method == "wald":
             losses = self._losses()
             found, n = losses.difference(*pair, level), losses.n_units
@@ -93,21 +93,14 @@ class FixedInference:
         models = list(self.sample.predictions)
         return as_comparison(found, n, (self.name, models[a], models[b]), self.metric, level)
 
-    def closed_form(self) -> str | None:
-        """A method without resampling that agrees with the bootstrap on large samples."""
-        if has_row_losses(self.metric, self.sample.truth):
-            return "wald"
-        is_plain = not (self.sample.is_grouped or self._is_weighted)
-        return "delong" if self._is_auc and is_plain else None
-
-    @property
-    def _is_auc(self) -> bool:
-        return is_form_of(self.metric, metrics.roc_auc)
-
-    @property
-    def _is_weighted(self) -> bool:
-        weights = self.sample.truth.weights
-        return bool(weights.size and weights.min() < weights.max())
+    def _why_not(self, method: str) -> str | None:
+        if reason := why_not_for_metric(method, self.name, self.metric, self.sample.truth):
+            return reason
+        weights, is_grouped = self.sample.truth.weights, self.sample.is_grouped
+        if METHODS[method].counts_rows and (is_grouped or (weights.size and np.ptp(weights))):
+            what = "groups" if is_grouped else "weights"
+            return f"method={method!r} counts independent rows, so it ignores {what}"
+        return None
 
     def _predictions(self, model: int) -> Predictions:
         return list(self.sample.predictions.values())[model]
@@ -122,24 +115,10 @@ class FixedInference:
 
     def _losses(self) -> HeldOutLosses:
         sample = self.sample
-        if not has_row_losses(self.metric, sample.truth):
-            raise NoValidMethod(
-                f"method='wald' needs a mean of row losses, which {self.name} is not; {_INSTEAD}."
-            )
         groups = sample.units if sample.is_grouped else NO_INTS
         return HeldOutLosses(self.metric, sample.truth, sample.whole.rows, groups)
 
-    def _require_plain_rows(self, method: str) -> None:
-        if self.sample.is_grouped or self._is_weighted:
-            what = "groups" if self.sample.is_grouped else "weights"
-            raise NoValidMethod(
-                f"method={method!r} counts independent rows, so it ignores {what}; {_INSTEAD}."
-            )
-
     def _delong(self, level: float, *predictions: Predictions) -> Inference:
-        if not self._is_auc:
-            raise NoValidMethod(f"method='delong' is for roc_auc, not {self.name}; {_INSTEAD}.")
-        self._require_plain_rows("delong")
         truth = self.sample.truth
         is_positive = truth.codes == truth.positive
         if is_positive.all() or not is_positive.any():
@@ -149,29 +128,23 @@ class FixedInference:
 
     def _outcomes(self, method: str, predicted: Predictions) -> Bools:
         """The trials of which the metric is the share of successes."""
-        outcomes: Bools | None = self._trials(predicted, must_be_shared=method == "mcnemar")
-        if outcomes is None:
-            rows = "the same rows for both models" if method == "mcnemar" else "rows"
-            raise NoValidMethod(
-                f"method={method!r} is for a share of {rows}, such as accuracy or recall, "
-                f"not {self.name}; {_INSTEAD}."
-            )
-        self._require_plain_rows(method)
-        if not outcomes.size:
-            raise NoValidMethod(f"{self.name} is a share of no rows here; use more rows.")
-        return outcomes
-
-    def _trials(self, predicted: Predictions, must_be_shared: bool) -> Any:
         metric, truth = self.metric, self.sample.truth
         if metric.needs == "labels" and metric.is_row_mean:
             losses = metric._row_losses(truth, self.sample.whole, predicted)
-            return losses == 1 if ((losses == 0) | (losses == 1)).all() else None
-        for known, is_true_class, is_positive, is_right in _SHARES:
-            if is_form_of(metric, known) and (is_true_class or not must_be_shared):
-                classes = truth.codes if is_true_class else predicted["labels"]
-                is_trial = (classes == truth.positive) == is_positive
-                return (truth.codes == predicted["labels"])[is_trial] == is_right
-        return None
+            if not ((losses == 0) | (losses == 1)).all():
+                unmet = METHODS[method].metric.unmet.format(self.name)
+                raise NoValidMethod(f"method={method!r} {unmet}; {_INSTEAD}.")
+            outcomes = losses == 1
+        else:
+            _, is_true_class, is_positive, is_right = next(
+                share for share in SHARES if is_form_of(metric, share[0])
+            )
+            classes = truth.codes if is_true_class else predicted["labels"]
+            is_trial = (classes == truth.positive) == is_positive
+            outcomes = (truth.codes == predicted["labels"])[is_trial] == is_right
+        if not outcomes.size:
+            raise NoValidMethod(f"{self.name} is a share of no rows here; use more rows.")
+        return np.asarray(outcomes)
 
 
 def _gaps(a: Any, b: Any) -> Any:

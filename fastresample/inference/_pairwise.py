@@ -7,6 +7,7 @@ from typing import Any
 
 from fastresample._core._checks import listing
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, limits, number, percent
 from fastresample.inference._records import Comparison
 from fastresample.stats._holm import holm
@@ -15,6 +16,7 @@ from fastresample.storage._saving import Tabular
 _FIELDS = ("difference", "low", "high", "statistic", "pvalue", "method", "n")
 
 
+@stored("pairwise_comparisons")
 @dataclass(frozen=True, repr=False)
 class PairwiseComparisons(Tabular):
     """Every pair of models, compared. Only the p-values are adjusted, not the limits.

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, limits, number, percent
 from fastresample._core._types import Array, Floats, Ints
 from fastresample.metrics._metric import Better
@@ -15,6 +16,7 @@ from fastresample.stats._record import Probabilities
 from fastresample.storage._saving import Tabular
 
 
+@stored("interval")
 @dataclass(frozen=True, repr=False)
 class Interval(Tabular):
     """A confidence interval.
@@ -42,6 +44,7 @@ class Interval(Tabular):
         return Table(f"Interval for {self.target}", header, [row])
 
 
+@stored("comparison")
 @dataclass(frozen=True, repr=False)
 class Comparison(Tabular):
     """A paired comparison of two models, a minus b.
@@ -105,6 +108,7 @@ class Comparison(Tabular):
         return Table(f"Comparison of {self._subject}", header, [row])
 
 
+@stored("curve_band")
 @dataclass(frozen=True, eq=False, repr=False)
 class CurveBand(Tabular):
     """Bootstrap percentile limits of a curve. Each holds at its own point, not for all at once.
@@ -146,6 +150,7 @@ class CurveBand(Tabular):
         return Table(title, header, rows, 0, [f"to_frame() gives all {self.x.size} points."])
 
 
+@stored("held_out_predictions")
 @dataclass(frozen=True, eq=False, repr=False)
 class HeldOutPredictions(Tabular):
     """One item per test row of each split that did not fail, in split order.

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,10 +13,12 @@ from fastresample._core._jit import kernel
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rng import derive_seed, random_bits, shuffle
 from fastresample._core._rows import RowSets, offsets_of
+from fastresample._core._stored import stored
 from fastresample._core._truth import Truth
 from fastresample._core._types import Array, Ints, Ints2, OutInts
 from fastresample.engine._failure_log import FailureLog
-from fastresample.engine._scorer import ModelFault, Scoring
+from fastresample.engine._outcome import ModelFault
+from fastresample.engine._scorer import Scoring
 from fastresample.metrics._counted import counted
 from fastresample.metrics._counted_ranking import counted_curves
 from fastresample.metrics._curves import CurveKind
@@ -35,6 +38,7 @@ Scorer = Callable[[Ints2, range], Scored]
 """Takes counts, and their resamples' numbers."""
 
 
+@stored("fixed_sample")
 @dataclass(frozen=True, eq=False)
 class FixedSample:
     """Predictions with one item per row, and how to resample them."""
@@ -69,6 +73,7 @@ class FixedSample:
         return plan
 
 
+@stored("replicates")
 @dataclass(frozen=True, eq=False)
 class Replicates:
     """Each array ends in the axes models × metrics."""
@@ -96,20 +101,21 @@ def resample_scores(
     ])  # fmt: skip
     plan = sample.plan()
     blocks, n_blocks = _jackknife_blocks(plan._strata, derive_seed(sample.seed, "jackknife"))
-    job = _CountingJob(
+    values, faults = _score_draws(
         partial(_metric_scorer, sample, metrics, raise_errors),
         _Draws(plan, sample.n_resamples, blocks, max(1, _COUNTS_PER_CALL // sample.units.size)),
-        is_compiled=all(metric._is_compiled for metric in metrics.values()),
+        all(metric._is_compiled for metric in metrics.values()),
+        n_workers,
+        progress,
     )
-    run_job(job, n_workers, progress)
-
-    faults = [item for item in job.gathered.faults if item[1].split < sample.n_resamples]
+    faults = [item for item in faults if item[1].split < sample.n_resamples]
     failures, n_errors = FailureLog.empty(names, is_bounded=True), np.zeros(estimates.shape, int)
     failures.add(faults)
+    failures.finish(sample.n_resamples)
     for model, fault in faults:
         n_errors[model, list(metrics).index(str(fault.metric))] += 1
     ends = sample.n_resamples + offsets_of(n_blocks)[:-1]
-    bootstrap, *jackknife = np.split(np.concatenate(job.gathered.values), ends)
+    bootstrap, *jackknife = np.split(values, ends)
     return Replicates(estimates, bootstrap, jackknife, n_errors, failures)
 
 
@@ -119,9 +125,8 @@ def resample_curves(
     """Resamples × `GRID`, on the same resamples as the scores."""
     step = max(1, _COUNTS_PER_CALL // sample.units.size)
     draws = _Draws(sample.plan(), sample.n_resamples, np.full(1, -1), step)
-    job = _CountingJob(partial(_curve_scorer, sample, kind, model), draws, is_compiled=True)
-    run_job(job, n_workers, progress)
-    return np.concatenate(job.gathered.values)
+    make_scorer = partial(_curve_scorer, sample, kind, model)
+    return _score_draws(make_scorer, draws, True, n_workers, progress)[0]
 
 
 def _jackknife_blocks(strata: RowSets, key: int) -> tuple[Ints, list[int]]:
@@ -175,23 +180,15 @@ class _Draws:
         return [kind[i : i + self.step] for kind in kinds for i in range(0, len(kind), self.step)]
 
 
-@dataclass
-class _Gathered:
-    values: list[Array] = field(default_factory=list)
-    faults: list[ModelFault] = field(default_factory=list)
-
-
-class _CountingJob(Job):
-    unit = "resample"
-
-    def __init__(self, make_scorer: Callable[[], Scorer], draws: _Draws, is_compiled: bool) -> None:
-        self.prepare = partial(_prepare, make_scorer, draws)
-        self.n_units = draws.n_resamples + int(draws.blocks.max()) + 1
-        self.is_compiled, self.gathered = is_compiled, _Gathered()
-
-    def consume(self, result: list[Scored]) -> None:
-        self.gathered.values.append(np.concatenate([values for values, _ in result]))
-        self.gathered.faults += [fault for _, faults in result for fault in faults]
+def _score_draws(
+    make_scorer: Callable[[], Scorer], draws: _Draws, is_compiled: bool, *running: Any
+) -> Scored:
+    parts: list[Scored] = []
+    n_units = draws.n_resamples + int(draws.blocks.max()) + 1
+    job = Job(partial(_prepare, make_scorer, draws), parts.extend, n_units, is_compiled, "resample")
+    run_job(job, *running)
+    faults = [fault for _, own in parts for fault in own]
+    return np.concatenate([values for values, _ in parts]), faults
 
 
 def _prepare(make_scorer: Callable[[], Scorer], draws: _Draws) -> Callable[[range], list[Scored]]:

@@ -1,4 +1,4 @@
-"""Which interval or test fits which design, and their results."""
+"""Intervals and tests from the scores and predictions of an evaluation."""
 
 import math
 from collections.abc import Sequence
@@ -15,8 +15,10 @@ from fastresample._core._types import NO_INTS, Ints
 from fastresample.engine._advice import for_undefined
 from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Tally
-from fastresample.inference._fixed import COMPARE_METHODS, INTERVAL_METHODS, FixedInference
+from fastresample.inference import _methods
+from fastresample.inference._fixed import FixedInference
 from fastresample.inference._labelling import as_comparison, as_interval
+from fastresample.inference._methods import INSTEAD, Setting, Use
 from fastresample.inference._records import Comparison, Interval
 from fastresample.inference._replicates import FixedSample, Replicates, resample_scores
 from fastresample.inference._row_losses import HeldOutLosses
@@ -29,28 +31,27 @@ from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
 from fastresample.stats._record import NoValidMethod
 
 _FIVE_BY_TWO = {"5x2cv_t": stats.five_by_two_t, "5x2cv_f": stats.five_by_two_f}
-_INSTEAD = "run cv=KFold(10, n_repeats=10), or error_interval, instead"
+_SETTINGS: tuple[Setting, ...] = ("kfold", "subsampling", "leave_one_out", "custom", "fixed")
+_NO_ROW_LOSSES = "The Wald method needs the row losses; run with keep='predictions'."
 _HOLDOUT_RESAMPLES = 2000
-_LARGE_HOLDOUT = 10_000
-"""Test rows past which a bootstrap is slow, and agrees with the normal methods anyway."""
 
 
 @dataclass(frozen=True, eq=False)
-class Run:
+class ResampledInference:
     """What inference reads of an evaluation. Models and metrics go by position."""
 
     tally: Tally
     design: Design
     groups: Ints
     seed: int
+    default: str | None
     _replicates: dict[int, Replicates] = field(default_factory=dict)
     """Of a single holdout, by metric, drawn when first needed."""
 
     def interval(self, model: int, column: int, method: str, confidence_level: float) -> Interval:
         level = check_confidence_level(confidence_level)
-        check_choice("method", method, ("auto", "corrected_t", *INTERVAL_METHODS))
         name, metric = self._metric(column)
-        method = self._resolved(method, column, [model], "bca")
+        method = self._resolved(method, "interval", column, [model])
         if self._is_holdout:
             return self._fixed(column).interval(self._scored(column).index(model), method, level)
         summary = self._stream_for(method).summary(model, column)
@@ -70,9 +71,8 @@ class Run:
         self, a: int, b: int, column: int, method: str, confidence_level: float
     ) -> Comparison:
         level = check_confidence_level(confidence_level)
-        check_choice("method", method, ("auto", "corrected_t", *_FIVE_BY_TWO, *COMPARE_METHODS))
         name, metric = self._metric(column)
-        method = self._resolved(method, column, [a, b], "bootstrap")
+        method = self._resolved(method, "test", column, [a, b])
         if self._is_holdout:
             scored = self._scored(column)
             return self._fixed(column).compare(scored.index(a), scored.index(b), method, level)
@@ -82,7 +82,7 @@ class Run:
             found, df = self._corrected_t(summary).inference(method, level), n - 1
         elif method in _FIVE_BY_TWO:
             if n < 10:
-                raise NoValidMethod(f"method={method!r} needs all 10 scores, not {n}; {_INSTEAD}.")
+                raise NoValidMethod(f"method={method!r} needs all 10 scores, not {n}; {INSTEAD}.")
             gaps = self._stream.series(a, column) - self._stream.series(b, column)
             found, df = _FIVE_BY_TWO[method](gaps, confidence_level=level), 5
         elif self._has_unit_scores:
@@ -97,8 +97,8 @@ class Run:
         """Whether the automatic interval needs a bootstrap that printing should not wait for."""
         if not self._is_holdout or self._why_not_fixed(column) or column in self._replicates:
             return False
-        if self.tally.n_test_rows > _LARGE_HOLDOUT:
-            return self._fixed(column).closed_form() is None
+        if self.default == "closed_form":
+            return self._fixed(column).resolved("auto", "interval") == "bca"
         metric = self._metric(column)[1]
         return not (metric._is_compiled or metric.is_row_mean)
 
@@ -112,7 +112,11 @@ class Run:
 
     @property
     def _is_holdout(self) -> bool:
-        return self.tally.n_splits == 1 and self.design.scheme in ("subsampling", "custom")
+        return self._setting == "fixed"
+
+    @property
+    def _setting(self) -> Setting:
+        return _methods.setting_of(self.design, self.tally.n_splits)
 
     @property
     def _has_unit_scores(self) -> bool:
@@ -127,8 +131,13 @@ class Run:
     def _metric(self, column: int) -> tuple[str, Metric]:
         return list(self.tally.scoring.metrics.items())[column]
 
-    def _resolved(self, method: str, column: int, models: Sequence[int], bootstrap: str) -> str:
-        """The method to use, unless it does not fit."""
+    def _resolved(self, method: str, use: Use, column: int, models: Sequence[int]) -> str:
+        """The method to use, unless it does not fit. A holdout's may depend on its rows."""
+        check_choice("method", method, _methods.methods_for(use, *_SETTINGS))
+        if method == "auto" and not self._is_holdout:
+            if self.default is None:
+                raise NoValidMethod(_methods.WITHOUT_DEFAULT[self._setting])
+            method = self.default
         if reason := self._why_not(method, column):
             raise NoValidMethod(reason)
         for model in models:
@@ -138,67 +147,26 @@ class Run:
                     f"{self._metric(column)[0]} of {self.tally.names[model]} has no defined score. "
                     + (for_undefined(self.tally.scoring) if is_undefined else "See the failures.")
                 )
-        if method != "auto":
-            return method
-        if not self._is_holdout:
-            return "wald" if self.design.scheme == "leave_one_out" else "corrected_t"
-        is_large = self.tally.n_test_rows > _LARGE_HOLDOUT
-        return (self._fixed(column).closed_form() if is_large else None) or bootstrap
+        return method
 
     def _why_not(self, method: str, column: int) -> str | None:
-        scheme = self.design.scheme
-        if scheme == "time":
-            return "No interval is valid for splits in time order; look at scores() one by one."
-        if scheme == "bootstrap":
-            return (
-                "The spread of out-of-bag scores gives no valid interval or test; run "
-                "error_interval or cv=KFold(10, n_repeats=10) instead, or bootstrap_validate "
-                "for an estimate that corrects their bias."
-            )
-        if method in _FIVE_BY_TWO:
-            return self._why_not_five_by_two(method)
-        if method == "corrected_t" and self._is_holdout:
-            return f"The corrected t needs 2 or more splits; use method='auto', or {_INSTEAD}."
+        """By the table of methods, and then by what this run has kept."""
+        (name, metric), tally = self._metric(column), self.tally
+        where = self._setting, self.design.description
+        if method != "auto" and (reason := _methods.why_not_for_setting(method, *where)):
+            return reason
         if self._is_holdout:
             return self._why_not_fixed(column)
-        if method == "wald" or (method == "auto" and scheme == "leave_one_out"):
-            return self._why_not_wald(column)
-        if method in ("auto", "corrected_t"):
-            return self._why_not_corrected_t(method, column)
-        return (
-            f"method={method!r} is for the predictions of one fitted model, not for "
-            f"{self.design.description}; use method='auto', or run cv=Holdout() instead."
-        )
-
-    def _why_not_corrected_t(self, method: str, column: int) -> str | None:
-        design = self.design
-        if design.scheme == "leave_one_out":
-            return (
-                f"The corrected t is not valid for {design.description}; "
-                f"use method='wald', or {_INSTEAD}."
-            )
-        is_pooled = self.tally.scoring.is_pooled and design.splits_per_repeat != 1
-        is_by_row = has_row_losses(self._metric(column)[1], self.tally.scoring.truth)
-        if is_pooled and not (is_by_row and self.tally.by_split):
+        if reason := _methods.why_not_for_metric(method, name, metric, tally.scoring.truth):
+            return f"{reason}; {INSTEAD}."
+        if method in _FIVE_BY_TWO:
+            return self._why_not_five_by_two(method)
+        if method == "wald":
+            has_losses = tally.batches or self._has_unit_scores
+            return None if has_losses else _NO_ROW_LOSSES
+        is_pooled = tally.scoring.is_pooled and self.design.splits_per_repeat != 1
+        if is_pooled and not (has_row_losses(metric, tally.scoring.truth) and tally.by_split):
             return "The corrected t needs a score per split; run with pooled=False instead."
-        if design.scheme == "custom" and method == "auto":
-            return (
-                "It is not known how these splits were drawn. If they are random divisions of "
-                f"the rows, ask for method='corrected_t'; else {_INSTEAD}."
-            )
-        return None
-
-    def _why_not_wald(self, column: int) -> str | None:
-        name, metric = self._metric(column)
-        if self.design.scheme not in ("kfold", "leave_one_out"):
-            return (
-                "The Wald method needs every row to be tested equally often, as in k-fold; "
-                f"use method='corrected_t', or {_INSTEAD}."
-            )
-        if not has_row_losses(metric, self.tally.scoring.truth):
-            return f"The Wald method needs a mean of row losses, which {name} is not; {_INSTEAD}."
-        if not (self.tally.batches or self._has_unit_scores):
-            return "The Wald method needs the row losses; run with keep='predictions'."
         return None
 
     def _why_not_five_by_two(self, method: str) -> str | None:
@@ -217,12 +185,12 @@ class Run:
         if isinstance(metric, ModelScorer):
             return (
                 f"{name} needs the fitted model, so its predictions cannot be resampled; wrap "
-                f"a function of the predictions in make_metric, or {_INSTEAD}."
+                f"a function of the predictions in make_metric, or {INSTEAD}."
             )
         if not self.tally.batches:
             return "A single holdout's interval needs its predictions; run with keep='predictions'."
         if self._sample.units.size < 2 or self._sample.n_units < 2:
-            return f"The test set needs 2 or more rows or groups; enlarge it, or {_INSTEAD}."
+            return f"The test set needs 2 or more rows or groups; enlarge it, or {INSTEAD}."
         return None
 
     def _corrected_t(self, summary: Summary) -> StudentT:
@@ -249,7 +217,7 @@ class Run:
         by_model = list(self._sample.predictions.items())
         sample = replace(self._sample, predictions=dict(by_model[i] for i in self._scored(column)))
         drawn = partial(self._drawn, sample, column)
-        return FixedInference(sample, *self._metric(column), 0, drawn)
+        return FixedInference(sample, *self._metric(column), 0, drawn, self.default or "bca")
 
     def _drawn(self, sample: FixedSample, column: int) -> Replicates:
         if column not in self._replicates:
@@ -279,8 +247,6 @@ def _wald_of_scores(summary: Summary) -> StudentT:
 
 def _require_spread(method: str, summary: Summary) -> None:
     if summary.n < 2:
-        raise NoValidMethod(
-            f"{method} needs 2 or more defined scores, not {summary.n}; {_INSTEAD}."
-        )
+        raise NoValidMethod(f"{method} needs 2 or more defined scores, not {summary.n}; {INSTEAD}.")
     if not math.isfinite(summary.variance):
         raise NoValidMethod(f"{method} needs finite scores; use a metric that stays finite.")

@@ -6,8 +6,9 @@ from typing import Any, TypeAlias
 from fastresample._core._checks import check_flag
 from fastresample._core._truth import Truth
 from fastresample.metrics._metric import Metric
+from fastresample.procedures._reporting import position_of
 from fastresample.procedures.evaluate._by_group import scored_groups
-from fastresample.procedures.evaluate._evaluation import Evaluation, position_of
+from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 Evaluated: TypeAlias = Evaluation | PredictionEvaluation

@@ -12,7 +12,7 @@ from fastresample.plot import _inputs
 from fastresample.plot._canvas import add_legend, axes, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, named_rows
 from fastresample.plot._text import explain, label_axes, wrapped
-from fastresample.procedures.bootstrap._bootstrapping import METHODS
+from fastresample.procedures.bootstrap._bootstrapping import METHODS, estimates
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
@@ -165,10 +165,10 @@ def _bootstrap_estimates(
     models = _inputs.chosen_models(result._names, model)
     is_own, ax, marks = ax is None, named_rows(ax, METHODS), []
     for number, (name, position) in enumerate(models.items()):
-        estimates = result._tally.estimates(result._cell(name, metric))
+        found = estimates(result._tally, result._cell(name, metric))
         rows = np.arange(len(METHODS)) + 0.6 * ((number + 0.5) / len(models) - 0.5)
         style = {"linestyle": "", "markersize": 5, **free_style(ax, position, marked=True)}
-        marks += ax.plot([estimates[m] for m in METHODS], rows, label=wrapped(name), **style)
+        marks += ax.plot([found[m] for m in METHODS], rows, label=wrapped(name), **style)
     label_axes(ax, _inputs.metric_label(metric, metrics[metric]))
     explain(ax, f"Each method's estimate from {result.n_splits:,} bootstrap samples.")
     add_legend(ax, marks, is_own)

@@ -127,8 +127,8 @@ def simulation(
     """
     _inputs.check_result(result, Simulation, "simulate")
     check_choice("measure", measure, _MEASURES)
-    methods = result._tally.grid.methods
-    metric = _inputs.chosen_name("metric", metric, result._tally.grid.metrics)
+    methods = result._sums.grid.methods
+    metric = _inputs.chosen_name("metric", metric, result._sums.grid.metrics)
     cell: dict[str, Any] = {"model": model, "metric": metric, "n_samples": n_samples}
     found = [result.performance(method, **cell, target=target) for method in methods]
     if measure == "error":
@@ -147,7 +147,7 @@ def simulation(
         heights, colour = series.marks.get_ydata(), series.marks.get_color()
         series.ax.errorbar(values, heights, xerr=bars, fmt="none", color=colour, capsize=3)
         note = "Bar: ± 1 Monte Carlo error."
-    ax, grid = series.ax, result._tally.grid
+    ax, grid = series.ax, result._sums.grid
     name = _inputs.chosen_name("model", model, grid.models)
     subject = f"{name} on {grid.sizes[result._size(n_samples)]:,} rows"
     series.marks.set_label(wrapped(subject + ", expected score" * (target == "expected")))

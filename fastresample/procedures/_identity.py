@@ -9,6 +9,7 @@ from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._block import Block
+from fastresample.storage._fingerprint import identity_of
 
 Parts = dict[str, Any]
 
@@ -51,9 +52,8 @@ def of_data(task: Task, cv: Any = None) -> Parts:
 def of_splitter(cv: Any) -> Any:
     """Without the number of repeats, which may grow. Foreign splits are compared as they come."""
     if isinstance(cv, Splitter):
-        return type(cv), {
-            name: value for name, value in sorted(vars(cv).items()) if name != "n_repeats"
-        }
+        settings = identity_of(cv, vars(cv))
+        return type(cv), {name: value for name, value in settings.items() if name != "n_repeats"}
     if hasattr(cv, "split"):
         return type(cv).__name__
     return None if isinstance(cv, Iterable) else cv

@@ -4,9 +4,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from fastresample._core._stored import stored
+
 _MOST_COUNTED = 1000
 
 
+@stored("choice_log")
 @dataclass
 class ChoiceLog:
     """Counts each distinct choice. Without `by_split`, only the first thousand of them."""

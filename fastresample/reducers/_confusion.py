@@ -6,10 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fastresample._core._stored import stored
 from fastresample._core._truth import Truth
 from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
 
 
+@stored("confusion_sum")
 @dataclass
 class ConfusionSum:
     """Only cells that occur are stored, so thousands of classes cost little per block."""

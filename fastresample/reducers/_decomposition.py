@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 
+from fastresample._core._stored import stored
 from fastresample._core._types import Array, Floats, Floats2
 
 _N_GROUPS = 40
 """Training sets are dealt into groups, and a jackknife over these gives Monte Carlo errors."""
 
 
+@stored("prediction_sums")
 @dataclass
 class PredictionSums:
     """Of one model's predictions at fixed test points, over training sets."""
@@ -31,7 +34,7 @@ class PredictionSums:
         counts, sums = np.zeros(_N_GROUPS, np.int64), np.zeros((_N_GROUPS, *expected.shape))
         return cls(expected, is_classification, counts, sums, np.zeros(len(expected)))
 
-    def update(self, number: int, predicted: Array) -> None:
+    def _update(self, number: int, predicted: Array) -> None:
         """Add the values, or the class codes, from training set `number`."""
         sums = self.sums[number % _N_GROUPS]
         if self.is_classification:
@@ -43,6 +46,10 @@ class PredictionSums:
             sums[:, 0] += deviations
             sums[:, 1] += deviations**2
         self.counts[number % _N_GROUPS] += 1
+
+    def merge(self, by_number: Mapping[int, Array]) -> None:
+        for number, predicted in by_number.items():
+            self._update(number, predicted)
 
     def terms(self, debias: bool) -> tuple[Floats2, Floats]:
         """Noise, bias, variance and total by point, and the errors of their means."""

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastresample._core._jit import inlined, kernel
+from fastresample._core._stored import stored
 from fastresample._core._types import Floats, Floats2, OutFloats
 
 
+@stored("moments")
 @dataclass
 class Moments:
     """Welford's recurrence, skipping NaN.

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastresample._core._jit import kernel
+from fastresample._core._stored import stored
 from fastresample._core._types import Floats, Floats2, OutFloats, OutFloats2
 
 
+@stored("repeat_means")
 @dataclass
 class RepeatMeans:
     """Turns a stream of split scores into a stream of repeat means, skipping NaN."""

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastresample._core._jit import inlined, kernel
+from fastresample._core._stored import stored
 from fastresample._core._types import Floats, Ints, OutFloats
 
 
+@stored("row_means")
 @dataclass
 class RowMeans:
     """Skips NaN. Each sum carries what it lost to rounding, so its order does not show."""

@@ -8,9 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from fastresample._core._stored import stored
 from fastresample._core._types import Array
 from fastresample.reducers._moments import Moments
 from fastresample.reducers._repeats import RepeatMeans
+
+_NO_MOMENTS, _NO_REPEATS = Moments.empty(0), RepeatMeans.empty(0, 1)
 
 
 class Summary(NamedTuple):
@@ -20,6 +23,7 @@ class Summary(NamedTuple):
     variance: float
 
 
+@stored("score_stream")
 @dataclass
 class ScoreStream:
     """Reduces arrays of scores × models × metrics, which must arrive in split order."""
@@ -48,7 +52,16 @@ class ScoreStream:
             [] if keep else None,
         )
 
+    @classmethod
+    def unreduced(cls, n_models: int, n_metrics: int) -> ScoreStream:
+        """It only keeps the scores, of models that are too many to be paired."""
+        return cls(n_models, n_metrics, _NO_MOMENTS, _NO_MOMENTS, _NO_MOMENTS, _NO_REPEATS, [])
+
     def update(self, scores: Array) -> None:
+        if self.kept is not None:
+            self.kept.append(scores)
+        if self.scores is _NO_MOMENTS:
+            return
         flat = scores.reshape(len(scores), self.n_models * self.n_metrics)
         self.scores.update(flat)
         self.repeat_means.update(self.repeats.push(flat))
@@ -59,8 +72,6 @@ class ScoreStream:
                 with np.errstate(invalid="ignore"):
                     gaps = part[:, first] - part[:, second]
                 self.differences.update(gaps.reshape(len(part), -1))
-        if self.kept is not None:
-            self.kept.append(scores)
 
     def summary(self, model: int, metric: int) -> Summary:
         return _summary(self.scores, model * self.n_metrics + metric)
@@ -77,6 +88,9 @@ class ScoreStream:
         pair = list(combinations(range(self.n_models), 2)).index((min(a, b), max(a, b)))
         n, mean, variance = _summary(self.differences, pair * self.n_metrics + metric)
         return Summary(n, mean if a < b else 0 - mean, variance)
+
+    def all_kept(self) -> Array:
+        return np.concatenate(self.kept or [])
 
     def series(self, model: int, metric: int) -> Array:
         assert self.kept is not None

@@ -1,6 +1,5 @@
 """What the scheduler runs: numbered units of work, cut into pieces."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
@@ -34,43 +33,36 @@ class Items:
 Piece: TypeAlias = range | Supplied
 
 
-class Job(ABC):
+def _raise(piece: Piece, error: Exception) -> Any:
+    raise error
+
+
+@dataclass
+class Job:
     """Stays in the calling process. Only `prepare` and the pieces travel."""
 
-    n_units: int | None
-    """None if the units last until `piece` comes back short."""
     prepare: Callable[[], Callable[[Any], Any]]
     """Picklable. Called once per process; gives the function that does a piece."""
+    consume: Callable[[Any], None]
+    """Takes the result of each piece, in order."""
+    n_units: int | None
+    """None if the units last until `piece` comes back short."""
     is_compiled: bool
     """Whether the work releases the GIL, so that threads can share it."""
+    unit: str = "split"
     stride: int = 1
     """A piece is whole strides, or lies within one. A run stops early only between them."""
     largest_piece: int = 1 << 16
-    unit: str = "split"
-
-    def piece(self, start: int, stop: int) -> Piece:
-        """What a worker needs to do these units. Called in order."""
-        return range(start, stop)
-
-    @abstractmethod
-    def consume(self, result: Any) -> None:
-        """Take the result of the next piece. Called in order."""
-
-    def units_to_precision(self, result: Any) -> int | None:
-        """After how many of the next result's units the run will be precise, if it can tell."""
-        return None
-
-    def is_precise(self) -> bool:
-        """Whether what was consumed meets the Monte Carlo tolerance."""
-        return False
-
-    def can_reuse(self, result: Any) -> bool:
-        """Whether a result from a checkpoint holds all that this run needs."""
-        return True
-
-    def lost(self, piece: Any, error: Exception) -> Any:
-        """The result that records as failed a single unit that kills every worker."""
-        raise error
+    piece: Callable[[int, int], Piece] = range
+    """What a worker needs to do these units. Called in order."""
+    lost: Callable[[Any, Exception], Any] = _raise
+    """Gives the result that records as failed a single unit that kills every worker."""
+    can_reuse: Callable[[Any], bool] = lambda result: True
+    """Whether a result from a checkpoint holds all that this run needs."""
+    units_to_precision: Callable[[Any], int | None] = lambda result: None
+    """After how many of the next result's units the run will be precise, if it can tell."""
+    is_precise: Callable[[], bool] = lambda: False
+    """Whether what was consumed meets the Monte Carlo tolerance."""
 
 
 def aligned_stop(start: int, size: int, stride: int) -> int:

@@ -4,9 +4,7 @@ Keeping results, not the reducers' state, means that each is written once, and t
 the same journal serves a run with more repeats, fewer, or another tolerance.
 """
 
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from fastresample._core._warnings import WarningLog
@@ -15,56 +13,8 @@ from fastresample.scheduling._worker import Report
 from fastresample.splitters._block import Block
 from fastresample.storage._codec import decode, encode
 from fastresample.storage._fingerprint import digest
+from fastresample.storage._journal_store import JournalStore
 from fastresample.storage._store import Record
-
-
-class Refusal(ValueError):
-    """The checkpoint cannot serve this call."""
-
-
-class Shelf(ABC):
-    """Where journals are kept."""
-
-    @abstractmethod
-    def records(self, stream: str) -> Iterator[Record]: ...
-
-    @abstractmethod
-    def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None: ...
-
-    @abstractmethod
-    def engine_of(self, model: str) -> Record | None: ...
-
-    @abstractmethod
-    def record_engine(self, model: str, engine: Record) -> None:
-        """It is stored with the next result."""
-
-    def refusal(self, reason: str) -> Refusal:
-        return Refusal(f"The checkpoint belongs to another run: {reason}.")
-
-    def damaged(self, how: str) -> Refusal:
-        return Refusal(f"The checkpoint is damaged ({how}); restore it, or use another file.")
-
-
-@dataclass
-class Excerpt(Shelf):
-    """One journal in memory, for a job that runs inside a worker of another."""
-
-    old: list[Record]
-    engine: Record | None
-    """Of the job's one model."""
-    new: list[tuple[int, Record]] = field(default_factory=list)
-
-    def records(self, stream: str) -> Iterator[Record]:
-        return iter(self.old)
-
-    def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
-        self.new.append((start, record))
-
-    def engine_of(self, model: str) -> Record | None:
-        return self.engine
-
-    def record_engine(self, model: str, engine: Record) -> None:
-        self.engine = engine
 
 
 class Entry(NamedTuple):
@@ -74,24 +24,26 @@ class Entry(NamedTuple):
 
 
 class Journal:
-    def __init__(self, shelf: Shelf, stream: str, audit: Callable[[Piece, Any], None]) -> None:
-        self._shelf, self._stream, self._audit = shelf, stream, audit
+    def __init__(
+        self, store: JournalStore, stream: str, audit: Callable[[Piece, Any], None]
+    ) -> None:
+        self._store, self._stream, self._audit = store, stream, audit
         self._end, self._is_read = 0, False
 
     def entries(self) -> Iterator[Entry]:
-        for record in self._shelf.records(self._stream):
-            match decode(record, self._shelf.damaged):
+        for record in self._store.records(self._stream):
+            match decode(record, self._store.damaged, is_piece=True):
                 case self._end, int(stop), splits, result, WarningLog() as log if stop > self._end:
                     self._end = stop
                     yield Entry(stop, splits, Report(result, 0.0, log))
                 case _:
-                    raise self._shelf.damaged("a result is missing")
+                    raise self._store.damaged("a result is missing")
         self._is_read = True
 
     def check(self, entry: Entry, piece: Piece) -> None:
         """Foreign splits are compared as they are drawn; a generator has no other identity."""
         if _digest_of_splits(piece) != entry.splits:
-            raise self._shelf.refusal(f"cv gives other splits, from about {first_of(piece)} on")
+            raise self._store.refusal(f"cv gives other splits, from about {first_of(piece)} on")
         self._audit(piece, entry.report.result)
 
     def encode(self, piece: Piece, report: Report) -> Record | None:
@@ -102,7 +54,7 @@ class Journal:
         return encode((*span, _digest_of_splits(piece), report.result, report.warnings))
 
     def append(self, piece: Piece, record: Record, seconds: float) -> None:
-        self._shelf.put(self._stream, self._end, record, seconds)
+        self._store.put(self._stream, self._end, record, seconds)
         self._end += len(piece)
 
 

@@ -14,7 +14,7 @@ from joblib.parallel import LokyBackend, get_active_backend
 from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample._core._warnings import collect_warnings
 from fastresample.scheduling._job import Piece
-from fastresample.scheduling._worker import Parcel, Report, Worker, WorkerLost
+from fastresample.scheduling._worker import PickledWorker, Report, Worker, WorkerLost
 
 Reports = Generator[Report, None, None]
 
@@ -88,7 +88,7 @@ class _JoblibPool(Pool):
         self._open, self._parallel = ExitStack(), None
 
     def map(self, pieces: Iterable[Piece], is_suspect: bool) -> Reports:
-        task = joblib.delayed(self._worker if self.is_threads else self._worker.parcel)
+        task = joblib.delayed(self._worker if self.is_threads else self._worker.pickled)
         reports: Any = ()
         is_finished = False
         try:
@@ -134,7 +134,7 @@ class _DaskPool(Pool):
         super().__init__(worker)
         self.n_workers = max(1, backend.effective_n_jobs(-1))
         self._client, self._options = backend.client, backend.submit_kwargs
-        self._parcel: Any = None
+        self._scattered: Any = None
         self._open = ExitStack()
         self._open.enter_context(outside_dask_slot())
 
@@ -143,24 +143,26 @@ class _DaskPool(Pool):
 
         client, options, futures = self._client, {"pure": False, **self._options}, []
         try:
-            if self._parcel is None or self._parcel.status != "finished":
+            if self._scattered is None or self._scattered.status != "finished":
                 if not client.nthreads():  # An adaptive cluster starts a worker only for a task.
                     client.submit(int, **options).result()
-                self._parcel = client.scatter(self._worker.parcel, broadcast=True, hash=False)
+                self._scattered = client.scatter(self._worker.pickled, broadcast=True, hash=False)
             for piece in pieces:
-                futures.append(client.submit(_resample, self._parcel, piece, is_suspect, **options))
+                futures.append(
+                    client.submit(_resample, self._scattered, piece, is_suspect, **options)
+                )
             self.n_workers = max(1, sum(client.nthreads().values()))  # It may grow or shrink.
             for future in futures:
                 yield future.result()
-        except (KilledWorker, CancelledError) as error:  # The second: the parcel was lost.
+        except (KilledWorker, CancelledError) as error:  # The second: its data was lost.
             raise WorkerLost(str(error)) from None
         finally:
             client.cancel(futures)
 
     def close(self, is_interrupted: bool) -> None:
-        self._parcel = None
+        self._scattered = None
         self._open.close()
 
 
-def _resample(parcel: Parcel, piece: Piece, is_suspect: bool) -> Report:
-    return parcel(piece, is_suspect)
+def _resample(pickled: PickledWorker, piece: Piece, is_suspect: bool) -> Report:
+    return pickled(piece, is_suspect)

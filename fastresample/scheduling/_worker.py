@@ -74,11 +74,11 @@ class Worker:
             return Report(self._work(piece), time.perf_counter() - started, log)
 
     @cached_property
-    def parcel(self) -> Parcel:
+    def pickled(self) -> PickledWorker:
         buffers: list[pickle.PickleBuffer] = []
         head = cloudpickle.dumps(self, protocol=5, buffer_callback=buffers.append)
         parts = [head, *(buffer.raw() for buffer in buffers)]
-        return Parcel(uuid.uuid4().hex, [np.frombuffer(part, np.uint8) for part in parts])
+        return PickledWorker(uuid.uuid4().hex, [np.frombuffer(part, np.uint8) for part in parts])
 
 
 _UNPACKING = threading.Lock()
@@ -87,7 +87,7 @@ _unpacked: dict[str, Worker] = {}
 """The runs that this process served last; two may take turns on one pool."""
 
 
-class Parcel:
+class PickledWorker:
     """A `Worker` for other processes, pickled once and unpacked once in each.
 
     Its parts are arrays, of which joblib memory-maps the large ones.

@@ -5,12 +5,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Literal
 
+from fastresample._core._stored import stored
 from fastresample._core._types import Array
 from fastresample.splitters._block import Block
 
 Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]
 
 
+@stored("design")
 @dataclass(frozen=True)
 class Design:
     """What inference needs to know about the splits."""

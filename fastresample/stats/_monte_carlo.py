@@ -14,6 +14,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from fastresample._core._checks import check_confidence_level, check_length
+from fastresample._core._stored import stored
 from fastresample._core._table import Printed
 from fastresample._core._types import Array, Floats
 
@@ -22,6 +23,7 @@ _SIMULATIONS_PER_STEP = 256
 _CANCELLATION = 1e-12
 
 
+@stored("measure")
 @dataclass(frozen=True)
 class Measure:
     """A figure from a simulation study.
@@ -72,6 +74,7 @@ class Measures(Printed):
     n: int
 
 
+@stored("error_sums")
 @dataclass
 class ErrorSums:
     """Running sums for an array of cells, added one simulation at a time, in order."""

@@ -12,6 +12,7 @@ import scipy.stats
 
 from fastresample._core._checks import check_choice, check_confidence_level, listing
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Printed, Table, number, percent
 from fastresample._core._types import Floats, Floats2
 from fastresample.stats._holm import holm
@@ -87,6 +88,7 @@ class FriedmanTest(Printed):
         return Table("Rank test", ["model", "mean rank"], rows, 1, self._notes())
 
 
+@stored("wilcoxon_test")
 class WilcoxonTest(NamedTuple):
     """Wilcoxon's signed-rank test of model `a` against model `b`.
 

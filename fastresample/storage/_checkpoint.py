@@ -10,15 +10,15 @@ from typing import Any
 from fastresample._core._checks import listing
 from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
-from fastresample.scheduling._journal import Refusal, Shelf
 from fastresample.storage._fingerprint import digest
+from fastresample.storage._journal_store import JournalStore, Refusal
 from fastresample.storage._store import PathLike, Record, Store
 
 _SECONDS_BETWEEN_COMMITS = 2.0
 _LIBRARIES = ("numpy", "scipy", "scikit-learn")
 
 
-class Checkpoint(Shelf):
+class Checkpoint(JournalStore):
     def __init__(self, path: PathLike) -> None:
         self.store = Store(path, is_writable=True)
         self._committed_at = time.monotonic()

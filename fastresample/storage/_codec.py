@@ -1,9 +1,8 @@
 """Records of plain data as JSON and raw arrays. Reading one runs no code from the file."""
 
-import importlib
 import math
 from collections.abc import Callable
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,21 +12,11 @@ from fastresample.errors import ResamplingWarning
 from fastresample.metrics._lookup import get, is_built_in
 from fastresample.metrics._metric import Metric
 from fastresample.stats._record import NoValidMethod
+from fastresample.storage import _version1
+from fastresample.storage._format import FIELDS, build, fields_of, record_of
 from fastresample.storage._store import Record
-from fastresample.storage._stored_types import ALWAYS_STORED, STORED_TYPES
 
-_TAG_OF = {f"fastresample.{place}": tag for tag, place in STORED_TYPES.items()}
-_TRAITS = (
-    "name",
-    "needs",
-    "better",
-    "bounds",
-    "is_row_mean",
-    "is_proper",
-    "is_binary",
-    "needs_pos_label",
-    "_scale",
-)
+_TRAITS = "name needs better bounds is_row_mean is_proper is_binary needs_pos_label _scale"
 
 
 def encode(value: Any) -> Record:
@@ -35,11 +24,13 @@ def encode(value: Any) -> Record:
     return Record(encoder.encode(value), b"".join(encoder.buffers))
 
 
-def decode(record: Record, damaged: Callable[[str], Exception]) -> Any:
+def decode(record: Record, damaged: Callable[[str], Exception], is_piece: bool = False) -> Any:
     """A user's metric comes back as its traits alone."""
     decoder = _Decoder(record.arrays)
     try:
         value = decoder.decode(record.document)
+        if is_piece:
+            value = *value[:3], _version1.migrated_piece(value[3]), *value[4:]
     except (ValueError, TypeError, LookupError, AttributeError, ArithmeticError) as error:
         raise damaged(f"a record is malformed: {error}") from error
     if decoder.n_read != len(record.arrays):
@@ -69,25 +60,16 @@ class _Encoder:
         if isinstance(value, np.ndarray):
             return self._array(value)
         if isinstance(value, Metric):
-            traits = {name: self.encode(getattr(value, name)) for name in _TRAITS}
+            traits = {name: self.encode(getattr(value, name)) for name in _TRAITS.split()}
             return ["metric", traits, is_built_in(value)]
-        if isinstance(value, BaseException):
-            return None  # Whatever holds one also holds its text.
         if isinstance(value, type) and issubclass(value, Warning):
             return ["warning", f"{value.__module__}.{value.__qualname__}"]
-        tag = _TAG_OF.get(f"{kind.__module__}.{kind.__name__}")
-        if tag is None:
-            raise TypeError(f"A {kind.__name__} cannot be stored.")
-        if tag == "Tally" and any(value.models):
+        record = record_of(kind)
+        if record == "tally" and value.models:
             warn(
                 "The fitted models are not saved; store those with joblib.dump.", ResamplingWarning
             )
-            value = replace(value, models=[[] for _ in value.models])
-        if is_dataclass(value):
-            names = [item.name for item in fields(value) if item.metadata.get("is_stored", True)]
-        else:
-            names = value._fields
-        return [tag, {name: self.encode(getattr(value, name)) for name in names}]
+        return [record, {name: self.encode(own) for name, own in fields_of(record, value).items()}]
 
     def _array(self, array: Any) -> Any:
         if array.dtype.hasobject:  # Labels such as dates; their text still tells them apart.
@@ -120,17 +102,16 @@ class _Decoder:
         if tag == "warning":
             return _warning_named(content[0], Warning) or UserWarning
         members = {name: self.decode(item) for name, item in content[0].items()}
-        if missing := set(ALWAYS_STORED.get(tag, "").split()) - members.keys():
-            raise ValueError(f"{tag} lacks {min(missing)}")
-        if tag == "metric":
-            if content[1]:
-                return replace(get(members["name"]), **members)
-            kernel = "_row_kernel" if members["is_row_mean"] else "_kernel"
-            members[kernel] = _not_stored
-            return Metric(**members, _is_compiled=False)
-        module, name = STORED_TYPES[tag].rsplit(".", 1)
-        kind = getattr(importlib.import_module(f"fastresample.{module}"), name)
-        return kind(**members)
+        if tag[:1].isupper():
+            return _version1.migrated(tag, members)
+        if differing := members.keys() ^ (_TRAITS.split() if tag == "metric" else FIELDS[tag]):
+            raise ValueError(f"{tag} differs in its field {min(differing)}")
+        if tag != "metric":
+            return build(tag, **members)
+        if content[1]:
+            return replace(get(members["name"]), **members)
+        members["_row_kernel" if members["is_row_mean"] else "_kernel"] = _not_stored
+        return Metric(**members, _is_compiled=False)
 
 
 def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:

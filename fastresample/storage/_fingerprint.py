@@ -34,6 +34,44 @@ _OF_THE_PROCESS = (
     sys.modules,
 )
 
+_METRIC = (
+    "name needs better bounds is_row_mean is_proper is_binary needs_pos_label _kernel _row_kernel "
+    "_from_mean _reads _is_compiled _takes_weights _curve _sign _scale _origin _doc"
+)
+_SEARCH = (
+    "estimator cv scoring pos_label pooled engine on_error random_state n_jobs progress checkpoint "
+    "fit_timeout"
+)
+_OURS = {
+    "KFold": "n_splits n_repeats stratify shuffle random_state",
+    "Holdout": "test_size n_repeats stratify random_state",
+    "Bootstrap": "n_repeats stratify random_state",
+    "RollingOrigin": "n_splits test_size max_train_size gap",
+    "GridSearch": f"{_SEARCH} param_grid rule",
+    "StepwiseSearch": f"{_SEARCH} direction criterion n_features_to_select",
+    "Linear": "n_features noise",
+    "Friedman1": "n_features noise",
+    "Logistic": "n_features signal",
+    "TwoGaussians": "n_features separation",
+    "Empirical": "_X _y",
+    "Metric": _METRIC,
+    "_StoredScorer": _METRIC,
+    "ModelScorer": f"{_METRIC} _scorer",
+}
+"""What identifies each of our objects that a call may hold, wherever its class lives. These lists
+never change. An attribute that is added later counts unless it is None, so that should be its
+default."""
+_DERIVED = {"_labelled"}
+
+
+def identity_of(value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that count, in a fixed order."""
+    kind = type(value)
+    if kind.__module__.startswith("fastresample.") and kind.__name__ in _OURS:
+        later = {key: own for key, own in state.items() if own is not None and key not in _DERIVED}
+        state = later | {key: getattr(value, key) for key in _OURS[kind.__name__].split()}
+    return {key: state[key] for key in sorted(state, key=str) if key != VERSION_IN_STATE}
+
 
 def digest(value: Any, reads_process: bool = False) -> str:
     """Older checkpoints hold digests that read the state of the whole process too."""
@@ -166,5 +204,5 @@ class _Hasher:
             return
         maker, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         if isinstance(state, dict):
-            state = {key: state[key] for key in sorted(state, key=str) if key != VERSION_IN_STATE}
+            state = identity_of(value, state)
         self._each("object", [maker, arguments, state, list(items or ()), list(pairs or ())])

@@ -12,7 +12,7 @@ from fastresample.storage._store import PathLike, Store
 
 
 class Savable:
-    """A result that consists of the types in ``STORED_TYPES``."""
+    """A result that consists of the records in `_format`."""
 
     def save(self, path: PathLike) -> None:
         """Write the result to one file, which `load` reads in this and every later release.

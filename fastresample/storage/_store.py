@@ -16,7 +16,7 @@ from urllib.parse import quote
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"fres")
 _CHUNK_BYTES = 1 << 26  # SQLite refuses values of a gigabyte.
 _SCHEMA = """
@@ -113,9 +113,10 @@ class Store:
                 execute("BEGIN")
             if self.is_blank:
                 execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-                execute(f"PRAGMA user_version = {FORMAT_VERSION}")
                 execute(_SCHEMA)
                 self.is_blank = False
+            # An older checkpoint keeps its records, but older releases cannot read the new ones.
+            execute(f"PRAGMA user_version = {FORMAT_VERSION}")
             # With a list, no Python code runs between the rows, so Ctrl-C cannot come between them.
             self._connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?, ?)", rows)
 

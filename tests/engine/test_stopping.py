@@ -8,7 +8,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import fastresample as fr
-from fastresample.engine import _pipeline
+from fastresample.engine import _resampling
 from fastresample.scheduling import _pacing
 
 X, Y = make_regression(40, 3, noise=20, random_state=0)
@@ -47,12 +47,12 @@ def test_the_tolerance_stops_at_the_first_precise_repeat(splitter, pooled, monke
     check(checkpoint=tmp_path / "run")
     monkeypatch.setattr(_pacing.Pacer, "is_nearly_done", lambda self: False)
     check(n_jobs=2)
-    monkeypatch.setattr(_pipeline, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_resampling, "BLOCK_BYTES", 1)
     check()
 
 
 def test_a_tolerance_added_to_a_pooled_checkpoint_stops_in_time(monkeypatch, tmp_path):
-    monkeypatch.setattr(_pipeline, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_resampling, "BLOCK_BYTES", 1)
     monkeypatch.setattr(_pacing, "PIECE_SECONDS", 1e3)
     cv, options = fr.KFold(2, n_repeats=40), {"pooled": True, "checkpoint": tmp_path / "run"}
     run(cv, **options)

@@ -8,7 +8,7 @@ from sklearn.linear_model import LinearRegression, Ridge, RidgeClassifier
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
 import fastresample as fr
-from fastresample.inference import _resampled as _inference
+from fastresample.inference import _methods
 
 RNG = np.random.default_rng(2)
 X = RNG.normal(size=(60, 3))
@@ -99,7 +99,7 @@ def test_a_single_holdout_is_a_set_of_fixed_predictions(groups):
         {"a": a.y_pred, "b": b.y_pred},
         scoring="r2",
         groups=None if groups is None else groups[a.row],
-        random_state=result._run._sample.seed,
+        random_state=result._inference._sample.seed,
     )
     assert result.interval(model="b") == fixed.interval(model="b")
     assert result.compare("a", "b") == fixed.compare("a", "b")
@@ -118,11 +118,11 @@ def test_a_single_holdout_has_the_tests_of_classifiers():
 
 
 def test_printing_a_large_holdout_draws_no_resamples(monkeypatch):
-    monkeypatch.setattr(_inference, "_LARGE_HOLDOUT", 10)
+    monkeypatch.setattr(_methods, "_LARGE_HOLDOUT", 10)
     result = run(fr.Holdout(), ["rmse", "r2"])
     assert "Interval: wald" in str(result)
     assert "interval() runs it" in str(result)
-    assert not result._run._replicates
+    assert not result._inference._replicates
     assert result.interval("r2", model="a").method == "bca"
     assert "Interval: bca" in str(result)
 

@@ -16,7 +16,7 @@ from sklearn.linear_model import Ridge
 from sklearn.model_selection import RepeatedKFold
 
 import fastresample as fr
-from fastresample.engine import _pipeline
+from fastresample.engine import _resampling
 from fastresample.scheduling import _pacing, _progress, _scheduler
 from fastresample.scheduling._job import Job
 from tests.plain_models import Moody, Noise, Recorder
@@ -50,7 +50,7 @@ def test_blocks_and_threads_change_no_bit(cv, pooled, monkeypatch, eager_threads
     expected = run()
     assert run(n_jobs=2) == expected
     for size in (1, 5000):
-        monkeypatch.setattr(_pipeline, "BLOCK_BYTES", size)
+        monkeypatch.setattr(_resampling, "BLOCK_BYTES", size)
         assert run() == expected
 
 
@@ -102,18 +102,19 @@ def test_calls_from_several_threads_restore_the_warning_filters():
 
 
 class Counting(Job):
-    n_units, is_compiled, largest_piece = 3000, True, 5
-
     def __init__(self, interrupt_at=None):
         self.drawn, self.consumed, self.most_in_flight = 0, [], 0
         self.threads, self.interrupt_at = set(), interrupt_at
-        self.prepare = lambda: lambda piece: (piece, threading.get_ident())
+        super().__init__(
+            lambda: lambda piece: (piece, threading.get_ident()),
+            self._consume, 3000, is_compiled=True, largest_piece=5, piece=self._piece,
+        )  # fmt: skip
 
-    def piece(self, start, stop):
+    def _piece(self, start, stop):
         self.drawn = stop
         return range(start, stop)
 
-    def consume(self, result):
+    def _consume(self, result):
         self.most_in_flight = max(self.most_in_flight, self.drawn - len(self.consumed))
         self.consumed += result[0]
         self.threads.add(result[1])

@@ -1,9 +1,5 @@
-"""One small call of every procedure. tests/stored holds their files from each format version.
+"""One small call of every procedure. tests/stored holds their files from each format version."""
 
-``python -m tests.storage.stored_calls`` writes those of a new version. Old ones never change.
-"""
-
-import json
 import warnings
 from functools import partial
 from pathlib import Path
@@ -16,7 +12,6 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 
 import fastresample as fr
-from fastresample.storage._store import FORMAT_VERSION
 from tests.plain_models import Moody
 
 FOLDER = Path(__file__).parents[1] / "stored"
@@ -102,15 +97,3 @@ def all_results():
 def numbers_shown(result):
     """The figures in a result's table, which outlast changes to its wording."""
     return [cell for row in result._table().rows for cell in row if any(map(str.isdigit, cell))]
-
-
-if __name__ == "__main__":
-    folder = FOLDER / f"version{FORMAT_VERSION}"
-    folder.mkdir(parents=True)
-    results = all_results()
-    for name, result in results.items():
-        result.save(folder / f"{name}.result")
-    for name, call in CALLS.items():
-        call(random_state=0, checkpoint=folder / f"{name}.checkpoint")
-    shown = {name: numbers_shown(result) for name, result in results.items()}
-    (folder / "shown.json").write_text(json.dumps(shown, indent=0) + "\n")

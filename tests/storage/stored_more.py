@@ -1,11 +1,6 @@
 """More that users store: other designs, interrupted runs, and pickles."""
 
-import json
-import pickle
-import warnings
 from functools import partial
-from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
@@ -19,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 
 import fastresample as fr
 from tests.storage.stored_answers import answers, flattened
-from tests.storage.stored_calls import FOLDER, LABELS, MODELS, SOURCE, X, Y, all_results, fitted
+from tests.storage.stored_calls import LABELS, MODELS, SOURCE, X, Y, fitted
 
 SEEDED = {"random_state": 0}
 MIXED = {
@@ -144,69 +139,3 @@ def answers_of_settings(settings):
         "unfitted": lambda search: evaluate(search, cv=2).estimate(),
     }
     return {kind: flattened([use(each) for each in settings[kind]]) for kind, use in uses.items()}
-
-
-def interrupt(call, path):
-    """Leave about half of the run in a checkpoint, as Ctrl-C would, and give the whole result."""
-    from fastresample.storage._checkpoint import Checkpoint
-
-    put, n_left = Checkpoint.put, float("inf")
-
-    def counted(*arguments):
-        nonlocal n_left
-        if (n_left := n_left - 1) < 0:
-            raise KeyboardInterrupt
-        put(*arguments)
-
-    with patch("fastresample.scheduling._pacing._GROWTH", 2):
-        with patch.object(Checkpoint, "put", autospec=True, side_effect=put) as spy:
-            whole = call(checkpoint=path)
-        path.unlink()
-        n_left = max(1, (spy.call_count - 1) * 2 // 3)
-        with patch.object(Checkpoint, "put", counted):
-            try:
-                call(checkpoint=path)
-            except KeyboardInterrupt:
-                return whole
-    raise AssertionError(f"{path.name} was not interrupted")
-
-
-def write(folder: Path):
-    results, expected = all_results(), {}
-    for name, result in more_results().items():
-        result.save(folder / f"{name}.result")
-        results[name] = result
-    (folder / "interrupted").mkdir()
-    for engine in ENGINES:
-        for name, call in INTERRUPTED.items():
-            path = folder / "interrupted" / f"{name}.{engine}"
-            whole = interrupt(partial(call, engine=engine, **SEEDED), path)
-            expected[f"interrupted/{path.name}"] = answers(whole)
-            if engine == "auto":
-                whole.save(folder / f"whole_{name}.result")
-                results[f"whole_{name}"] = whole
-    for path in sorted(folder.glob("*.result")):
-        expected[path.name] = answers(fr.load(path))
-    for name, result in results.items():  # Asked first, so that they hold what they cache.
-        expected[f"results.pickle/{name}"] = answers(result)
-    del results["failures"], expected["results.pickle/failures"]  # Its metric is a lambda.
-    fitted_searches = searches()
-    for name, search in fitted_searches.items():
-        expected[f"searches.pickle/{name}"] = answers_of_search(search)
-    expected["settings.pickle"] = answers_of_settings(SETTINGS)
-    for name, content in {
-        "results": results,
-        "searches": fitted_searches,
-        "settings": SETTINGS,
-    }.items():
-        (folder / f"{name}.pickle").write_bytes(pickle.dumps(content))
-    lines = (
-        f"{json.dumps(key)}:{json.dumps(value, separators=(',', ':'))}"
-        for key, value in expected.items()
-    )
-    (folder / "answers.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
-
-
-if __name__ == "__main__":
-    warnings.simplefilter("ignore")
-    write(FOLDER / "version1")

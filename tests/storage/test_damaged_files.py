@@ -14,18 +14,20 @@ from functools import partial
 import pytest
 
 import fastresample as fr
+from fastresample.storage._store import FORMAT_VERSION
 from tests.storage.stored_calls import CALLS, FOLDER
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*started with other versions")
 
 REFUSED = "is damaged|not a fastresample file|format version"
 FILES = ["evaluate.result", "validation_curve.checkpoint"]
+each_version = pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
 
 
-def stored(name, tmp_path):
+def stored(name, tmp_path, version=1):
     """A copy of a stored file, and the call that reads it."""
     path = tmp_path / name
-    shutil.copy(FOLDER / "version1" / name, path)
+    shutil.copy(FOLDER / f"version{version}" / name, path)
     if path.suffix == ".result":
         return path, partial(fr.load, path)
     return path, partial(CALLS[path.stem], checkpoint=path)
@@ -76,8 +78,9 @@ def test_any_changed_byte(name, tmp_path):
     ("name", "stream"),
     [("evaluate.result", "result"), ("validation_curve.checkpoint", "pieces/call/0")],
 )
-def test_any_missing_field(name, stream, tmp_path):
-    path, read = stored(name, tmp_path)
+@each_version
+def test_any_missing_field(name, stream, version, tmp_path):
+    path, read = stored(name, tmp_path, version)
     query = "SELECT content FROM records WHERE stream = ? AND start = 0 AND part = 0"
     document = json.loads(execute(path, query, stream)[0][0])
     for members in {tuple(each): each for each in objects_in(document)}.values():

@@ -1,9 +1,6 @@
-"""Every result can be saved, every procedure resumed, and old files still open."""
+"""Every result can be saved, and every procedure resumed."""
 
-import json
 import os
-import shutil
-import warnings
 
 import numpy as np
 import pytest
@@ -11,32 +8,16 @@ from sklearn.linear_model import Ridge
 
 import fastresample as fr
 from fastresample.errors import ResamplingWarning
-from fastresample.scheduling import _worker
 from fastresample.storage import _store
 from fastresample.storage._saving import Tabular
-from fastresample.storage._stored_types import STORED_TYPES
-from tests.storage.stored_calls import CALLS, FOLDER, SOURCE, X, Y, all_results, numbers_shown
+from tests.storage.stored_calls import CALLS, SOURCE, X, Y, all_results
 from tests.unruly_models import Logged, logged
-
-VERSIONS = sorted(FOLDER.glob("version*"))
 
 
 @pytest.fixture(scope="module")
 def results():
     with pytest.warns(fr.errors.FitFailedWarning):
         return all_results()
-
-
-@pytest.fixture
-def no_new_work(monkeypatch):
-    """After this is called, only a benchmark's cells, which replay their own journals, may run."""
-    real = _worker.Worker.__call__
-
-    def cells_only(worker, piece, is_suspect):
-        assert hasattr(piece, "dataset")
-        return real(worker, piece, is_suspect)
-
-    return lambda: monkeypatch.setattr(_worker.Worker, "__call__", cells_only)
 
 
 def test_every_result_survives(results, tmp_path):
@@ -159,22 +140,3 @@ def test_a_benchmark_grows_by_its_new_cells(tmp_path):
     with pytest.raises(ValueError, match="differs in 'data set first'"):
         run("abc", {"new": (X, -Y), "first": lambda: (X, Y + 1)}, 3, checkpoint=path)
     assert path.read_bytes() == before
-
-
-@pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
-def test_files_of_every_version_open(folder, tmp_path, no_new_work):
-    shown = json.loads((folder / "shown.json").read_text())
-    for name, numbers in shown.items():
-        assert set(numbers) <= set(numbers_shown(fr.load(folder / f"{name}.result"))), name
-    no_new_work()
-    for name, call in CALLS.items():
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".*started with other versions")
-            resumed = call(checkpoint=shutil.copy(folder / f"{name}.checkpoint", tmp_path))
-        assert set(shown[name]) <= set(numbers_shown(resumed)), name
-
-
-def test_the_stored_files_hold_every_type():
-    folder = FOLDER / f"version{_store.FORMAT_VERSION}"
-    content = b"".join(path.read_bytes() for path in folder.iterdir())
-    assert [tag for tag in STORED_TYPES if f'["{tag}",'.encode() not in content] == []

@@ -13,8 +13,8 @@ from fastresample.errors import FitFailedWarning
 from fastresample.fitters._estimators import is_classifier
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
-from fastresample.procedures.benchmark._cells import FORMS, CellRunner, SuiteJob, unpacked
-from fastresample.procedures.benchmark._suite import Benchmark, SuiteTally
+from fastresample.procedures.benchmark._cells import FORMS, CellCollector, CellRunner, unpacked
+from fastresample.procedures.benchmark._suite import Benchmark, Suite
 from fastresample.procedures.evaluate._evaluate import check_keep
 from fastresample.procedures.studies._methods import checked_cv
 from fastresample.storage._store import PathLike
@@ -100,7 +100,7 @@ def benchmark(
             "on_error": on_error,
         }
         better = {name: metric.better for name, metric in metrics.items()}
-        tally = SuiteTally(list(named), list(estimators), better)
+        suite = Suite(list(named), list(estimators), better)
         prepare = partial(CellRunner, cv, is_classification, seed, options)
         if runner.checkpoint is not None:
             call = _identity.of_call({}, metrics, engine, on_error)
@@ -109,19 +109,19 @@ def benchmark(
                 lambda: call | kept | {"cv": _identity.of_splitter(cv), "pos_label": pos_label}
             )
         known = _match_cells(runner, estimators, named)
-        job = SuiteJob(estimators, named, prepare, on_error, keep, tally, runner.checkpoint, known)
-        runner.run(job, is_journaled=False)
-        if not tally.evaluations:
-            first = tally.failures[0]
+        cells = CellCollector(estimators, named, on_error, keep, suite, runner.checkpoint, known)
+        runner.run(cells.job(prepare), is_journaled=False)
+        if not suite.evaluations:
+            first = suite.failures[0]
             raise ValueError(
                 f"Every cell failed. The first, {first.model} on {first.dataset}, raised "
                 f"{first.error}: {first.message}\nUse on_error='raise' for its traceback."
             )
-        if failures := tally.failure_summary():
+        if failures := suite.failure_summary():
             warn(
                 f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning
             )
-        return Benchmark(tally, next(iter(metrics)), seed)
+        return Benchmark(suite, next(iter(metrics)), seed)
 
 
 def _named_datasets(datasets: Any) -> dict[str, Any]:

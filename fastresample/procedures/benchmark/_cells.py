@@ -18,19 +18,20 @@ from fastresample._core._features import as_matrix, sliceable
 from fastresample._core._task import make_task
 from fastresample._core._types import Ints
 from fastresample._core._warnings import WarningLog, collect_warnings, warn
+from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import Runner
 from fastresample.errors import FitFailedWarning
-from fastresample.procedures.benchmark._merging import merged, widened
-from fastresample.procedures.benchmark._suite import CellFailure, SuiteTally
+from fastresample.procedures._merging import merged, widened
+from fastresample.procedures.benchmark._suite import CellFailure, Suite
 from fastresample.procedures.benchmark._unsuited import unsuited_metrics
 from fastresample.procedures.evaluate._evaluate import run_evaluation
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.scheduling._job import Job
-from fastresample.scheduling._journal import Excerpt, Refusal, Shelf
 from fastresample.scheduling._pools import holding
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import _KNOWN, make_plan
+from fastresample.storage._journal_store import JournalStore, MemoryStore, Refusal
 from fastresample.storage._store import Record
 
 _COUNT = re.compile(r" \[\d+ times?\]$")
@@ -54,7 +55,7 @@ class _Cell:
     data: Any
     model: str
     estimator: Any
-    journal: Excerpt | None = None
+    journal: MemoryStore | None = None
 
     def __len__(self) -> int:
         return 1
@@ -86,42 +87,48 @@ class _Done:
     engine: Record | None = None
 
 
-class SuiteJob(Job):
-    unit, largest_piece = "cell", 1
-    is_compiled = False  # Engines are not known until the data is loaded.
+class CellCollector:
+    """Hands out the cells, and joins what comes back into a `Suite`."""
 
     def __init__(
         self,
         estimators: Mapping[str, Any],
         datasets: Mapping[str, Any],
-        runner: Callable[[], Any],
         on_error: str,
         keep: str,
-        tally: SuiteTally,
-        checkpoint: Shelf | None,
+        suite: Suite,
+        checkpoint: JournalStore | None,
         journaled: set[str],
     ) -> None:
         pairs = [(*data, *model) for data in datasets.items() for model in estimators.items()]
         self._cells = [_Cell(number, *pair) for number, pair in enumerate(pairs)]
         self._checkpoint, self._journaled = checkpoint, journaled
-        self.prepare, self.n_units = runner, len(self._cells)
-        self._keep, self._tally, self._raises = keep, tally, on_error == "raise"
+        self._keep, self._suite, self._raises = keep, suite, on_error == "raise"
         self._row: list[tuple[Evaluation, bytes]] = []
 
-    def piece(self, start: int, stop: int) -> _Cell:
+    def job(self, prepare: Callable[[], "CellRunner"]) -> Job:
+        # It does not count as compiled, since engines are not known until the data is loaded.
+        return Job(
+            prepare, self._consume, len(self._cells), False, "cell",
+            largest_piece=1, piece=self._piece, lost=self._lost,
+        )  # fmt: skip
+
+    def _piece(self, start: int, stop: int) -> _Cell:
         cell = self._cells[start]
         if self._checkpoint is None or cell.dataset not in self._journaled:
             return cell
         records = list(self._checkpoint.records(_stream_of(cell)))
-        return replace(cell, journal=Excerpt(records, self._checkpoint.engine_of(_name_of(cell))))
+        return replace(
+            cell, journal=MemoryStore(records, self._checkpoint.engine_of(_name_of(cell)))
+        )
 
-    def lost(self, piece: _Cell, error: Exception) -> _Done:
+    def _lost(self, piece: _Cell, error: Exception) -> _Done:
         if self._raises:
             raise error
         failure = CellFailure._of(piece.dataset, piece.model, error)
         return _Done(piece.dataset, piece.model, failure, b"", WarningLog(), [])
 
-    def consume(self, done: _Done) -> None:
+    def _consume(self, done: _Done) -> None:
         if self._checkpoint is not None:
             if done.engine and done.records:
                 self._checkpoint.record_engine(_name_of(done), done.engine)
@@ -133,15 +140,17 @@ class SuiteJob(Job):
             if category is not FitFailedWarning:
                 warn(f"{done.model} on {done.dataset}: {_COUNT.sub('', text)}", category)
         if isinstance(done.outcome, CellFailure):
-            self._tally.failures.append(done.outcome)
+            self._suite.failures.append(done.outcome)
         else:
             self._row.append((done.outcome, done.digest))
-            self._tally.failures += done.unsuited
-        if done.model == self._tally.models[-1] and self._row:
+            self._suite.failures += done.unsuited
+        if done.model == self._suite.models[-1] and self._row:
             self._close_row(done.dataset)
 
     def _close_row(self, dataset: str) -> None:
         (runs, digests), self._row = zip(*self._row, strict=True), []
+        tallies = [run._tally for run in runs]
+        names = [tally.names[0] for tally in tallies]
         if len(set(digests)) > 1:
             error = ValueError(
                 f"Workers got different data or splits for {dataset!r}, so its scores cannot be "
@@ -149,16 +158,16 @@ class SuiteJob(Job):
             )
             if self._raises:
                 raise error
-            names = [run._tally.names[0] for run in runs]
-            self._tally.failures = [
+            self._suite.failures = [
                 each
-                for each in self._tally.failures
+                for each in self._suite.failures
                 if each.dataset != dataset or each.model not in names
             ] + [CellFailure._of(dataset, name, error) for name in names]
             return
-        self._tally.evaluations[dataset] = replace(
+        blank = Tally.empty(names, tallies[0].scoring, self._keep, tallies[0].scored_on)
+        self._suite.evaluations[dataset] = replace(
             runs[0],
-            _tally=merged([run._tally for run in runs], self._keep),
+            _tally=merged(tallies, blank),
             _engines=[run._engines[0] for run in runs],
         )
 

@@ -10,9 +10,11 @@ import numpy as np
 
 from fastresample._core._checks import listing
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._types import Array, Floats2
-from fastresample.procedures.evaluate._evaluation import Evaluation, position_of
+from fastresample.procedures._reporting import position_of
+from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.evaluate._report import summary_columns
 from fastresample.stats import _ranks
 from fastresample.stats._ranks import FriedmanTest, Named, WilcoxonTest
@@ -21,6 +23,7 @@ from fastresample.storage._saving import Tabular
 _MOST_MODELS_ACROSS = 6
 
 
+@stored("cell_failure")
 @dataclass(frozen=True)
 class CellFailure:
     """A model that gave no result on a data set, or none for one metric, with the exception."""
@@ -35,8 +38,9 @@ class CellFailure:
         return cls(dataset, model, type(exception).__name__, str(exception))
 
 
+@stored("suite")
 @dataclass
-class SuiteTally:
+class Suite:
     datasets: list[str]
     models: list[str]
     better: dict[str, Literal["higher", "lower"] | None]
@@ -63,6 +67,7 @@ class SuiteTally:
         return "\n".join(sentences) or None
 
 
+@stored("score_table")
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreTable(Tabular):
     """One metric's estimates. ``table[dataset, model]`` gives one of them.
@@ -117,11 +122,13 @@ class ScoreTable(Tabular):
         return Table(self.metric, ["data set", "model", "estimate"], long, 2)
 
 
+@stored("rank_test")
 @dataclass(frozen=True, repr=False)
 class RankTest(FriedmanTest, Tabular):
     """A `FriedmanTest` that can be saved."""
 
 
+@stored("pairwise_tests")
 @dataclass(frozen=True, eq=False, repr=False)
 class PairwiseTests(Tabular, Mapping[tuple[str, str], WilcoxonTest]):
     """A `WilcoxonTest` by pair of models; ``tests[a, b]`` takes them in either order."""
@@ -166,6 +173,7 @@ class PairwiseTests(Tabular, Mapping[tuple[str, str], WilcoxonTest]):
         return Table(f"Wilcoxon signed-rank tests of {self._metric}", header, rows, 2, notes)
 
 
+@stored("benchmark")
 @dataclass(frozen=True, eq=False, repr=False)
 class Benchmark(Tabular):
     """Scores, ranks and tests from one run of `benchmark`. Print it for a table.
@@ -180,41 +188,41 @@ class Benchmark(Tabular):
         The seed that replays this run. `evaluate` with it replays one data set.
     """
 
-    _tally: SuiteTally
+    _suite: Suite
     metric: str
     random_state: int
 
     def __getitem__(self, dataset: str) -> Evaluation:
         name = str(dataset)
-        if name not in self._tally.datasets:
-            known = listing(self._tally.datasets, 20)
+        if name not in self._suite.datasets:
+            known = listing(self._suite.datasets, 20)
             raise KeyError(f"{dataset!r} is not a data set of this result; use one of {known}.")
-        if name not in self._tally.evaluations:
+        if name not in self._suite.evaluations:
             first = next(failure for failure in self.failures if failure.dataset == name)
             raise ValueError(f"Every model failed on {name!r}. {first.error}: {first.message}")
-        return self._tally.evaluations[name]
+        return self._suite.evaluations[name]
 
     def __iter__(self) -> Iterator[str]:
         """The data sets that have an evaluation."""
-        return iter(self._tally.evaluations)
+        return iter(self._suite.evaluations)
 
     def by(self, metric: str) -> Benchmark:
         """The same results, tabled, ranked and tested by another of their metrics."""
         name = getattr(metric, "name", metric)
-        position = position_of("metric", name, self._tally.better)
-        return replace(self, metric=list(self._tally.better)[position])
+        position = position_of("metric", name, self._suite.better)
+        return replace(self, metric=list(self._suite.better)[position])
 
     @property
     def failures(self) -> tuple[CellFailure, ...]:
         """The cells that lack a result, or a metric. Failed splits are in each `Evaluation`."""
-        return tuple(self._tally.failures)
+        return tuple(self._suite.failures)
 
     @property
     def table(self) -> ScoreTable:
         """The estimates by data set and model."""
-        datasets, models = tuple(self._tally.datasets), tuple(self._tally.models)
+        datasets, models = tuple(self._suite.datasets), tuple(self._suite.models)
         values = np.full((len(datasets), len(models)), np.nan)
-        for name, evaluation in self._tally.evaluations.items():
+        for name, evaluation in self._suite.evaluations.items():
             for model in evaluation._tally.names:
                 estimate = evaluation.estimate(self.metric, model=model)
                 values[datasets.index(name), models.index(model)] = estimate
@@ -247,14 +255,14 @@ class Benchmark(Tabular):
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame of each data set's ``summary()``, with all metrics."""
         columns: dict[str, list[Any]] = {}
-        for name, each in self._tally.evaluations.items():
-            own = summary_columns(each._run, each.engines)
+        for name, each in self._suite.evaluations.items():
+            own = summary_columns(each._inference, each.engines)
             for heading, values in {"dataset": [name] * len(own["model"]), **own}.items():
                 columns.setdefault(heading, []).extend(values)
         return make_frame(columns, backend)
 
     def _ranked(self) -> tuple[Named, Literal["higher", "lower"]]:
-        table, better = self.table, self._tally.better[self.metric]
+        table, better = self.table, self._suite.better[self.metric]
         if better is None:
             raise ValueError(
                 f"Neither a higher nor a lower {self.metric} is better, so it gives no ranks; "
@@ -265,16 +273,16 @@ class Benchmark(Tabular):
         return Named(table.values[:, has_score], table.datasets, models), better
 
     def _table(self) -> Table:
-        ranks, tally = {}, self._tally
+        ranks, suite = {}, self._suite
         try:
             ranks = self.ranks
             notes = self.friedman._notes()
         except ValueError as reason:
             notes = [f"No rank test: {reason}"]
-        if others := [name for name in tally.better if name != self.metric]:
+        if others := [name for name in suite.better if name != self.metric]:
             notes.append(f"by(metric) gives the same for {listing(others)}.")
-        notes += (tally.failure_summary() or "").splitlines()
-        direction = f" ({tally.better[self.metric]} is better)" if tally.better[self.metric] else ""
-        design = next(iter(tally.evaluations.values()))._design.description
+        notes += (suite.failure_summary() or "").splitlines()
+        direction = f" ({suite.better[self.metric]} is better)" if suite.better[self.metric] else ""
+        design = next(iter(suite.evaluations.values()))._design.description
         title = f"{self.metric}{direction}: {design}, random_state={self.random_state}"
         return replace(self.table._table(ranks), title=title, notes=notes)

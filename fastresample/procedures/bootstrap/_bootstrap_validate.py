@@ -4,18 +4,19 @@ from collections.abc import Mapping
 from typing import Any
 
 from fastresample._core._rng import RandomState
-from fastresample._core._task import Task, make_task
-from fastresample.engine._blockwise import BlockwiseJob, run_here
+from fastresample._core._task import Task
+from fastresample.engine._resampling import resampling_job, run_here
 from fastresample.engine._runner import start_run
 from fastresample.engine._scorer import Scoring
-from fastresample.fitters._protocol import Fitter
-from fastresample.metrics._lookup import resolve_scoring
+from fastresample.fitters._model import Model
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._recipients import settle_recipients
-from fastresample.procedures._run_models import model_for
-from fastresample.procedures.bootstrap._bootstrapping import BootstrapTally, BootstrapWork
+from fastresample.procedures import _identity
+from fastresample.procedures._call import Call
+from fastresample.procedures.bootstrap._bootstrapping import (
+    BootstrapWork,
+    estimates,
+)
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
@@ -89,46 +90,28 @@ def bootstrap_validate(
     with start_run(
         "bootstrap_validate", random_state, n_jobs, progress, checkpoint, fit_timeout
     ) as runner:
-        _setup.check_run_options(engine, on_error)
-        seed = runner.seed
-        estimators = _setup.named_estimators(estimator)
-        is_classification = _setup.is_classification(estimators, y, scoring)
-        metrics = resolve_scoring(scoring, is_classification)
-        task = make_task(
-            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
+        call = Call(runner, estimator, engine, on_error)
+        task = call.make_task(
+            X, y, scoring, cv, groups=groups, sample_weight=sample_weight,
             score_weight=score_weight, params=params, pos_label=pos_label,
         )  # fmt: skip
-        task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
-        plan = make_bootstrap_plan(cv, task, seed)
-        for metric in metrics.values():
+        plan = make_bootstrap_plan(cv, task, call.seed)
+        for metric in call.metrics.values():
             metric._check(task.truth)
-        models = [
-            model_for(
-                runner, name, [each], task, metrics,
-                seed=seed, engine=engine, n_splits=runner.planned(plan.design.n_splits),
-                plan=plan, on_error=on_error,
-            )
-            for name, each in estimators.items()
-        ]  # fmt: skip
-
-        work = BootstrapWork(_scoring(metrics, task, on_error == "raise"), task.n_rows)
-        tally = BootstrapTally.empty(list(estimators), work.scoring, task.n_rows)
-        runner.match(
-            lambda: (
-                _identity.of_call(estimators, metrics, engine, on_error)
-                | _identity.of_data(task, cv)
-            )
-        )
-        runner.run(BlockwiseJob(task, plan, models, work, tally.add))
-        tally.log.finish()
-        result = BootstrapValidation(tally, [model.engine for model in models], seed)
+        call.match(lambda: _identity.of_data(task, cv))
+        models = call.models(task, plan.design.n_splits, plan=plan)
+        work = BootstrapWork(_scoring(call.metrics, task, call.raises))
+        tally = work.empty_tally(list(call.estimators))
+        runner.run(resampling_job(task, plan, models, tally, work))
+        tally.finish()
+        result = BootstrapValidation(tally, [model.engine for model in models], call.seed)
         result._warn()
         return result
 
 
 def bootstrap_estimates(
     task: Task,
-    fitter: Fitter,
+    model: Model,
     metrics: Mapping[str, Metric],
     seed: int,
     *,
@@ -140,11 +123,10 @@ def bootstrap_estimates(
     Failed fits are left out, unless `bootstrap_validate` would raise their cause. Without
     optimism, that estimate is NaN, and only out-of-bag rows are predicted.
     """
-    work = BootstrapWork(_scoring(metrics, task, False), task.n_rows, with_optimism)
-    tally = BootstrapTally.empty(["the model"], work.scoring, task.n_rows)
-    run_here(task, cv._bind(Layout.of(task), seed), [fitter], work, tally.add)
-    tally.log.finish()
-    return {name: tally.estimates(cell) for cell, name in enumerate(metrics)}
+    work = BootstrapWork(_scoring(metrics, task, False), with_optimism)
+    tally = work.empty_tally(["the model"])
+    run_here(task, cv._bind(Layout.of(task), seed), [model], tally, work)
+    return {name: estimates(tally, cell) for cell, name in enumerate(metrics)}
 
 
 def _scoring(metrics: Mapping[str, Metric], task: Task, raise_errors: bool) -> Scoring:

@@ -9,21 +9,26 @@ from typing import Any
 
 from fastresample._core._checks import check_choice, listing
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._warnings import warn
 from fastresample.engine._failure_log import Failure
+from fastresample.engine._reducing import Tally
 from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
 from fastresample.metrics._metric import Metric
-from fastresample.procedures._choices import choice_notes, choices_by_split
+from fastresample.procedures._reporting import (
+    choice_notes,
+    choices_by_split,
+    engine_notes,
+    engines_after,
+    position_of,
+)
 from fastresample.procedures.bootstrap._bootstrapping import (
     METHODS,
-    BootstrapTally,
-    Series,
+    estimates,
     why_no_point632_plus,
 )
-from fastresample.procedures.evaluate._evaluation import position_of
-from fastresample.procedures.evaluate._report import engine_notes, engines_after
 from fastresample.storage._saving import Tabular
 
 _NEARLY_INTERPOLATING = 0.2
@@ -32,6 +37,7 @@ _ROUNDING = 1e-9
 """A held-out loss below this share of the no-information loss is no loss."""
 
 
+@stored("bootstrap_validation")
 @dataclass(frozen=True, eq=False, repr=False)
 class BootstrapValidation(Tabular):
     """The estimates from one run of `bootstrap_validate`. Print it for a table.
@@ -39,7 +45,7 @@ class BootstrapValidation(Tabular):
     ``metric`` and the keyword ``model`` may be left out when there is only one.
     """
 
-    _tally: BootstrapTally
+    _tally: Tally
     _engines: Sequence[Engine]
     _seed: int
 
@@ -51,18 +57,17 @@ class BootstrapValidation(Tabular):
     @property
     def n_splits(self) -> int:
         """The number of bootstrap samples."""
-        return self._tally.log.n_splits
+        return self._tally.n_splits
 
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        log = self._tally.log
-        return engines_after(self._names, self._engines, log.n_fallbacks, log.reasons)
+        return engines_after(self._names, self._engines, self._tally)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
         """The first 1,000 fits and metrics that raised. Split -1 is the fit on all rows."""
-        return self._tally.log.failures.in_order()
+        return self._tally.failures.in_order()
 
     def estimate(
         self, metric: str | None = None, *, model: str | None = None, method: str = ".632+"
@@ -82,27 +87,26 @@ class BootstrapValidation(Tabular):
                 f"method='.632+' is not defined for {name}, since {reason}; "
                 "use method='optimism' or method='.632'."
             )
-        return self._tally.estimates(cell)[method]
+        return estimates(self._tally, cell)[method]
 
     def n_undefined(self, metric: str | None = None, *, model: str | None = None) -> int:
         """How many out-of-bag scores are NaN although nothing failed."""
-        return self._n_undefined(self._tally.out_of_bag, self._cell(model, metric))
+        return self._n_undefined("oob", self._cell(model, metric))
 
     def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
         """What a search chose in each sample, or None where it failed."""
-        log = self._tally.log
-        return choices_by_split(log, position_of("model", model, log.names))
+        return choices_by_split(self._tally, position_of("model", model, self._names))
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric, and a column per method."""
-        out_of_bag, engines = self._tally.out_of_bag, self.engines
+        engines = self.engines
         rows = [
             {
                 "model": model,
                 "metric": metric,
-                **self._tally.estimates(cell),
-                "n_undefined": self._n_undefined(out_of_bag, cell),
-                "n_failed": int(out_of_bag.n_errors[cell]),
+                **estimates(self._tally, cell),
+                "n_undefined": self._n_undefined("oob", cell),
+                "n_failed": int(self._tally.sides["oob"].n_errors.flat[cell]),
                 "engine": engines[model].kind,
             }
             for cell, model, metric, _ in self._cells()
@@ -113,13 +117,13 @@ class BootstrapValidation(Tabular):
         rows, notes = [], []
         is_alone = len(self._names) == 1
         for cell, model, metric, traits in self._cells():
-            estimates = self._tally.estimates(cell)
+            found = estimates(self._tally, cell)
             label = metric if is_alone else f"{model}: {metric}"
-            rows.append([label, *(number(estimates[method]) for method in METHODS)])
+            rows.append([label, *(number(found[method]) for method in METHODS)])
             if reason := self._why_no_plus(cell, traits):
                 notes.append(f"No .632+ for {metric}: {reason}.")
         notes = [*dict.fromkeys(notes), "optimism: the apparent score less its estimated optimism."]
-        notes += choice_notes(self._tally.log)
+        notes += choice_notes(self._tally)
         notes += [text for text, _ in self._cautions()] + engine_notes(self.engines)
         title = f"Bootstrap validation: {self.n_splits:,} samples, random_state={self._seed}"
         header = ["metric" if is_alone else "model: metric", *METHODS]
@@ -131,16 +135,16 @@ class BootstrapValidation(Tabular):
 
     def _cautions(self) -> Iterator[tuple[str, type[Warning]]]:
         tally = self._tally
-        if failures := tally.log.failures.summary():
+        if failures := tally.failures.summary():
             yield (
                 f"{failures}\nSee the result's failures, or use on_error='raise'.",
                 FitFailedWarning,
             )
         gaps = [
             f"{metric} of {model} on {count:,} of {self.n_splits:,} {sets}"
-            for series, sets in ((tally.out_of_bag, "out-of-bag sets"), (tally.optimism, "samples"))
+            for on, sets in (("oob", "out-of-bag sets"), ("optimism", "samples"))
             for cell, model, metric, _ in self._cells()
-            if (count := self._n_undefined(series, cell))
+            if (count := self._n_undefined(on, cell))
         ]
         if gaps:
             text = (
@@ -159,7 +163,7 @@ class BootstrapValidation(Tabular):
 
     @property
     def _names(self) -> list[str]:
-        return self._tally.log.failures.names
+        return self._tally.names
 
     def _cell(self, model: str | None, metric: Any) -> int:
         metrics = self._tally.scoring.metrics
@@ -173,23 +177,23 @@ class BootstrapValidation(Tabular):
 
     def _why_no_plus(self, cell: int, metric: Metric) -> str | None:
         """A loaded result no longer knows that a metric was a scorer, only that it gave no rate."""
-        found = self._tally.estimates(cell)
+        found = estimates(self._tally, cell)
         lacks_rate = math.isnan(found["no_information"]) and not math.isnan(found["apparent"])
         reason = why_no_point632_plus(metric)
         if reason is None and lacks_rate and not metric._is_compiled:
             return "it gives no no-information rate"
         return reason
 
-    def _n_undefined(self, series: Series, cell: int) -> int:
-        return self.n_splits - int(series.moments.count[cell]) - int(series.n_errors[cell])
+    def _n_undefined(self, on: str, cell: int) -> int:
+        return self._tally.sides[on].n_undefined(*divmod(cell, len(self._tally.scoring.metrics)))
 
 
-def _interpolates(tally: BootstrapTally, cell: int, metric: Metric) -> bool:
+def _interpolates(tally: Tally, cell: int, metric: Metric) -> bool:
     """Whether the apparent score is much nearer to perfect than the held-out one."""
     ideal = metric.bounds[metric.better == "higher"]
     if metric.better is None or math.isinf(ideal):
         return False
-    gaps = {method: abs(value - ideal) for method, value in tally.estimates(cell).items()}
+    gaps = {method: abs(value - ideal) for method, value in estimates(tally, cell).items()}
     is_rounding = gaps["loo_bootstrap"] <= _ROUNDING * gaps["no_information"]
     share = _NEARLY_INTERPOLATING
     if metric._from_mean is not None:  # So that RMSE gets the verdict of MSE.

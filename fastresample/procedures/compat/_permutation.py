@@ -16,8 +16,8 @@ from fastresample._core._types import Floats, Ints
 from fastresample._sklearn import WARNS_OF_CONSTANT_GROUPS, index_rows
 from fastresample.procedures.compat._real import HandBack, Trial, draw, fit_and_apply, splitter_of
 from fastresample.procedures.compat._scores import is_share_of_hits
-from fastresample.procedures.compat._shortcut import Call, MappedJob, Shortcut, find_shortcut
-from fastresample.procedures.compat._splits import Drawing, Resumed
+from fastresample.procedures.compat._shortcut import Call, Shortcut, find_shortcut, mapped_job
+from fastresample.procedures.compat._splits import DrawnSplits, Resumed
 from fastresample.procedures.compat._validation import obstacle_of_single
 from fastresample.scheduling._scheduler import run_job
 
@@ -28,7 +28,7 @@ _ROWS_PER_BATCH = 1 << 21
 
 class _Shuffle(NamedTuple):
     order: Ints
-    drawing: Drawing
+    splits: DrawnSplits
     seed: int
 
 
@@ -37,15 +37,15 @@ def permutation_test_score(call: Call, engine: str) -> Any:
     if shortcut is None:
         return sk.permutation_test_score(**call)
     splitter, n_rows = splitter_of(call), shortcut.task.n_rows
-    drawing = Drawing(draw(call, splitter, call["y"]), n_rows)
+    splits = DrawnSplits(draw(call, splitter, call["y"]), n_rows)
     try:
-        score = _observed_score(call, shortcut, drawing)
+        score = _observed_score(call, shortcut, splits)
     except HandBack:
         score = None
     if score is None:
-        return sk.permutation_test_score(**{**call, "cv": Resumed(drawing, splitter)})
+        return sk.permutation_test_score(**{**call, "cv": Resumed(splits, splitter)})
     scores: list[float] = []
-    for batch in _batches(call, shortcut, splitter, drawing):
+    for batch in _batches(call, shortcut, splitter, splits):
         scores += _shuffled_scores(call, shortcut, batch, score)
     shuffled = np.array(scores)
     return score, shuffled, (np.sum(shuffled >= score) + 1.0) / (shuffled.size + 1)
@@ -71,14 +71,14 @@ def _obstacle(call: Call) -> str | None:
     return obstacle_of_single(call["scoring"])
 
 
-def _observed_score(call: Call, shortcut: Shortcut, drawing: Drawing) -> Any:
+def _observed_score(call: Call, shortcut: Shortcut, splits: DrawnSplits) -> Any:
     """From real fits, which also test the fast path."""
-    if not shortcut.repays(drawing):
+    if not shortcut.repays(splits):
         raise HandBack
-    trial, work = Trial(), ((call["y"], pair) for pair in drawing)
+    trial, work = Trial(), ((call["y"], pair) for pair in splits)
     real = np.array(trial(_real_scores, call, work, 1))
-    done = None if trial.has_trouble else shortcut.run(drawing)
-    if done is None or 2 * done.is_sure.sum() < len(drawing):
+    done = None if trial.has_trouble else shortcut.run(splits)
+    if done is None or 2 * done.is_sure.sum() < len(splits):
         raise HandBack
     if not shortcut.agrees(done.values[done.is_sure, 0], real[done.is_sure]):
         raise HandBack
@@ -91,39 +91,39 @@ def _real_scores(call: Call, work: Any, n_jobs: int | None) -> list[Any]:
 
 
 def _batches(
-    call: Call, shortcut: Shortcut, splitter: Any, first: Drawing
+    call: Call, shortcut: Shortcut, splitter: Any, first: DrawnSplits
 ) -> Iterator[list[_Shuffle]]:
     """Shuffles and splits are drawn in turns, as they may share one generator."""
     state, n_rows = check_random_state(call["random_state"]), shortcut.task.n_rows
     groups = encode_groups(call["groups"], n_rows)
     members = RowSets.by_code(groups if groups.size else np.zeros(n_rows, np.int64))
-    drawing_of = _redrawer(call, shortcut, splitter, first)
+    splits_of = _redrawer(call, shortcut, splitter, first)
     batch: list[_Shuffle] = []
     n_held = 0
     for count in range(1, call["n_permutations"] + 1):
         order = np.empty(n_rows, np.int64)
         for span in members.spans():
             order[members.rows[span]] = state.permutation(members.rows[span])
-        drawing = drawing_of(order)
-        batch.append(_Shuffle(order, drawing, shortcut.model.draw_seed()))
-        n_held += n_rows + drawing.n_kept_rows
-        # A drawing that is not plain is unfinished, and must be used before the next begins.
-        if n_held > _ROWS_PER_BATCH or not drawing.is_plain or count == call["n_permutations"]:
+        splits = splits_of(order)
+        batch.append(_Shuffle(order, splits, shortcut.model.draw_seed()))
+        n_held += n_rows + splits.n_kept_rows
+        # Splits that are not plain are unfinished, and must be used before the next are drawn.
+        if n_held > _ROWS_PER_BATCH or not splits.is_plain or count == call["n_permutations"]:
             yield batch
             batch, n_held = [], 0
 
 
 def _redrawer(
-    call: Call, shortcut: Shortcut, splitter: Any, first: Drawing
-) -> Callable[[Ints], Drawing]:
+    call: Call, shortcut: Shortcut, splitter: Any, first: DrawnSplits
+) -> Callable[[Ints], DrawnSplits]:
     """Gives the splits for the targets in some order. Drawing them costs more than the fits do."""
     codes, n_rows = shortcut.task.truth.codes, shortcut.task.n_rows
     by_appearance: dict[bytes, list[Ints]] = {}
 
-    def drawn(order: Ints) -> Drawing:
-        return Drawing(draw(call, splitter, index_rows(call["y"], order)), n_rows)
+    def drawn(order: Ints) -> DrawnSplits:
+        return DrawnSplits(draw(call, splitter, index_rows(call["y"], order)), n_rows)
 
-    def stratified(order: Ints) -> Drawing:
+    def stratified(order: Ints) -> DrawnSplits:
         # Unshuffled, the fold of a class's i-th row depends only on the order in which the
         # classes first appear. So one real drawing serves all targets with that order.
         members = RowSets.by_code(codes[order])
@@ -131,7 +131,9 @@ def _redrawer(
         if key not in by_appearance:
             places = members.rows.argsort()
             by_appearance[key] = [places[test] for _, test in drawn(order)]
-        return Drawing.of_tests([np.sort(members.rows[own]) for own in by_appearance[key]], n_rows)
+        return DrawnSplits.of_tests(
+            [np.sort(members.rows[own]) for own in by_appearance[key]], n_rows
+        )
 
     if _repeats_its_splits(splitter, call["groups"]):
         return lambda order: first
@@ -155,9 +157,9 @@ def _repeats_its_splits(splitter: Any, groups: Any) -> bool:
 def _shuffled_scores(
     call: Call, shortcut: Shortcut, batch: Sequence[_Shuffle], observed: float
 ) -> list[float]:
-    plain = [each for each in batch if each.drawing.is_plain]
+    plain = [each for each in batch if each.splits.is_plain]
     by_split: list[Floats] = []
-    run_job(MappedJob(partial(_prepare, shortcut), plain, by_split), shortcut.n_workers, False)
+    run_job(mapped_job(partial(_prepare, shortcut), plain, by_split), shortcut.n_workers, False)
 
     def target(each: _Shuffle) -> Any:
         return index_rows(call["y"], each.order)
@@ -166,7 +168,7 @@ def _shuffled_scores(
         left = [(i, int(j)) for i, own in enumerate(by_split) for j in np.flatnonzero(own != own)]
         left = [place for place in left if place not in settled]
         if left:
-            work = ((target(plain[i]), plain[i].drawing[j]) for i, j in left)
+            work = ((target(plain[i]), plain[i].splits[j]) for i, j in left)
             for (i, j), score in zip(left, _real_scores(call, work, call["n_jobs"]), strict=True):
                 by_split[i][j] = score
             settled.update(left)
@@ -180,7 +182,7 @@ def _shuffled_scores(
                 own[[j for j in range(own.size) if (i, j) not in settled]] = np.nan
         settle()
     for each in batch[len(plain) :]:
-        work = ((target(each), pair) for pair in each.drawing)
+        work = ((target(each), pair) for pair in each.splits)
         by_split.append(np.array(_real_scores(call, work, call["n_jobs"])))
     return [float(np.mean(own)) for own in by_split]
 

@@ -18,7 +18,7 @@ from fastresample._core._rows import RowSets, interleave
 from fastresample._core._task import Task, make_task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Ints
 from fastresample._core._warnings import collect_warnings
-from fastresample.engine._pipeline import BLOCK_BYTES
+from fastresample.engine._resampling import splits_per_block
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
 from fastresample.fitters._choice import (
@@ -33,7 +33,7 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import has_a_path
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.compat import _scores as scores
-from fastresample.procedures.compat._splits import Drawing, is_cv
+from fastresample.procedures.compat._splits import DrawnSplits, is_cv
 from fastresample.scheduling._job import Items, Job
 from fastresample.scheduling._pools import count_workers
 from fastresample.scheduling._scheduler import run_job
@@ -64,49 +64,47 @@ class Shortcut:
     def is_exact(self) -> bool:
         return self.model.engine.kind == "exact"
 
-    def repays(self, drawing: Drawing) -> bool:
+    def repays(self, splits: DrawnSplits) -> bool:
         """Whether the fast path can take these splits, and they are enough to gain from it."""
         # That count allows for a check of two further fits, which the first split replaces.
-        return drawing.is_plain and len(drawing) >= self.model.fewest_fits(self.task) - 2
+        return splits.is_plain and len(splits) >= self.model.fewest_fits(self.task) - 2
 
     def agrees(self, ours: Array, real: Array) -> bool:
         """An equivalent path has had its own check already, or was asked for without one."""
         return not self.is_exact or np.allclose(ours, real, rtol=1e-7, atol=1e-9)
 
-    def run(self, drawing: Drawing) -> Done | None:
+    def run(self, splits: DrawnSplits) -> Done | None:
         """None if the first splits are all in doubt, since the rest will hardly do better."""
-        step = min(self._splits_per_block, max(2, -(-len(drawing) // 8)))
+        step = min(self._splits_per_block(splits), max(2, -(-len(splits) // 8)))
         parts: list[Done] = []
-        job = MappedJob(
-            partial(self._prepare, drawing, step, self.model.draw_seed()),
-            range(0, len(drawing), step),
-            parts,
-            is_hopeless=lambda: not any(part.is_sure.any() for part in parts),
-        )
-        run_job(job, self.n_workers, False)
-        return None if job.is_hopeless() else _joined(parts)
 
-    def run_shuffled(self, order: Ints, drawing: Drawing, seed: int) -> Done:
+        def is_hopeless() -> bool:
+            return not any(part.is_sure.any() for part in parts)
+
+        prepare = partial(self._prepare, splits, step, self.model.draw_seed())
+        job = mapped_job(prepare, range(0, len(splits), step), parts, is_hopeless)
+        run_job(job, self.n_workers, False)
+        return None if is_hopeless() else _joined(parts)
+
+    def run_shuffled(self, order: Ints, splits: DrawnSplits, seed: int) -> Done:
         """As `run`, in this thread, with the targets of the rows in `order`."""
         task, truth = self.task, self.task.truth
         arrays = {"values": truth.values, "codes": truth.codes}
         moved: Any = {name: array[order] for name, array in arrays.items() if array.size}
         shuffled = replace(task, y=task.y[order], truth=replace(truth, given=None, **moved))
         vars(shuffled)["matrix"] = task.matrix  # Spares reading X again.
-        step = self._splits_per_block
-        work = replace(self, task=shuffled)._prepare(drawing, step, seed)
-        return _joined([work(start) for start in range(0, len(drawing), step)])
+        step = self._splits_per_block(splits)
+        work = replace(self, task=shuffled)._prepare(splits, step, seed)
+        return _joined([work(start) for start in range(0, len(splits), step)])
 
-    @property
-    def _splits_per_block(self) -> int:
-        truth = self.task.truth
-        width = 2 + (truth.classes.size or truth.values.shape[1])
-        return max(1, BLOCK_BYTES // (8 * self.task.n_rows * (width if self.scores_train else 1)))
+    def _splits_per_block(self, splits: DrawnSplits) -> int:
+        n_predicted = splits.n_kept_rows // len(splits) + 2 * self.scores_train * splits.n_rows
+        return splits_per_block(self.task, [self.model], n_predicted)
 
-    def _prepare(self, drawing: Drawing, step: int, seed: int) -> Callable[[int], Done]:
+    def _prepare(self, splits: DrawnSplits, step: int, seed: int) -> Callable[[int], Done]:
         paths = self.model.paths(self.task, seed)
         universe = np.arange(self.task.n_rows)
-        return lambda start: self._do(paths, drawing.block(start, start + step, universe))
+        return lambda start: self._do(paths, splits.block(start, start + step, universe))
 
     def _do(self, paths: PreparedPaths, block: Block) -> Done:
         started = time.perf_counter()
@@ -156,27 +154,18 @@ def _joined(parts: Sequence[Done]) -> Done:
     return Done(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-class MappedJob(Job):
-    """Appends to `results` what the prepared function gives for each item."""
+def mapped_job(
+    prepare: Callable[[], Callable[[Any], Any]],
+    items: Sequence[Any],
+    results: list[Any],
+    is_hopeless: Callable[[], bool] = bool,
+) -> Job:
+    """It appends to `results` what the prepared function gives for each item."""
 
-    is_compiled = True
-    n_units = None
+    def piece(start: int, stop: int) -> Items:
+        return Items(start, () if results and is_hopeless() else items[start:stop])
 
-    def __init__(
-        self,
-        prepare: Callable[[], Callable[[Any], Any]],
-        items: Sequence[Any],
-        results: list[Any],
-        is_hopeless: Callable[[], bool] = bool,
-    ) -> None:
-        self.prepare = partial(_prepare_map, prepare)
-        self._items, self._results, self.is_hopeless = items, results, is_hopeless
-
-    def piece(self, start: int, stop: int) -> Items:
-        return Items(start, () if self._results and self.is_hopeless() else self._items[start:stop])
-
-    def consume(self, result: list[Any]) -> None:
-        self._results += result
+    return Job(partial(_prepare_map, prepare), results.extend, None, True, piece=piece)
 
 
 def _prepare_map(prepare: Callable[[], Callable[[Any], Any]]) -> Callable[[Any], list[Any]]:

@@ -31,7 +31,7 @@ def is_cv(cv: Any) -> bool:
     return cv is None or isinstance(cv, Iterable)
 
 
-class Drawing:
+class DrawnSplits:
     """The outcome of one call of a splitter's ``split``."""
 
     def __init__(self, pairs: Iterable[Any], n_rows: int) -> None:
@@ -47,12 +47,12 @@ class Drawing:
                 break
 
     @classmethod
-    def of_tests(cls, tests: list[Ints], n_rows: int) -> Drawing:
+    def of_tests(cls, tests: list[Ints], n_rows: int) -> DrawnSplits:
         """From distinct rows that are known to be in range. Each split trains on all others."""
-        drawing = cls((), n_rows)
-        drawing._tests, drawing.n_kept_rows = tests, sum(test.size for test in tests)
-        drawing._trains, drawing._is_complement = [None] * len(tests), [True] * len(tests)
-        return drawing
+        splits = cls((), n_rows)
+        splits._tests, splits.n_kept_rows = tests, sum(test.size for test in tests)
+        splits._trains, splits._is_complement = [None] * len(tests), [True] * len(tests)
+        return splits
 
     def _keep(self, pair: Any) -> bool:
         if not isinstance(pair, tuple | list) or len(pair) != 2:

@@ -14,7 +14,7 @@ from sklearn import model_selection as sk
 
 from fastresample.procedures.compat._real import HandBack, Trial, draw, fit_and_apply, splitter_of
 from fastresample.procedures.compat._shortcut import Call, Shortcut, find_shortcut
-from fastresample.procedures.compat._splits import Drawing, Resumed
+from fastresample.procedures.compat._splits import DrawnSplits, Resumed
 
 _OF_CLASSES = ("predict_proba", "decision_function")
 
@@ -24,8 +24,8 @@ def cross_validate(call: Call, engine: str) -> Any:
 
 
 def cross_val_score(call: Call, engine: str) -> Any:
-    def test_scores(call: Call, shortcut: Shortcut, drawing: Drawing) -> Any:
-        return _scores(call, shortcut, drawing)["test_score"]
+    def test_scores(call: Call, shortcut: Shortcut, splits: DrawnSplits) -> Any:
+        return _scores(call, shortcut, splits)["test_score"]
 
     shortcut = find_shortcut(call, engine, obstacle_of_single(call["scoring"]))
     return _shared(sk.cross_val_score, test_scores, call, shortcut)
@@ -55,7 +55,7 @@ def obstacle_of_single(scoring: Any) -> str | None:
 
 def _shared(
     original: Callable[..., Any],
-    ours: Callable[[Call, Shortcut, Drawing], Any],
+    ours: Callable[[Call, Shortcut, DrawnSplits], Any],
     call: Call,
     shortcut: Shortcut | None,
 ) -> Any:
@@ -65,30 +65,30 @@ def _shared(
     pairs = draw(call, splitter, call["y"])
     # Where scikit-learn makes a list, a splitter that refills its arrays has other results.
     listed = list(pairs) if call.get("return_indices") or "method" in call else None
-    drawing = Drawing(pairs if listed is None else listed, shortcut.task.n_rows)
-    if shortcut.repays(drawing):
+    splits = DrawnSplits(pairs if listed is None else listed, shortcut.task.n_rows)
+    if shortcut.repays(splits):
         with suppress(HandBack):
-            result = ours(call, shortcut, drawing)
+            result = ours(call, shortcut, splits)
             if listed is not None and "method" not in call:
                 result["indices"]["train"], result["indices"]["test"] = zip(*listed, strict=True)
             return result
-    return original(**{**call, "cv": Resumed(drawing if listed is None else listed, splitter)})
+    return original(**{**call, "cv": Resumed(splits if listed is None else listed, splitter)})
 
 
-def _scores(call: Call, shortcut: Shortcut, drawing: Drawing) -> dict[str, Any]:
+def _scores(call: Call, shortcut: Shortcut, splits: DrawnSplits) -> dict[str, Any]:
     if not isinstance(call["error_score"], float | int) and call["error_score"] != "raise":
         raise HandBack
     trial = Trial()
 
     def real(numbers: Sequence[int], **changes: Any) -> Any:
-        changes.update(cv=Resumed(drawing.pairs(numbers)), error_score="raise")
+        changes.update(cv=Resumed(splits.pairs(numbers)), error_score="raise")
         return trial(sk.cross_validate, **{**call, **changes})
 
     first = real([0], n_jobs=1)
     sides = ["test", "train"][: 1 + shortcut.scores_train]
     keys = [f"{side}_{name}" for name in shortcut.metrics for side in sides]
-    done = None if trial.has_trouble else shortcut.run(drawing)
-    table, is_left = np.empty((len(drawing), len(keys) + 2)), np.ones(len(drawing), bool)
+    done = None if trial.has_trouble else shortcut.run(splits)
+    table, is_left = np.empty((len(splits), len(keys) + 2)), np.ones(len(splits), bool)
     if done is not None and (
         not done.is_sure[0] or shortcut.agrees(done.values[0], np.ravel([first[k] for k in keys]))
     ):
@@ -105,20 +105,20 @@ def _scores(call: Call, shortcut: Shortcut, drawing: Drawing) -> dict[str, Any]:
     return result
 
 
-def _predictions(y: Any, call: Call, shortcut: Shortcut, drawing: Drawing) -> Any:
-    truth, rows = shortcut.task.truth, drawing.tested_rows
-    if rows.size != drawing.n_rows or not np.bincount(rows, minlength=rows.size).all():
+def _predictions(y: Any, call: Call, shortcut: Shortcut, splits: DrawnSplits) -> Any:
+    truth, rows = shortcut.task.truth, splits.tested_rows
+    if rows.size != splits.n_rows or not np.bincount(rows, minlength=rows.size).all():
         raise HandBack
     trial, predict = Trial(), partial(_predict, call["method"], truth.classes.size)
 
     def real(numbers: Sequence[int], n_jobs: int | None) -> Any:
-        work = ((y, pair) for pair in drawing.pairs(numbers))
+        work = ((y, pair) for pair in splits.pairs(numbers))
         return trial(fit_and_apply, call, work, predict, n_jobs)
 
     (first,) = real([0], 1)
     result = np.empty((rows.size, *first.shape[1:]), first.dtype)
-    done = None if trial.has_trouble else shortcut.run(drawing)
-    is_left = np.ones(len(drawing), bool)
+    done = None if trial.has_trouble else shortcut.run(splits)
+    is_left = np.ones(len(splits), bool)
     if done is not None:
         is_labels = truth.is_classification and call["method"] == "predict"
         ours = (truth.classes[done.values] if is_labels else done.values).reshape(result.shape)
@@ -132,7 +132,7 @@ def _predictions(y: Any, call: Call, shortcut: Shortcut, drawing: Drawing) -> An
     if any(part.dtype != first.dtype for part in parts):
         raise HandBack
     for number, part in zip([0, *left], parts, strict=True):
-        result[drawing[number][1]] = part
+        result[splits[number][1]] = part
     trial.release()
     return result
 

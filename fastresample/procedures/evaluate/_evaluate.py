@@ -1,25 +1,24 @@
 """Resampled performance of one or more models."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 from fastresample._core._checks import check_choice, check_flag
 from fastresample._core._rng import RandomState
-from fastresample._core._task import make_task
 from fastresample.engine._limits import check_kept, check_n_units
 from fastresample.engine._reducing import KEEP_LEVELS, Tally
-from fastresample.engine._resampling import ResamplingJob
+from fastresample.engine._resampling import resampling_job
 from fastresample.engine._runner import Runner, start_run
-from fastresample.engine._scorer import make_scoring
+from fastresample.engine._scorer import Scoring, make_scoring
 from fastresample.fitters._own_validation import warn_if_time_is_shuffled
-from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._recipients import settle_recipients
-from fastresample.procedures._run_models import model_for
+from fastresample.procedures import _identity
+from fastresample.procedures._call import Call
 from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.evaluate._precision import Precision
 from fastresample.procedures.evaluate._report import warn_of_gaps
+from fastresample.splitters._plan import Design
 from fastresample.splitters._resolve import make_plan
 from fastresample.storage._store import PathLike
 
@@ -150,48 +149,43 @@ def run_evaluation(
 ) -> Evaluation:
     """`data` holds the keywords of `make_task`."""
     check_keep(keep, runner)
-    _setup.check_run_options(engine, on_error)
-    train_scores, seed = check_flag("train_scores", train_scores), runner.seed
-    estimators = _setup.named_estimators(estimator)
-    is_classification = _setup.is_classification(estimators, y, scoring)
-    metrics = resolve_scoring(scoring, is_classification)
-    precision = (
-        None if mc_tolerance is None else Precision(mc_tolerance, list(metrics), len(estimators))
-    )
-    task = make_task(X, y, is_classification=is_classification, **data)
-    task, metrics = settle_recipients(task, metrics, estimators.values(), cv)
-    plan = make_plan(cv, task, seed)
-    task = without_unlabelled(task, plan, estimators.values(), seed, train_scores)
-    for each in estimators.values():
+    call = Call(runner, estimator, engine, on_error)
+    train_scores = check_flag("train_scores", train_scores)
+    task, estimators = call.make_task(X, y, scoring, cv, **data), call.estimators.values()
+    names, metrics = list(call.estimators), list(call.metrics)
+    precision = None if mc_tolerance is None else Precision(mc_tolerance, metrics, len(names))
+    plan = make_plan(cv, task, call.seed)
+    task = without_unlabelled(task, plan, estimators, call.seed, train_scores)
+    for each in estimators:
         warn_if_time_is_shuffled(each, task, plan)
     design = plan.design
     check_n_units(design.n_splits, "split")
-    scorer = make_scoring(metrics, task.truth, design, pooled, on_error == "raise")
-    runner.match(
-        lambda: (
-            _identity.of_call(estimators, metrics, engine, on_error)
-            | _identity.of_data(task, cv)
-            | _identity.of_scoring(scorer, train_scores, keep)
-        )
+    scorer = make_scoring(call.metrics, task.truth, design, pooled, call.raises)
+    call.match(
+        lambda: _identity.of_data(task, cv) | _identity.of_scoring(scorer, train_scores, keep)
     )
-    n_splits = runner.planned(design.n_splits)
-    models = [
-        model_for(
-            runner, name, [each], task, metrics,
-            seed=seed, engine=engine, n_splits=n_splits, plan=plan, on_error=on_error, keep=keep,
-        )
-        for name, each in estimators.items()
-    ]  # fmt: skip
+    models = call.models(task, design.n_splits, plan=plan, keep=keep)
     check_kept(keep, task, plan, models, scorer, train_scores)
 
-    if design.is_single_holdout or design.scheme == "leave_one_out":
-        keep = max(keep, "predictions", key=KEEP_LEVELS.index)
-    tally = Tally.empty(list(estimators), scorer, keep, train_scores)
-    stop_reason = runner.run(ResamplingJob(task, plan, models, tally, precision))
+    tally = empty_tally(names, scorer, design, keep, train_scores)
+    job = resampling_job(task, plan, models, tally)
+    # A single holdout keeps its predictions, which a longer run on the checkpoint did not.
+    job.can_reuse = lambda piece: tally.batches is None or all(each.batch for each in piece)
+    if precision is not None:
+        job.is_precise = partial(precision.is_met, tally)
+        job.units_to_precision = partial(precision.splits_needed, tally)
+    stop_reason = runner.run(job)
     tally.finish()
     warn_of_gaps(tally)
-    engines = [model.engine for model in models]
-    return Evaluation(tally, design, engines, seed, task.groups, stop_reason)
+    return Evaluation._of(tally, design, models, call.seed, task.groups, stop_reason)
+
+
+def empty_tally(
+    names: list[str], scoring: Scoring, design: Design, keep: str, train_scores: bool = False
+) -> Tally:
+    if design.is_single_holdout or design.scheme == "leave_one_out":  # Their intervals need these.
+        keep = max(keep, "predictions", key=KEEP_LEVELS.index)
+    return Tally.empty(names, scoring, keep, ("test", "train")[: 1 + train_scores])
 
 
 def check_keep(keep: str, runner: Runner) -> None:

@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from fastresample._core._checks import check_choice, listing
+from fastresample._core._checks import check_choice
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._predictions import take
+from fastresample._core._stored import stored
 from fastresample._core._table import Table
-from fastresample._core._types import NO_INTS, Array, Floats, Ints
+from fastresample._core._types import Array, Floats, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Side, Tally
-from fastresample.fitters._model import Engine
+from fastresample.fitters._model import Engine, Model
+from fastresample.inference._methods import default_method, setting_of
 from fastresample.inference._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.inference._records import Comparison, HeldOutPredictions, Interval
-from fastresample.inference._resampled import Run
+from fastresample.inference._resampled import ResampledInference
 from fastresample.metrics._curves import (
     GRID,
     CurveKind,
@@ -30,7 +32,7 @@ from fastresample.metrics._curves import (
     exact_curves,
 )
 from fastresample.metrics._custom import flat_if_single
-from fastresample.procedures._choices import choices_by_split
+from fastresample.procedures._reporting import choices_by_split, engines_after, position_of
 from fastresample.procedures.evaluate import _report
 from fastresample.procedures.evaluate._by_group import as_column, scored_groups
 from fastresample.procedures.evaluate._rescoring import rescored
@@ -39,6 +41,7 @@ from fastresample.splitters._plan import Design
 from fastresample.storage._saving import Tabular
 
 
+@stored("evaluation")
 @dataclass(frozen=True, eq=False, repr=False)
 class Evaluation(Tabular):
     """Estimates, intervals and comparisons from one run of `evaluate`. Print it for a table.
@@ -51,9 +54,25 @@ class Evaluation(Tabular):
     _design: Design
     _engines: Sequence[Engine]
     _seed: int
-    _groups: Ints = field(default_factory=lambda: NO_INTS)
-    _stop_reason: StopReason = "completed"
+    _default_method: str | None
+    _groups: Ints
     """By row, or empty."""
+    _stop_reason: StopReason
+
+    @classmethod
+    def _of(
+        cls,
+        tally: Tally,
+        design: Design,
+        models: Sequence[Model],
+        seed: int,
+        groups: Ints,
+        stop_reason: StopReason = "completed",
+    ) -> Evaluation:
+        method = default_method(setting_of(design, tally.n_splits), tally.n_test_rows)
+        return cls(
+            tally, design, [each.engine for each in models], seed, method, groups, stop_reason
+        )
 
     @property
     def random_state(self) -> int:
@@ -84,8 +103,7 @@ class Evaluation(Tabular):
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        tally = self._tally
-        return _report.engines_after(tally.names, self._engines, tally.n_fallbacks, tally.reasons)
+        return engines_after(self._tally.names, self._engines, self._tally)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -155,7 +173,7 @@ class Evaluation(Tabular):
             ``"auto"`` is BCa, or past 10,000 test rows Wald or DeLong where they apply.
         confidence_level : float
         """
-        return self._run.interval(*self._cell(model, metric), method, confidence_level)
+        return self._inference.interval(*self._cell(model, metric), method, confidence_level)
 
     def compare(
         self,
@@ -179,7 +197,7 @@ class Evaluation(Tabular):
         confidence_level : float
         """
         pair = self._model(a), self._model(b)
-        return self._run.compare(*pair, self._cell(a, metric)[1], method, confidence_level)
+        return self._inference.compare(*pair, self._cell(a, metric)[1], method, confidence_level)
 
     def pairwise(
         self, metric: str | None = None, *, method: str = "auto", confidence_level: float = 0.95
@@ -189,12 +207,13 @@ class Evaluation(Tabular):
 
     def confusion_matrix(self, *, model: str | None = None) -> Array:
         """Counts, or weights, summed over splits: true classes in rows, ordered as `classes`."""
-        confusion = self._tally.extras[self._model(model)].confusion
+        confusion = self._tally.sums.get(("confusion", self._model(model)))
         if confusion is None:
             raise ValueError(
                 "No labels were predicted; add a metric such as 'accuracy' to scoring."
             )
-        return confusion.value()
+        matrix: Array = confusion.value()
+        return matrix
 
     def roc_curve(self, *, model: str | None = None) -> RocCurve:
         """The mean true-positive rate at 101 false-positive rates, with its spread.
@@ -232,7 +251,7 @@ class Evaluation(Tabular):
 
     def models(self, *, model: str | None = None) -> list[Any]:
         """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
-        fitted = self._tally.models[self._model(model)]
+        fitted = self._tally.models.get(self._model(model))
         if not fitted:
             raise _not_kept("The fitted models", "models")
         return list(fitted)
@@ -249,7 +268,7 @@ class Evaluation(Tabular):
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric."""
-        return make_frame(_report.summary_columns(self._run, self.engines), backend)
+        return make_frame(_report.summary_columns(self._inference, self.engines), backend)
 
     def to_frame(self, backend: Backend = None) -> Any:
         """A long frame of model, metric, on, repeat, split (unless pooled) and score.
@@ -258,7 +277,7 @@ class Evaluation(Tabular):
         """
         tally = self._tally
         keys = [
-            (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.sides
+            (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.scored_on
         ]
         scores = [self.scores(metric, model=model, on=on) for model, metric, on in keys]
         numbers = np.tile(np.arange(scores[0].size), len(keys))
@@ -276,7 +295,7 @@ class Evaluation(Tabular):
         return make_frame({**columns, "score": np.concatenate(scores)}, backend)
 
     def _table(self) -> Table:
-        table, planned = _report.table(self._run, self.engines), self._design.n_splits
+        table, planned = _report.table(self._inference, self.engines), self._design.n_splits
         if self._stop_reason == "completed":
             return table
         ceiling = f" of {planned * self.n_repeats // self.n_splits:,}" if planned else ""
@@ -284,8 +303,10 @@ class Evaluation(Tabular):
         return replace(table, notes=[note, *table.notes])
 
     @cached_property
-    def _run(self) -> Run:
-        return Run(self._tally, self._design, self._groups, self._seed)
+    def _inference(self) -> ResampledInference:
+        return ResampledInference(
+            self._tally, self._design, self._groups, self._seed, self._default_method
+        )
 
     def _model(self, model: str | None) -> int:
         return position_of("model", model, self._tally.names)
@@ -307,7 +328,7 @@ class Evaluation(Tabular):
 
     def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
         tally, position = self._tally, self._model(model)
-        moments = tally.extras[position].curves.get(kind)
+        moments = tally.sums.get((kind, position))
         if moments is None:
             raise ValueError(f"There is no such curve; add {metric!r} to scoring.")
         n_curves = int(moments.count[0])
@@ -322,19 +343,6 @@ class Evaluation(Tabular):
         # The grid holds the top of the curve's first, vertical stretch; add its foot.
         fpr, tpr, std = (np.r_[0.0, part] for part in (GRID, mean, np.sqrt(variance)))
         return RocCurve(fpr, tpr, None, std, n_curves)
-
-
-def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
-    """Where a model or metric stands. It may be left out when there is only one."""
-    if name is None:
-        if len(names) > 1:
-            raise ValueError(
-                f"There are several {kind}s; pass {kind}= one of {listing(names, 20)}."
-            )
-        return 0
-    if str(name) not in names:
-        raise ValueError(f"{kind}={name!r} is not in this result; use one of {listing(names, 20)}.")
-    return list(names).index(str(name))
 
 
 def _not_kept(what: str, level: str) -> ValueError:

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._checks import listing
-from fastresample._core._types import Array, Floats
-from fastresample.reducers._scores import ScoreStream
+from fastresample._core._types import Floats
+from fastresample.engine._outcome import Outcome
+from fastresample.engine._reducing import Tally
 
 _FEWEST_REPEATS = 10
 """Before that, the Monte Carlo error is itself too uncertain."""
@@ -38,15 +39,19 @@ class Precision:
         ]
         self._tolerances: Floats = np.tile(row, n_models)
 
-    def is_met(self, stream: ScoreStream) -> bool:
-        return stream.repeat_means.is_precise(self._tolerances, _FEWEST_REPEATS)
+    def is_met(self, tally: Tally) -> bool:
+        means = tally.sides["test"].stream.repeat_means
+        return means.is_precise(self._tolerances, _FEWEST_REPEATS)
 
-    def scores_needed(self, stream: ScoreStream, scores: Array) -> int | None:
-        """How many of these next scores would meet it; None if all would not."""
+    def splits_needed(self, tally: Tally, outcomes: Sequence[Outcome]) -> int | None:
+        """How many of these next splits would meet it; None if all would not, or are unscored."""
+        if not all(outcome.scores for outcome in outcomes):
+            return None
+        stream, scoring = tally.sides["test"].stream, tally.scoring
+        scores = np.concatenate([outcome.scores["test"].values for outcome in outcomes])
         means = copy.deepcopy(stream.repeats).push(scores.reshape(len(scores), -1))
         n_repeats = stream.repeat_means.needed_for(means, self._tolerances, _FEWEST_REPEATS)
-        return (
-            n_repeats * stream.repeats.splits_per_repeat - stream.repeats.n_pending
-            if n_repeats
-            else None
-        )
+        if not n_repeats:
+            return None
+        n_scores = n_repeats * stream.repeats.splits_per_repeat - stream.repeats.n_pending
+        return n_scores * ((scoring.splits_per_repeat or 1) if scoring.is_pooled else 1)

@@ -1,7 +1,7 @@
 """An evaluation in words and columns: its table, its summary frame and its warnings."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from fastresample._core._table import Table, limits, number
@@ -10,10 +10,9 @@ from fastresample.engine import _advice
 from fastresample.engine._reducing import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
-from fastresample.fitters._reasons import ReasonsByModel
 from fastresample.inference._records import Interval
-from fastresample.inference._resampled import Run
-from fastresample.procedures._choices import choice_notes
+from fastresample.inference._resampled import ResampledInference
+from fastresample.procedures._reporting import choice_notes, engine_notes, interval_note
 from fastresample.procedures.evaluate._by_group import group_notes, groups_without_score
 from fastresample.stats._record import NoValidMethod
 
@@ -21,7 +20,7 @@ _Intervals = dict[tuple[int, int], Interval | str]
 """By cell, the interval or the reason why there is none."""
 
 
-def summary_columns(run: Run, engines: Mapping[str, Engine]) -> dict[str, Any]:
+def summary_columns(run: ResampledInference, engines: Mapping[str, Engine]) -> dict[str, Any]:
     return _columns(run.tally, engines, _intervals(run, must_be_quick=False))
 
 
@@ -49,7 +48,7 @@ def _columns(tally: Tally, engines: Mapping[str, Engine], intervals: _Intervals)
     return {name: [row[name] for row in rows] for name in rows[0]}
 
 
-def table(run: Run, engines: Mapping[str, Engine]) -> Table:
+def table(run: ResampledInference, engines: Mapping[str, Engine]) -> Table:
     tally, intervals = run.tally, _intervals(run, must_be_quick=True)
     data = _columns(tally, engines, intervals)
     columns = {"model": data["model"], "metric": data["metric"]}
@@ -79,40 +78,16 @@ def table(run: Run, engines: Mapping[str, Engine]) -> Table:
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
 
 
-def engines_after(
-    names: Sequence[str], engines: Sequence[Engine], counts: Sequence[int], reasons: ReasonsByModel
-) -> dict[str, Engine]:
-    """By model, with the splits that it handed back."""
-    return {
-        name: engines[model]._after(counts[model], reasons.get(model, {}))
-        for model, name in enumerate(names)
-    }
-
-
-def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
-    """One line for each set of models that ran alike, and one for each of their reasons."""
-    names_by_engine: dict[Engine, list[str]] = {}
-    for name, engine in engines.items():
-        names_by_engine.setdefault(engine, []).append(name)
-    notes = []
-    for engine, names in names_by_engine.items():
-        how = "generic fitter" if engine.kind == "generic" else f"{engine.kind} fast path"
-        refits = f"; {engine.n_fallbacks:,} refitted generically" if engine.n_fallbacks else ""
-        reason, *why = engine.reason.split("\n") if engine.n_fallbacks else [engine.reason]
-        notes += [f"{', '.join(names)}: {how} ({reason}){refits}.", *why]
-    return notes
-
-
 def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
     """One warning for all failures, and one for all undefined scores."""
     if of_failures and (failures := tally.failure_summary()):
         warn(f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning)
     gaps = [
-        f"{metric} of {model} on {count:,} of {side.n_scores:,} {on} sets"
+        f"{metric} of {model} on {count:,} of {tally.sides[on].n_scores:,} {on} sets"
         + (groups_without_score(tally, *cell) if on == "test" else "")
-        for on, side in tally.sides.items()
+        for on in tally.scored_on
         for cell, model, metric in _cells(tally)
-        if (count := side.n_undefined(*cell))
+        if (count := tally.sides[on].n_undefined(*cell))
     ]
     if gaps:
         warn(
@@ -128,7 +103,7 @@ def _cells(tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:
             yield (row, column), model, metric
 
 
-def _intervals(run: Run, must_be_quick: bool) -> _Intervals:
+def _intervals(run: ResampledInference, must_be_quick: bool) -> _Intervals:
     intervals: _Intervals = {}
     for cell, _, metric in _cells(run.tally):
         if must_be_quick and run.is_slow(cell[1]):
@@ -145,9 +120,3 @@ def _interval_notes(tally: Tally, intervals: _Intervals) -> Iterator[str]:
     for cell, _, metric in _cells(tally):
         interval = intervals[cell]
         yield interval if isinstance(interval, str) else interval_note(interval, metric)
-
-
-def interval_note(interval: Interval, metric: str) -> str:
-    """Without the metric's name, so that equal notes can be merged."""
-    target = interval.target.replace(f" {metric} ", " score ", 1)
-    return f"Interval: {interval.method}, for {target}."

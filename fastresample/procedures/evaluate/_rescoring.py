@@ -5,6 +5,7 @@ from typing import Any
 
 from fastresample._core._checks import listing
 from fastresample.engine._batch import Batch
+from fastresample.engine._outcome import Outcome
 from fastresample.engine._reducing import Tally
 from fastresample.engine._scorer import make_scoring
 from fastresample.metrics._lookup import resolve_scoring
@@ -36,12 +37,8 @@ def rescored(old: Tally, batch: Batch, design: Design, scoring: Any, pooled: boo
     )
     tally.failures.n_failed_fits = old.failures.n_failed_fits
     tally.failures.listed = [failure for failure in old.failures.listed if failure.metric is None]
-    tally.add_scored(tally.scoring.score(batch))
+    tally.add([tally.scoring.score(batch, Outcome())])
+    tally.failures.first_faults = {}
     return replace(
-        old,
-        scoring=tally.scoring,
-        sides=tally.sides,
-        failures=tally.failures,
-        extras=tally.extras,
-        shares=tally.shares,
+        old, scoring=tally.scoring, sides=tally.sides, failures=tally.failures, sums=tally.sums
     )

@@ -15,6 +15,7 @@ from fastresample._core._checks import (
 from fastresample._core._rng import RandomState, resolve_seed
 from fastresample._core._truth import Truth
 from fastresample._core._types import NO_INTS, Array, Ints
+from fastresample.inference._methods import DEFAULTS
 from fastresample.inference._replicates import FixedSample, resample_scores
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures.fixed import _input
@@ -113,7 +114,9 @@ def evaluate_predictions(
     strata = _strata(stratify, y_true, truth, units)
     sample = FixedSample(truth, predictions, units, strata, n_resamples, seed)
     replicates = resample_scores(sample, metrics, on_error == "raise", n_workers, progress)
-    result = PredictionEvaluation(sample, metrics, replicates, n_workers, progress)
+    result = PredictionEvaluation(
+        sample, metrics, replicates, n_workers, progress, DEFAULTS["fixed"]
+    )
     result._warn_of_gaps()
     return result
 

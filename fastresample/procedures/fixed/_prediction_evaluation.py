@@ -12,12 +12,14 @@ import numpy as np
 from fastresample._core._checks import check_choice, check_confidence_level
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._predictions import Predictions
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, limits, number
 from fastresample._core._types import Array, Floats
 from fastresample._core._warnings import warn
 from fastresample.engine._failure_log import Failure
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
-from fastresample.inference._fixed import COMPARE_METHODS, INTERVAL_METHODS, FixedInference
+from fastresample.inference._fixed import FixedInference
+from fastresample.inference._methods import methods_for
 from fastresample.inference._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.inference._records import Comparison, CurveBand, Interval
 from fastresample.inference._replicates import FixedSample, Replicates, resample_curves
@@ -31,13 +33,13 @@ from fastresample.metrics._curves import (
 )
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._ranking import average_precision, roc_auc
-from fastresample.procedures.evaluate._evaluation import position_of
-from fastresample.procedures.evaluate._report import interval_note
+from fastresample.procedures._reporting import interval_note, position_of
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.stats._record import NoValidMethod
 from fastresample.storage._saving import Tabular
 
 
+@stored("prediction_evaluation")
 @dataclass(frozen=True, eq=False, repr=False)
 class PredictionEvaluation(Tabular):
     """Scores of fixed predictions, with intervals and comparisons. Print it for a table.
@@ -51,6 +53,7 @@ class PredictionEvaluation(Tabular):
     _replicates: Replicates
     _n_workers: int
     _progress: bool | None
+    _default_method: str
 
     @property
     def random_state(self) -> int:
@@ -112,10 +115,9 @@ class PredictionEvaluation(Tabular):
             both without groups or weights. Wald is for means of row losses, and RMSE.
         confidence_level : float
         """
-        check_choice("method", method, ("auto", *INTERVAL_METHODS))
+        check_choice("method", method, methods_for("interval", "fixed"))
         level = check_confidence_level(confidence_level)
         position, column = self._cell(model, metric)
-        method = "bca" if method == "auto" else method
         return self._inference(column).interval(position, method, level)
 
     def compare(
@@ -138,10 +140,9 @@ class PredictionEvaluation(Tabular):
             test is for accuracy, error, recall, specificity and the false-positive rate.
         confidence_level : float
         """
-        check_choice("method", method, ("auto", *COMPARE_METHODS))
+        check_choice("method", method, methods_for("test", "fixed"))
         level = check_confidence_level(confidence_level)
         (first, column), (second, _) = self._cell(a, metric), self._cell(b, metric)
-        method = "bootstrap" if method == "auto" else method
         return self._inference(column).compare(first, second, method, level)
 
     def pairwise(
@@ -256,7 +257,9 @@ class PredictionEvaluation(Tabular):
 
     def _inference(self, column: int) -> FixedInference:
         name, metric = list(self._metrics.items())[column]
-        return FixedInference(self._sample, name, metric, column, lambda: self._replicates)
+        return FixedInference(
+            self._sample, name, metric, column, lambda: self._replicates, self._default_method
+        )
 
     def _interval_or_reason(self, model: str, metric: str) -> Interval | str:
         try:

@@ -8,30 +8,30 @@ import numpy as np
 
 from fastresample._core._checks import check_choice, check_confidence_level, listing
 from fastresample._core._rng import RandomState
-from fastresample._core._task import Task, make_task
+from fastresample._core._task import Task
 from fastresample._core._warnings import warn
-from fastresample.engine._blockwise import BlockwiseJob, run_here
+from fastresample.engine._failure_log import FailureLog
+from fastresample.engine._reducing import Tally
+from fastresample.engine._resampling import resampling_job, run_here
 from fastresample.engine._runner import start_run
 from fastresample.engine._scorer import Scoring
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
-from fastresample.fitters._protocol import Fitter
+from fastresample.fitters._model import Model
+from fastresample.inference._methods import methods_for, why_not_for_metric
 from fastresample.inference._records import Interval
-from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._recipients import settle_recipients
-from fastresample.procedures._run_models import model_for
+from fastresample.procedures import _identity
+from fastresample.procedures._call import Call
 from fastresample.procedures.intervals._interval_runs import (
     RUNS,
     IntervalRun,
-    IntervalTally,
     NestedCV,
 )
 from fastresample.splitters._layout import Layout
 from fastresample.storage._store import PathLike
 
-METHODS = ("auto", *RUNS)
+METHODS = methods_for("interval", "own fits")
 
 _ENOUGH_FOR_CORRECTED_T = 500
 
@@ -100,36 +100,23 @@ def error_interval(
     ) as runner:
         check_choice("method", method, METHODS)
         level = check_confidence_level(confidence_level)
-        _setup.check_run_options(engine, on_error)
-        seed = runner.seed
-        estimators = _setup.named_estimators(estimator)
-        name, estimator = _only("estimator", "model", estimators)
-        is_classification = _setup.is_classification(estimators, y, scoring)
-        metrics = resolve_scoring(scoring, is_classification)
-        task = make_task(
-            X, y, is_classification=is_classification, groups=groups, sample_weight=sample_weight,
-            score_weight=score_weight, params=params, pos_label=pos_label,
+        call = Call(runner, estimator, engine, on_error)
+        name, _ = _only("estimator", "model", call.estimators)
+        task = call.make_task(
+            X, y, scoring, groups=groups, sample_weight=sample_weight, score_weight=score_weight,
+            params=params, pos_label=pos_label,
         )  # fmt: skip
-        task, metrics = settle_recipients(task, metrics, [estimator])
-        metric_name, metric = _only("scoring", "metric", metrics)
+        metric_name, metric = _only("scoring", "metric", call.metrics)
         metric._check(task.truth)
         method = choose_method(method, task, metric_name, metric)
-        run = _make_run(task, metrics, method, seed, on_error == "raise")
-        model = model_for(
-            runner, name, [estimator], task, metrics,
-            seed=seed, engine=engine, n_splits=run.plan.design.n_splits, on_error=on_error,
-        )  # fmt: skip
-
-        tally = IntervalTally.empty(name, 1)
-        runner.match(
-            lambda: (
-                _identity.of_call(estimators, metrics, engine, on_error)
-                | _identity.of_data(task)
-                | {"method": method}
-            )
-        )
-        runner.run(BlockwiseJob(task, run.plan, [model], run, tally.add))
-        interval = _intervals(task, metrics, method, run, tally, level)[metric_name]
+        run = _make_run(task, call.metrics, method, call.seed, call.raises)
+        call.match(lambda: _identity.of_data(task) | {"method": method})
+        # The method fixes the number of fits, so no checkpoint will extend this run.
+        models = call.models(task, run.plan.design.n_splits, can_grow=False)
+        tally = Tally(FailureLog.empty([name], is_bounded=True))
+        runner.run(resampling_job(task, run.plan, models, tally, run))
+        tally.finish()
+        interval = _intervals(task, call.metrics, method, run, tally, level)[metric_name]
         _report_gaps(tally, metric_name, interval)
         return interval
 
@@ -138,13 +125,13 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
     """Resolve ``"auto"``, and refuse a method that does not suit the metric or the data."""
     layout = Layout.of(task)
     n_units = len(layout.units)
-    is_by_row = has_row_losses(at_full_size(metric, task.truth), task.truth)
+    metric = at_full_size(metric, task.truth)
     if method == "auto":
-        method = _narrowest_that_covers(metric, is_by_row, n_units)
-    if method == "nested_cv" and not is_by_row:
+        method = _narrowest_that_covers(metric, has_row_losses(metric, task.truth), n_units)
+    if reason := why_not_for_metric(method, name, metric, task.truth):
         raise ValueError(
-            f"method='nested_cv' needs a loss for each row, which {name} does not have here; "
-            "use method='conservative_z', or a metric such as 'mse', 'error' or 'log_loss'."
+            f"{reason}; use method='conservative_z', or a metric such as 'mse', 'error' or "
+            "'log_loss', with a loss for each row."
         )
     if n_units < RUNS[method].fewest_units:
         raise ValueError(
@@ -156,7 +143,7 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
 
 def error_intervals(
     task: Task,
-    fitter: Fitter,
+    model: Model,
     metrics: Mapping[str, Metric],
     method: str,
     seed: int,
@@ -169,8 +156,8 @@ def error_intervals(
     without row losses enlarges the test sets of all.
     """
     run = _make_run(task, metrics, method, seed, False)
-    tally = IntervalTally.empty("the model", len(metrics))
-    run_here(task, run.plan, [fitter], run, tally.add)
+    tally = Tally(FailureLog.empty(["the model"], is_bounded=True))
+    run_here(task, run.plan, [model], tally, run)
     return _intervals(task, metrics, method, run, tally, confidence_level)
 
 
@@ -207,15 +194,14 @@ def _intervals(
     metrics: Mapping[str, Metric],
     method: str,
     run: IntervalRun,
-    tally: IntervalTally,
+    tally: Tally,
     level: float,
 ) -> dict[str, Interval]:
-    tally.log.finish()
-    intervals = {}
+    intervals, values = {}, np.concatenate(tally.sums["values"])
     for column, (name, given) in enumerate(metrics.items()):
         metric = at_full_size(given, task.truth)
         with np.errstate(invalid="ignore"):  # An infinite score leaves no spread.
-            found = run.estimate(tally.series(column))
+            found = run.estimate(values[:, column])
         points = np.array([found.estimate, *found.limits(level)])
         if is_by_row := has_row_losses(metric, task.truth):
             points = metric._score_of_mean(points.clip(0) if metric._from_mean else points)
@@ -232,9 +218,9 @@ def _target(name: str, run: IntervalRun, units: str, is_by_row: bool) -> str:
     return trained if is_by_row else f"{trained} and tested on {run.n_test:,}"
 
 
-def _report_gaps(tally: IntervalTally, metric: str, interval: Interval) -> None:
-    failures, n_undefined = tally.log.failures.summary(), int(tally.n_undefined[0])
-    gaps = f"{metric} is undefined on {n_undefined:,} of {tally.log.n_splits:,} test sets"
+def _report_gaps(tally: Tally, metric: str, interval: Interval) -> None:
+    failures, n_undefined = tally.failures.summary(), int(tally.sums["n_undefined"][0])
+    gaps = f"{metric} is undefined on {n_undefined:,} of {tally.n_splits:,} test sets"
     if math.isnan(interval.low):
         cause = failures or (
             f"{gaps}." if n_undefined else "A score is infinite, or few rows count."

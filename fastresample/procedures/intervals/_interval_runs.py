@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,9 +13,8 @@ from fastresample._core._rng import derive_seed
 from fastresample._core._truth import weights_of
 from fastresample._core._types import Array
 from fastresample.engine._batch import Scores
-from fastresample.engine._blockwise import FitLog, FitReport
-from fastresample.engine._scorer import Scoring
-from fastresample.engine._set_scores import row_losses, score_query
+from fastresample.engine._outcome import Outcome
+from fastresample.engine._scorer import Scoring, row_losses
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.splitters._block import Block
@@ -37,37 +35,11 @@ _ENOUGH_FOR_A_SET_METRIC = 25
 """Metrics such as R² and F1 are biased, or undefined, on a handful of rows."""
 
 
-class IntervalOutcome(NamedTuple):
-    report: FitReport
-    values: Array
-    """Splits × metrics × whatever the method needs."""
-    n_undefined: Array
-
-
-@dataclass
-class IntervalTally:
-    log: FitLog
-    n_undefined: Array
-    """By metric."""
-    values: list[Array] = field(default_factory=list)
-
-    @classmethod
-    def empty(cls, name: str, n_metrics: int) -> IntervalTally:
-        return cls(FitLog.empty([name]), np.zeros(n_metrics, np.int64))
-
-    def add(self, outcome: IntervalOutcome) -> None:
-        self.log.add(outcome.report)
-        self.values.append(outcome.values)
-        self.n_undefined += outcome.n_undefined
-
-    def series(self, metric: int) -> Array:
-        return np.concatenate([part[:, metric] for part in self.values])
-
-
 class IntervalRun(ABC):
     """One method, bound to a data set and a seed. It is the `Work` of one model."""
 
     fewest_units: ClassVar[int]
+    predicts_train = False
     plan: Plan
 
     def __init__(self, scoring: Scoring, layout: Layout, seed: int) -> None:
@@ -78,16 +50,16 @@ class IntervalRun(ABC):
             self.n_test = max(self.n_test, min(enough, self.n_units // 4))
         self.plan = self._plan(seed)
 
-    @property
-    def entries_per_split(self) -> int:
-        return self.plan.test_size
-
-    def __call__(self, block: Block, fitters: Sequence[Fitter]) -> IntervalOutcome:
+    def __call__(self, block: Block, fitters: Sequence[Fitter]) -> Outcome:
+        """Its values are splits × metrics × whatever the method needs."""
         fits = fitters[0].predict(block, [block.test])
-        report = FitReport.of(fits)
-        scores = score_query(self.scoring, block.test, fits, 0, block.first, report)
-        n_undefined = (np.isnan(scores.values) & ~scores.is_error)[:, 0].sum(axis=0)
-        return IntervalOutcome(report, self._values(block, fits[0], scores), n_undefined)
+        outcome = Outcome.of(block, fits)
+        scores = self.scoring.score_query(block.test, fits, 0, block.first, outcome)
+        outcome.parts["n_undefined"] = (np.isnan(scores.values) & ~scores.is_error)[:, 0].sum(
+            axis=0
+        )
+        outcome.parts["values"] = [self._values(block, fits[0], scores)]
+        return outcome
 
     def _values(self, block: Block, fit: Fitted, scores: Scores) -> Array:
         """With weights or groups, each score comes with the weight of its test set."""

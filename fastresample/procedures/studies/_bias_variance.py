@@ -1,7 +1,8 @@
 """Noise, bias and variance of models, over training sets drawn from a source."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,23 @@ from fastresample._core._features import as_matrix, count_rows
 from fastresample._core._rng import RandomState, derive_seed
 from fastresample._core._task import make_task
 from fastresample._core._types import Array
+from fastresample._core._warnings import warn
+from fastresample.engine._failure_log import FailureLog
+from fastresample.engine._outcome import Outcome
+from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import start_run
+from fastresample.errors import FitFailedWarning
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fault
+from fastresample.fitters._reasons import by_model
 from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._run_models import model_for
+from fastresample.procedures import _setup
+from fastresample.procedures._call import Call
 from fastresample.procedures.studies import _studies, _test_points
 from fastresample.procedures.studies._studies import FitCounts, Sample, Source
-from fastresample.procedures.studies._terms import BiasVariance, Predicted, PredictionTally
+from fastresample.procedures.studies._terms import BiasVariance
 from fastresample.procedures.studies._test_points import Points
+from fastresample.reducers._decomposition import PredictionSums
 from fastresample.sources import Empirical
 from fastresample.storage._store import PathLike
 
@@ -92,13 +100,12 @@ def bias_variance(
     with start_run(
         "bias_variance", random_state, n_jobs, progress, checkpoint, fit_timeout
     ) as runner:
-        _setup.check_run_options(engine, on_error)
+        call = Call(runner, estimator, engine, on_error)
         _studies.check_source(source)
         n_samples = check_count("n_samples", n_samples)
         n_simulations = check_count("n_simulations", n_simulations, 2)
         fixed_design = check_flag("fixed_design", fixed_design)
-        seed = runner.seed
-        estimators = _setup.named_estimators(estimator)
+        seed, estimators = call.seed, call.estimators
 
         rng = np.random.default_rng(derive_seed(seed, "points"))
         drawn = _studies.draw(source, _N_TEST_POINTS, rng)
@@ -118,38 +125,30 @@ def bias_variance(
         pilot = make_task(
             *(design if is_usable else drawn).as_given(), is_classification=is_classification
         )
-        metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
-        models = {
-            name: model_for(
-                runner,
-                name,
-                [each],
-                pilot,
-                metrics,
-                seed=seed,
-                engine=engine,
-                n_splits=runner.planned(n_simulations),
-            )
-            for name, each in estimators.items()
-        }
+        call.metrics = resolve_scoring("error" if is_classification else "mse", is_classification)
+        models = call.models(pilot, n_simulations)
 
         fixed = design.X if fixed_design else None
-        study = _Study(models, source, n_samples, fixed, points, seed, on_error == "raise")
-        tally = PredictionTally.empty(list(models), points.expected, is_classification)
-        job = _studies.StudyJob(
-            study, tally.add, models, n_simulations, len(models) * len(points.expected)
-        )
+        study = _Study(models, source, n_samples, fixed, points, seed, call.raises)
+        tally = Tally(FailureLog.empty(list(estimators), is_bounded=True))
+        for model in range(len(models)):
+            tally.sums["predictions", model] = PredictionSums.empty(
+                points.expected, is_classification
+            )
+        numbers_each = len(models) * len(points.expected)
         settings = {
             "source": source, "n_samples": n_samples, "X_test": X_test, "y_test": y_test,
             "fixed_design": fixed_design,
         }  # fmt: skip
-        runner.match(lambda: _identity.of_call(estimators, metrics, engine, on_error) | settings)
-        runner.run(job)
-        tally.finish(n_simulations)
+        call.match(lambda: settings)
+        runner.run(_studies.study_job(study, tally, models, n_simulations, numbers_each))
+        tally.finish()
+        if failures := _studies.failure_summary(tally.failures):
+            warn(f"{failures}\nSee the result's failures.", FitFailedWarning)
         table, is_drawn = as_matrix(points.X), X_test is None and not fixed_design
         return BiasVariance(
             tally,
-            [model.engine for model in models.values()],
+            [model.engine for model in models],
             None if table.obstacle else table.values.copy(),
             _knows_noise=points.knows_noise,
             _has_drawn_points=is_drawn,
@@ -191,7 +190,7 @@ def _choose_points(
 
 @dataclass(frozen=True)
 class _Study:
-    models: Mapping[str, Model]
+    models: Sequence[Model]
     source: Source
     n_samples: int
     design: Any
@@ -200,10 +199,14 @@ class _Study:
     seed: int
     raise_errors: bool
 
-    def __call__(self, numbers: range) -> list[list[Predicted]]:
-        return [self._run(number) for number in numbers]
+    def __call__(self, numbers: range) -> Outcome:
+        outcome, counts = Outcome(len(numbers)), [FitCounts() for _ in self.models]
+        for number in numbers:
+            self._run(number, outcome, counts)
+        outcome.reasons = by_model(own.reasons for own in counts)
+        return outcome
 
-    def _run(self, number: int) -> list[Predicted]:
+    def _run(self, number: int, outcome: Outcome, counts: list[FitCounts]) -> None:
         seed = _studies.simulation_seed(self.seed, self.n_samples, number)
         rng, classes = np.random.default_rng(seed), self.points.classes
         if self.design is None:
@@ -217,29 +220,27 @@ class _Study:
         both = _studies.stacked(train, Sample(self.points.X, filler))
         task = make_task(*both.as_given(), is_classification=classes.size > 0)
 
-        results = []
-        for model in self.models.values():
-            counts = FitCounts()
+        for at, model in enumerate(self.models):
             try:
-                fit, _ = _studies.fit_first_rows(model, task, self.n_samples, seed, counts)
+                fit, _ = _studies.fit_first_rows(model, task, self.n_samples, seed, counts[at])
             except Exception as error:
                 error.add_note(f"Raised on training set {number}.")
                 if self.raise_errors:
                     raise
-                results.append(Predicted(number, Fault.of(number, None, error), 0))
+                outcome.faults.append((at, Fault.of(number, None, error)))
             else:
                 own = fit.predictions[0]
                 if classes.size:
                     predicted = _positions(task.truth.classes, classes)[own["labels"]]
                 else:
                     predicted = own["values"][:, 0]
-                results.append(Predicted(number, predicted, counts.n_fallbacks, counts.reasons))
-        return results
+                outcome.parts.setdefault(("predictions", at), {})[number] = predicted
 
-    def lost(self, number: int, error: Exception) -> list[Predicted]:
+    def lost(self, numbers: range, error: Exception) -> Outcome:
         if self.raise_errors:
             raise error
-        return [Predicted(number, Fault.of(number, None, error), 0) for _ in self.models]
+        cases = product(numbers, range(len(self.models)))
+        return Outcome(len(numbers), faults=[(at, Fault.of(n, None, error)) for n, at in cases])
 
 
 def _positions(labels: Array, classes: Array) -> Array:

@@ -12,14 +12,14 @@ from typing import Any
 from fastresample._core._checks import check_choice, listing
 from fastresample._core._predictions import Predictions
 from fastresample._core._task import Task
-from fastresample.engine._reducing import Tally
-from fastresample.engine._resampling import ResamplingJob
+from fastresample.engine._resampling import run_here
 from fastresample.engine._scorer import make_scoring
 from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.bootstrap._bootstrap_validate import bootstrap_estimates
 from fastresample.procedures.bootstrap._bootstrapping import METHODS as BOOTSTRAP_METHODS
 from fastresample.procedures.bootstrap._bootstrapping import why_no_point632_plus
+from fastresample.procedures.evaluate._evaluate import empty_tally
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.intervals import _error_interval
 from fastresample.procedures.studies._studies import BoundModel
@@ -127,15 +127,9 @@ class BySplitter(Method):
         plan = make_plan(self.cv, task, trial.seed)
         design = plan.design
         scoring = make_scoring(trial.metrics, task.truth, design, None, model.request.raise_errors)
-        is_kept = design.is_single_holdout or design.scheme == "leave_one_out"
-        tally = Tally.empty(["the model"], scoring, "predictions" if is_kept else "summary")
-        job = ResamplingJob(task, plan, [model], tally)
-        work, stop = job.prepare(), 0
-        while tally.n_splits == stop != job.n_units:
-            start, stop = stop, min(stop + job.largest_piece, job.n_units or 2**62)
-            job.consume(work(job.piece(start, stop)))
-        tally.finish()
-        result = Evaluation(tally, design, [model.engine], trial.seed, task.groups)
+        tally = empty_tally(["the model"], scoring, design, "summary")
+        run_here(task, plan, [model], tally)
+        result = Evaluation._of(tally, design, [model], trial.seed, task.groups)
         return [self._read(result, name, trial.confidence_level) for name in trial.metrics]
 
     def _read(self, result: Evaluation, metric: str, level: float | None) -> Estimate:

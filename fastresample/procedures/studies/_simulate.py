@@ -13,17 +13,15 @@ from fastresample._core._task import Task, make_task
 from fastresample.engine._limits import check_kept_numbers
 from fastresample.engine._runner import start_run
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
-from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._recipients import settle_recipients
-from fastresample.procedures._run_models import model_for
-from fastresample.procedures.studies import _studies
+from fastresample.procedures import _setup
+from fastresample.procedures._call import Call
+from fastresample.procedures.studies import _studies, _study_sums
 from fastresample.procedures.studies._methods import resolve_methods
 from fastresample.procedures.studies._simulation import Simulation
 from fastresample.procedures.studies._small_runs import with_shortcuts
 from fastresample.procedures.studies._studies import Source
 from fastresample.procedures.studies._study import Study
-from fastresample.procedures.studies._study_sums import Grid, StudyTally
+from fastresample.procedures.studies._study_sums import Grid
 from fastresample.procedures.studies._true_error import TrueScores, check_has_true_value
 from fastresample.storage._store import PathLike
 
@@ -107,59 +105,43 @@ def simulate(
     """
     with start_run("simulate", random_state, n_jobs, progress, checkpoint, fit_timeout) as runner:
         check_choice("keep", keep, ("summary", "scores"))
-        _setup.check_run_options(engine, on_error)
+        call = Call(runner, estimator, engine, on_error)
         _studies.check_source(source)
         sizes, n_simulations = (
             _checked_sizes(n_samples),
             check_count("n_simulations", n_simulations),
         )
         level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
-        seed = runner.seed
-        estimators, resolved = _setup.named_estimators(estimator), resolve_methods(methods)
+        seed, estimators, resolved = call.seed, call.estimators, resolve_methods(methods)
 
-        pilot = _pilot(source, min(sizes), estimators, scoring, pos_label, seed)
-        is_classification = pilot.truth.is_classification
-        metrics = resolve_scoring(scoring, is_classification)
-        pilot, metrics = settle_recipients(pilot, metrics, estimators.values())
+        pilot = _pilot(call, source, min(sizes), scoring, pos_label)
+        is_classification, metrics = pilot.truth.is_classification, call.metrics
         check_has_true_value(metrics)
         for metric in metrics.values():
             metric._check(pilot.truth)
         for method in resolved.values():
             method.check(pilot, metrics)
-        models = {
-            name: model_for(
-                runner,
-                name,
-                [each],
-                pilot,
-                metrics,
-                seed=seed,
-                engine=engine,
-                n_splits=None,
-                on_error=on_error,
-            )
-            for name, each in estimators.items()
-        }
+        models = call.models(pilot, None)
 
         truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
         is_affine = [truth.has_closed_form(each) for each in estimators.values()]
-        grid = Grid(sizes, list(models), list(resolved), list(metrics))
+        grid = Grid(sizes, list(estimators), list(resolved), list(metrics))
         n_at_once = max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models)))
         study = Study(
-            grid, list(models.values()), is_affine, with_shortcuts([*resolved.values()], metrics),
-            truth, level, seed, on_error == "raise", n_at_once,
+            grid, models, is_affine, with_shortcuts([*resolved.values()], metrics),
+            truth, level, seed, call.raises, n_at_once,
         )  # fmt: skip
-        tally = StudyTally.empty(grid, keep == "scores")
-        job = _studies.StudyJob(study, tally.add, models, n_simulations, grid.blank().size)
+        tally = _study_sums.empty_tally(grid, keep == "scores")
+        job = _studies.study_job(study, tally, models, n_simulations, grid.blank().size)
         settings = {
             "source": source, "methods": list(methods.items()), "n_samples": sizes,
             "pos_label": pos_label, "confidence_level": level, "n_test": n_test,
         }  # fmt: skip
-        runner.match(lambda: _identity.of_call(estimators, metrics, engine, on_error) | settings)
+        call.match(lambda: settings)
         check_kept_numbers(keep, n_simulations, grid.blank().size)
         runner.run(job)
-        tally.finish()
-        engines = [model.engine for model in models.values()]
+        _study_sums.finish(tally)
+        engines = [model.engine for model in models]
         truths = [truth.describe(each) for each in estimators.values()]
         at_expected = [
             name
@@ -177,19 +159,19 @@ def _checked_sizes(n_samples: Any) -> list[int]:
     return sizes
 
 
-def _pilot(
-    source: Source, n: int, estimators: Mapping[str, Any], scoring: Any, pos_label: Any, seed: int
-) -> Task:
+def _pilot(call: Call, source: Source, n: int, scoring: Any, pos_label: Any) -> Task:
     """The first data set that is fit for the checks; a small one may hold a single class."""
     errors = []
     for number in range(FAILURES_TO_GIVE_UP):
-        rng = np.random.default_rng(_studies.simulation_seed(seed, n, number))
+        rng = np.random.default_rng(_studies.simulation_seed(call.seed, n, number))
         X, y = _studies.draw(source, n, rng).as_given()
-        is_classification = _setup.is_classification(estimators, y, scoring)
+        is_classification = _setup.is_classification(call.estimators, y, scoring)
         try:
-            return make_task(X, y, is_classification=is_classification, pos_label=pos_label)
+            make_task(X, y, is_classification=is_classification, pos_label=pos_label)
         except ValueError as error:
             errors.append(error)
+        else:
+            return call.make_task(X, y, scoring, pos_label=pos_label)
     errors[0].add_note(f"None of the first {len(errors)} data sets of the source can be used.")
     raise errors[0]
 

@@ -12,13 +12,22 @@ import numpy as np
 
 from fastresample._core._checks import check_choice, check_count
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number, percent
 from fastresample._core._types import Array, Floats
+from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Engine
-from fastresample.procedures.evaluate._evaluation import position_of
-from fastresample.procedures.evaluate._report import engine_notes
+from fastresample.procedures._reporting import engine_notes, engines_after, position_of
 from fastresample.procedures.studies import _studies
-from fastresample.procedures.studies._study_sums import ESTIMATE, HIGH, LOW, TRUTH, StudyTally
+from fastresample.procedures.studies._study_sums import (
+    ESTIMATE,
+    HIGH,
+    LOW,
+    TRUTH,
+    StudySums,
+    failure_notes,
+    undefined_note,
+)
 from fastresample.stats._monte_carlo import Measure, Measures, share
 from fastresample.storage._saving import Tabular
 
@@ -27,6 +36,7 @@ _PARTS = {"truth": TRUTH, "estimate": ESTIMATE, "low": LOW, "high": HIGH}
 _KEYS = ("n_samples", "model", "method", "metric")
 
 
+@stored("performance")
 @dataclass(frozen=True, repr=False)
 class Performance(Tabular):
     """How one method did. All but `n` are a `Measure`, with ``value`` and ``mc_error``.
@@ -90,6 +100,7 @@ class Replay(NamedTuple):
     random_state: int
 
 
+@stored("simulation")
 @dataclass(frozen=True, eq=False, repr=False)
 class Simulation(Tabular):
     """How well each method estimated the true score, from one run of `simulate`.
@@ -103,7 +114,7 @@ class Simulation(Tabular):
         The seed that replays this run.
     """
 
-    _tally: StudyTally
+    _tally: Tally
     _engines: Sequence[Engine]
     _truths: Sequence[str]
     """By model, how its true score was found."""
@@ -115,19 +126,18 @@ class Simulation(Tabular):
     @property
     def n_simulations(self) -> int:
         """The number of data sets of each size."""
-        return self._tally.n_simulations
+        return self._tally.n_splits
 
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        parts = zip(self._tally.grid.models, self._engines, self._tally.counts, strict=True)
-        return {name: e._after(own.n_fallbacks, own.reasons) for name, e, own in parts}
+        return engines_after(self._sums.grid.models, self._engines, self._tally)
 
     @property
     def failures(self) -> tuple[SimulationFailure, ...]:
         """The methods that raised; with ``keep="summary"``, the first 1,000."""
         log = self._tally.failures
-        runs = dict(zip(log.names, self._tally.grid.runs(), strict=True))
+        runs = dict(zip(log.names, self._sums.grid.runs(), strict=True))
         return tuple(
             SimulationFailure(each.split, *runs[each.model], each.error, each.message)
             for each in log.in_order()
@@ -166,9 +176,7 @@ class Simulation(Tabular):
         self, *, model: str | None = None, metric: str | None = None, n_samples: int | None = None
     ) -> Floats:
         """The fitted model's true score in each simulation."""
-        return self._series(
-            TRUTH, self._cell(n_samples, model, self._tally.grid.methods[0], metric)
-        )
+        return self._series(TRUTH, self._cell(n_samples, model, self._sums.grid.methods[0], metric))
 
     def replay(self, number: int, source: Any, *, n_samples: int | None = None) -> Replay:
         """Draw simulation `number` again from the study's `source`: ``(X, y, random_state)``.
@@ -178,14 +186,14 @@ class Simulation(Tabular):
         if check_count("number", number, 0) >= self.n_simulations:
             raise ValueError(f"number={number} is out of range; use 0 to {self.n_simulations - 1}.")
         _studies.check_source(source)
-        n = self._tally.grid.sizes[self._size(n_samples)]
+        n = self._sums.grid.sizes[self._size(n_samples)]
         seed = _studies.simulation_seed(self.random_state, n, int(number))
         return Replay(*_studies.draw(source, n, np.random.default_rng(seed)).as_given(), seed)
 
     def summary(self, backend: Backend = None, *, target: str = "fitted") -> Any:
         """A pandas or polars frame of `performance`, by size, model, method and metric."""
         check_choice("target", target, _TARGETS)
-        found = [self._performance(cell, target) for cell in np.ndindex(self._tally.grid.shape)]
+        found = [self._performance(cell, target) for cell in np.ndindex(self._sums.grid.shape)]
         columns: dict[str, Any] = {key: list(values) for key, values in self._labels().items()}
         for name in found[0]._measures():
             columns[name] = [getattr(each, name).value for each in found]
@@ -201,14 +209,19 @@ class Simulation(Tabular):
             columns | {k: kept[part].flatten() for k, part in _PARTS.items()}, backend
         )
 
+    @property
+    def _sums(self) -> StudySums:
+        sums: StudySums = self._tally.sums["simulations"]
+        return sums
+
     def _labels(self) -> dict[str, tuple[Any, ...]]:
         """Of all cells, in order."""
-        grid = self._tally.grid
+        grid = self._sums.grid
         cells = product(grid.sizes, grid.models, grid.methods, grid.metrics)
         return dict(zip(_KEYS, zip(*cells, strict=True), strict=True))
 
     def _size(self, n_samples: int | None) -> int:
-        sizes = self._tally.grid.sizes
+        sizes = self._sums.grid.sizes
         if n_samples is None and len(sizes) == 1:
             return 0
         if n_samples not in sizes:
@@ -216,7 +229,7 @@ class Simulation(Tabular):
         return sizes.index(n_samples)
 
     def _cell(self, n_samples: int | None, model: Any, method: Any, metric: Any) -> tuple[int, ...]:
-        grid = self._tally.grid
+        grid = self._sums.grid
         return (
             self._size(n_samples),
             position_of("model", model, grid.models),
@@ -225,18 +238,18 @@ class Simulation(Tabular):
         )
 
     def _kept(self) -> Array:
-        if not self._tally.kept:
+        if not self._sums.kept:
             raise ValueError("The simulations were not kept; run with keep='scores'.")
-        return self._tally.kept[0]
+        return self._sums.kept[0]
 
     def _series(self, part: int, cell: tuple[int, ...]) -> Floats:
         return np.array(self._kept()[part].T[cell[::-1]])
 
     def _performance(self, cell: tuple[int, ...], target: str) -> Performance:
-        sums, grid = self._tally.sums, self._tally.grid
+        sums, grid = self._sums.errors, self._sums.grid
         found: Measures = sums.measures(cell, of_mean_truth=target == "expected")
         coverage = found.coverage
-        if target == "expected" and self._tally.kept and found.n:
+        if target == "expected" and self._sums.kept and found.n:
             truth, estimate, low, high = (self._series(part, cell) for part in _PARTS.values())
             counts = np.isfinite(truth) & np.isfinite(estimate)
             mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
@@ -254,13 +267,13 @@ class Simulation(Tabular):
         )  # fmt: skip
 
     def _table(self) -> Table:
-        grid, labels = self._tally.grid, self._labels()
+        grid, labels = self._sums.grid, self._labels()
         found = [self._performance(cell, "fitted") for cell in np.ndindex(grid.shape)]
         names = {"bias": "bias", "sd": "sd", "rmse": "rmse", "corr.": "correlation"}
         shown = {key: [getattr(each, name) for each in found] for key, name in names.items()}
         if not all(math.isnan(each.coverage.value) for each in found):
             shown["cover"] = [each.coverage for each in found]
-            if self._tally.kept:
+            if self._sums.kept:
                 cells = np.ndindex(grid.shape)
                 shown["cover exp."] = [self._performance(c, "expected").coverage for c in cells]
             shown["width"] = [each.width for each in found]
@@ -283,8 +296,8 @@ class Simulation(Tabular):
                 name for name, own in zip(grid.models, self._truths, strict=True) if own == how
             )
             notes.append(f"{', '.join(models)}: true score {how}.")
-        notes += engine_notes(self.engines) + self._tally.failure_notes()
-        if undefined := self._tally.undefined_note():
+        notes += engine_notes(self.engines) + failure_notes(self._tally)
+        if undefined := undefined_note(self._tally):
             notes.append(undefined)
         title = (
             f"Estimates of the fitted model's true {', '.join(grid.metrics)}: "
@@ -298,14 +311,14 @@ class Simulation(Tabular):
         notes = [
             f"Cover and width are of {percent(self.confidence_level)} intervals. Cover is of each "
             "fitted model's true score"
-            + (f"; cover exp. is of {expected}." if self._tally.kept else ".")
+            + (f"; cover exp. is of {expected}." if self._sums.kept else ".")
         ]
         if self._aim_at_expected:
-            remedy = "judge them by cover exp." if self._tally.kept else "keep='scores' shows that."
+            remedy = "judge them by cover exp." if self._sums.kept else "keep='scores' shows that."
             methods = ", ".join(self._aim_at_expected)
             notes.append(f"The intervals of {methods} aim to cover the expected score; {remedy}")
         return notes
 
     def _by_heading(self, position: int) -> tuple[Any, ...]:
-        size, model, method, metric = np.unravel_index(position, self._tally.grid.shape)
+        size, model, method, metric = np.unravel_index(position, self._sums.grid.shape)
         return size, model, metric, method

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass, field
 from functools import partial
@@ -22,6 +22,8 @@ from fastresample._core._task import Task
 from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample._core._types import Array
 from fastresample.engine._failure_log import FailureLog
+from fastresample.engine._outcome import Outcome
+from fastresample.engine._reducing import Tally
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Fitted, Fitter
@@ -99,14 +101,12 @@ def stacked(first: Sample, second: Sample) -> Sample:
 
 @dataclass
 class FitCounts:
-    """Of one model's fits."""
+    """Of one model's fits within methods."""
 
-    n_fallbacks: int = 0
     n_failed: int = 0
     reasons: Reasons = field(default_factory=dict)
 
     def hand_back(self, reasons: Reasons) -> None:
-        self.n_fallbacks += sum(reasons.values())
         self.reasons = summed(self.reasons, reasons)
 
 
@@ -172,43 +172,31 @@ def failure_summary(log: FailureLog) -> str | None:
 
 
 class Study(Protocol):
-    """Picklable. Gives the results of the simulations with these numbers."""
+    """Picklable. The splits of its outcomes are simulations."""
 
-    def __call__(self, numbers: range) -> list[Any]: ...
+    def __call__(self, numbers: range) -> Outcome: ...
 
-    def lost(self, number: int, error: Exception) -> Any:
-        """The result of a simulation that no worker survives."""
-
-
-class StudyJob(Job):
-    """Calls `simulate` on ranges of numbers, in workers, and hands its results to `add`."""
-
-    unit = "simulation"
-    is_compiled = False  # Drawing data and setting up fits hold the GIL.
-
-    def __init__(
-        self,
-        simulate: Study,
-        add: Callable[[list[Any]], None],
-        models: Mapping[str, Model],
-        n_simulations: int,
-        numbers_per_result: int,
-    ) -> None:
-        is_fast = all(model.is_compiled for model in models.values())
-        self.prepare, self._add = partial(_prepare, simulate, is_fast), add
-        self._simulate, self.n_units = simulate, n_simulations
-        self.largest_piece = max(1, _NUMBERS_PER_PIECE // numbers_per_result)
-
-    def consume(self, result: list[Any]) -> None:
-        self._add(result)
-
-    def lost(self, piece: range, error: Exception) -> list[Any]:
-        return [self._simulate.lost(number, error) for number in piece]
+    def lost(self, numbers: range, error: Exception) -> Outcome:
+        """Of simulations that no worker survives."""
 
 
-def _prepare(simulate: Callable[[range], list[Any]], is_fast: bool) -> Callable[[range], list[Any]]:
-    def run(piece: range) -> list[Any]:
+def study_job(
+    study: Study, tally: Tally, models: Sequence[Model], n_simulations: int, numbers_each: int
+) -> Job:
+    return Job(
+        partial(_prepare, study, all(model.is_compiled for model in models)),
+        tally.add,
+        n_simulations,
+        is_compiled=False,  # Drawing data and setting up fits hold the GIL.
+        unit="simulation",
+        largest_piece=max(1, _NUMBERS_PER_PIECE // numbers_each),
+        lost=lambda numbers, error: [study.lost(numbers, error)],
+    )
+
+
+def _prepare(study: Study, is_fast: bool) -> Callable[[range], list[Outcome]]:
+    def run(piece: range) -> list[Outcome]:
         with ONE_BLAS_THREAD if is_fast else nullcontext():
-            return simulate(piece)
+            return [study(piece)]
 
     return run

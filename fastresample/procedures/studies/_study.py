@@ -3,20 +3,23 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from itertools import product
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastresample._core._rng import derive_seed
 from fastresample._core._task import Task, make_task
-from fastresample._core._types import Floats
+from fastresample._core._types import Array, Floats
+from fastresample.engine._outcome import ModelFault, Outcome
+from fastresample.fitters import _reasons
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fault
 from fastresample.procedures.studies import _studies
 from fastresample.procedures.studies._methods import Method, Trial
 from fastresample.procedures.studies._small_runs import fit_ahead
 from fastresample.procedures.studies._studies import BoundModel, FitCounts, Sample
-from fastresample.procedures.studies._study_sums import ESTIMATE, RERUN, TRUTH, Grid, Simulated
+from fastresample.procedures.studies._study_sums import ESTIMATE, RERUN, TRUTH, Grid
 from fastresample.procedures.studies._true_error import Population, TrueScores
 from fastresample.splitters._layout import Layout
 
@@ -24,10 +27,17 @@ _ALWAYS_RERUN, _THEN_EVERY = 50, 20
 """Which data sets get a second set of splits, to tell their variance from the data's."""
 
 
+class _Simulated(NamedTuple):
+    number: int
+    values: Array
+    faults: list[ModelFault]
+    """With the number of their run."""
+
+
 class _Case(NamedTuple):
     """One model on one data set, ready for the methods."""
 
-    result: Simulated
+    result: _Simulated
     size: int
     model: int
     trial: Trial
@@ -47,17 +57,17 @@ class Study:
     n_at_once: int
     """Small data sets go through each method together, which keeps its code in the cache."""
 
-    def __call__(self, numbers: range) -> list[Simulated]:
-        results = [self._blank(number) for number in numbers]
+    def __call__(self, numbers: range) -> Outcome:
+        results, counts = self._blank(numbers)
         for size in range(len(self.grid.sizes)):
             for start in range(0, len(results), self.n_at_once):
                 together = results[start : start + self.n_at_once]
                 drawn = [(result, *self._draw(result.number, size)) for result in together]
-                cases = [case for each in drawn for case in self._prepare(size, *each)]
+                cases = [case for each in drawn for case in self._prepare(size, counts, *each)]
                 for method in range(len(self.methods)):
                     for case in cases:
                         self._apply(method, case)
-        return results
+        return _outcome(results, counts)
 
     def _draw(self, number: int, size: int) -> tuple[int, Sample, np.random.Generator]:
         n = self.grid.sizes[size]
@@ -65,21 +75,28 @@ class Study:
         rng = np.random.default_rng(seed)
         return seed, _studies.draw(self.truth.source, n, rng), rng
 
-    def lost(self, number: int, error: Exception) -> Simulated:
-        result = self._blank(number)
-        for size, model in np.ndindex(self.grid.shape[:2]):
+    def lost(self, numbers: range, error: Exception) -> Outcome:
+        results, counts = self._blank(numbers)
+        for result, (size, model) in product(results, np.ndindex(self.grid.shape[:2])):
             self._record(error, result, size, model, range(len(self.methods)))
-        return result
+        return _outcome(results, counts)
 
-    def _blank(self, number: int) -> Simulated:
-        return Simulated(number, self.grid.blank(), [], [FitCounts() for _ in self.models])
+    def _blank(self, numbers: range) -> tuple[list[_Simulated], list[FitCounts]]:
+        results = [_Simulated(number, self.grid.blank(), []) for number in numbers]
+        return results, [FitCounts() for _ in self.models]
 
     def _prepare(
-        self, size: int, result: Simulated, seed: int, data: Sample, rng: np.random.Generator
+        self,
+        size: int,
+        by_model: list[FitCounts],
+        result: _Simulated,
+        seed: int,
+        data: Sample,
+        rng: np.random.Generator,
     ) -> list[_Case]:
         """Find each model's true score on one data set."""
         population, cases, task = Population(self.truth, data, rng), [], None
-        for position, counts in enumerate(result.counts):
+        for position, counts in enumerate(by_model):
             try:
                 task = task or self._task(data)
                 trial, scores = self._start(position, task, population, seed, counts)
@@ -142,7 +159,7 @@ class Study:
         return task
 
     def _record(
-        self, error: Exception, result: Simulated, size: int, model: int, methods: Iterable[int]
+        self, error: Exception, result: _Simulated, size: int, model: int, methods: Iterable[int]
     ) -> None:
         n = self.grid.sizes[size]
         seed = _studies.simulation_seed(self.seed, n, result.number)
@@ -152,3 +169,13 @@ class Study:
             raise error
         fault = Fault.of(result.number, None, error)
         result.faults.extend((self.grid.run_number(size, model, m), fault) for m in methods)
+
+
+def _outcome(results: Sequence[_Simulated], counts: Sequence[FitCounts]) -> Outcome:
+    parts: dict[Any, Any] = {("n_failed", model): own.n_failed for model, own in enumerate(counts)}
+    return Outcome(
+        len(results),
+        parts=parts | {"simulations": [result.values for result in results]},
+        faults=[fault for result in results for fault in result.faults],
+        reasons=_reasons.by_model(own.reasons for own in counts),
+    )

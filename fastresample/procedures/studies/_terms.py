@@ -5,68 +5,27 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fastresample._core._checks import check_flag
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
-from fastresample._core._types import Array, Floats, Floats2
-from fastresample._core._warnings import warn
-from fastresample.engine._failure_log import Failure, FailureLog
-from fastresample.errors import FitFailedWarning
+from fastresample._core._types import Floats, Floats2
+from fastresample.engine._failure_log import Failure
+from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Engine
-from fastresample.fitters._protocol import Fault
-from fastresample.fitters._reasons import Reasons, ReasonsByModel, add_by_model
-from fastresample.procedures.evaluate._evaluation import position_of
-from fastresample.procedures.evaluate._report import engine_notes, engines_after
+from fastresample.procedures._reporting import engine_notes, engines_after, position_of
 from fastresample.procedures.studies._studies import failure_summary
-from fastresample.reducers._decomposition import PredictionSums
 from fastresample.stats._monte_carlo import Measure
 from fastresample.storage._saving import Tabular
 
 _TERMS = ("noise", "bias2", "variance", "total")
 
 
-class Predicted(NamedTuple):
-    """What one model gave on one training set."""
-
-    number: int
-    outcome: Array | Fault
-    n_fallbacks: int
-    reasons: Reasons | None = None
-
-
-@dataclass
-class PredictionTally:
-    sums: list[PredictionSums]
-    failures: FailureLog
-    n_fallbacks: list[int]
-    reasons: ReasonsByModel = field(default_factory=dict)
-
-    @classmethod
-    def empty(cls, names: list[str], expected: Floats2, is_classification: bool) -> PredictionTally:
-        sums = [PredictionSums.empty(expected, is_classification) for _ in names]
-        return cls(sums, FailureLog.empty(names, is_bounded=True), [0] * len(names))
-
-    def add(self, simulations: list[list[Predicted]]) -> None:
-        for by_model in simulations:
-            for model, predicted in enumerate(by_model):
-                self.n_fallbacks[model] += predicted.n_fallbacks
-                if predicted.reasons:
-                    add_by_model(self.reasons, {model: predicted.reasons})
-                if isinstance(predicted.outcome, Fault):
-                    self.failures.add([(model, predicted.outcome)])
-                else:
-                    self.sums[model].update(predicted.number, predicted.outcome)
-
-    def finish(self, n_simulations: int) -> None:
-        self.failures.raise_if_all_failed(n_simulations)
-        if failures := failure_summary(self.failures):
-            warn(f"{failures}\nSee the result's failures.", FitFailedWarning)
-
-
+@stored("term")
 @dataclass(frozen=True)
 class Term(Measure):
     """One part of the loss.
@@ -83,6 +42,7 @@ class Term(Measure):
     per_point: Floats = field(kw_only=True, repr=False, compare=False)
 
 
+@stored("terms")
 @dataclass(frozen=True, repr=False)
 class Terms(Tabular):
     """The parts of one model's expected loss, each a `Term`.
@@ -121,6 +81,7 @@ class Terms(Tabular):
         return Table(f"Parts of the {self.loss} loss", ["term", "value", "MC error"], rows)
 
 
+@stored("bias_variance")
 @dataclass(frozen=True, eq=False, repr=False)
 class BiasVariance(Tabular):
     """Noise, bias and variance from one run of `bias_variance`. Print it for a table.
@@ -134,7 +95,7 @@ class BiasVariance(Tabular):
         The seed that replays this run.
     """
 
-    _tally: PredictionTally
+    _tally: Tally
     _engines: Sequence[Engine]
     X_test: Floats2 | None
     _knows_noise: bool
@@ -148,8 +109,7 @@ class BiasVariance(Tabular):
     @property
     def engines(self) -> dict[str, Engine]:
         """How each model was fitted."""
-        tally = self._tally
-        return engines_after(self._names, self._engines, tally.n_fallbacks, tally.reasons)
+        return engines_after(self._names, self._engines, self._tally)
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -163,7 +123,7 @@ class BiasVariance(Tabular):
         variance over B. `debias` moves that part to the variance, so both are unbiased, and a
         squared bias near zero can come out negative. It has no effect on 0-1 loss.
         """
-        sums = self._tally.sums[position_of("model", model, self._names)]
+        sums = self._tally.sums["predictions", position_of("model", model, self._names)]
         by_point, errors = sums.terms(check_flag("debias", debias))
         if self._has_drawn_points:
             errors = np.sqrt(errors**2 + by_point.var(axis=1, ddof=1) / by_point.shape[1])
@@ -197,7 +157,7 @@ class BiasVariance(Tabular):
 
     @property
     def _names(self) -> list[str]:
-        return self._tally.failures.names
+        return self._tally.names
 
     def _headings(self) -> dict[str, str]:
         if self._knows_noise:
@@ -206,7 +166,7 @@ class BiasVariance(Tabular):
 
     def _table(self) -> Table:
         by_model = {name: self.terms(model=name) for name in self._names}
-        first, sums = by_model[self._names[0]], self._tally.sums[0]
+        first, sums = by_model[self._names[0]], self._tally.sums["predictions", 0]
         rows = [
             [name, *(number(term.value) for term in terms._shown().values())]
             for name, terms in by_model.items()

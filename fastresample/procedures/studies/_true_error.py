@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -16,9 +16,8 @@ from sklearn.preprocessing import StandardScaler
 from fastresample._core._predictions import Output
 from fastresample._core._task import Task, make_task
 from fastresample._core._types import Floats
-from fastresample.engine._blockwise import FitReport
+from fastresample.engine._outcome import Outcome
 from fastresample.engine._scorer import Scoring
-from fastresample.engine._set_scores import score_query
 from fastresample.fitters._model import Model
 from fastresample.metrics import accuracy, error, mae, max_error, mse, r2, rmse, sse
 from fastresample.metrics._metric import Metric
@@ -122,13 +121,13 @@ class Population:
         truth, n_train = self._truth, len(self._train.y)
         if is_affine:
             output: Output = "decisions" if truth.is_classification else "values"
-            model = replace(model, request=replace(model.request, outputs=frozenset([output])))
+            model = model.with_request(outputs=frozenset([output]))
             fit, _ = fit_first_rows(model, self.with_probes, n_train, seed, counts)
             return truth.of_probes(fit.predictions[0][output][:, 0])
         task = self._with_test_rows
         fit, rows = fit_first_rows(model, task, n_train, seed, counts)
         scoring = Scoring(truth.metrics, task.truth, raise_errors=True)
-        scores: Floats = score_query(scoring, rows, [fit], 0, -1, FitReport.of([fit])).values[0, 0]
+        scores: Floats = scoring.score_query(rows, [fit], 0, -1, Outcome()).values[0, 0]
         return scores
 
     @cached_property

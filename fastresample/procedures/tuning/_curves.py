@@ -9,18 +9,18 @@ import numpy as np
 from fastresample._core._checks import listing
 from fastresample._core._features import has_rows
 from fastresample._core._rng import RandomState
-from fastresample._core._task import Task, make_task
+from fastresample._core._task import Task
+from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._scorer import make_scoring
-from fastresample.fitters._estimators import check_estimator
 from fastresample.fitters._inner_splits import describe, plain_params
 from fastresample.fitters._model import Model
 from fastresample.fitters._own_validation import warn_if_time_is_shuffled
-from fastresample.metrics._lookup import resolve_scoring
-from fastresample.procedures import _identity, _setup
-from fastresample.procedures._recipients import settle_recipients
+from fastresample.procedures import _identity
+from fastresample.procedures._call import Call
+from fastresample.procedures._merging import merged
 from fastresample.procedures._unlabelled import without_unlabelled
-from fastresample.procedures.tuning._candidates import CandidatesJob, Scoreboard, ScoresOnly
+from fastresample.procedures.tuning import _candidates
 from fastresample.procedures.tuning._grid import expand_grid
 from fastresample.procedures.tuning._score_curve import ScoreCurve
 from fastresample.procedures.tuning._search import candidate_models
@@ -30,7 +30,7 @@ from fastresample.splitters._resolve import make_plan
 from fastresample.splitters._thinned import Replayed, Thinned
 from fastresample.storage._store import PathLike
 
-_CONSEQUENCE = "which their means leave out"
+_SIDES = ("train", "test")
 
 
 def validation_curve(
@@ -85,23 +85,19 @@ def validation_curve(
     with start_run(
         "validation_curve", random_state, n_jobs, progress, checkpoint, fit_timeout
     ) as runner:
-        run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
-        task = make_task(
-            X, y, is_classification=run.is_classification, groups=groups, params=params,
-            sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
+        curve = _Curve(runner, estimator, engine, on_error, pooled)
+        task, plan = curve.plan(
+            X, y, scoring, cv, groups=groups, params=params, sample_weight=sample_weight,
+            score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
         grid = expand_grid(estimator, {param_name: param_range}, "The curve's grid")
-        task, plan = run.plan(task, cv)
-        run.match(task, cv, param_range=grid.settings)
-        models = run.models(grid.candidates, task, plan.design.n_splits)
-        board = run.score(task, plan, models)
-        board.raise_if_all_failed()
+        curve.match_curve(task, cv, param_range=grid.settings)
+        models = curve.candidates(grid.candidates, task, plan.design.n_splits)
+        tally = curve.score(task, plan, models)
         points = [plain_params(setting) for setting in grid.settings]
-        board.warn_of_gaps([describe(point) for point in points], _CONSEQUENCE)
         values = [point[param_name] for point in points]
-        return run.curve(
-            param_name, values, board, models[0], f"Validation curve, {plan.design.description}"
-        )
+        title = f"Validation curve, {plan.design.description}"
+        return curve.result(param_name, values, list(map(describe, points)), tally, models, title)
 
 
 def learning_curve(
@@ -157,31 +153,28 @@ def learning_curve(
         "learning_curve", random_state, n_jobs, progress, checkpoint, fit_timeout
     ) as runner:
         sizes = _checked_sizes(train_sizes)
-        run = _Run(estimator, y, scoring, pooled, engine, on_error, runner)
-        task = make_task(
-            X, y, is_classification=run.is_classification, groups=groups, params=params,
-            sample_weight=sample_weight, score_weight=score_weight, pos_label=pos_label,
+        curve = _Curve(runner, estimator, engine, on_error, pooled)
+        task, plan = curve.plan(
+            X, y, scoring, cv, groups=groups, params=params, sample_weight=sample_weight,
+            score_weight=score_weight, pos_label=pos_label,
         )  # fmt: skip
-        task, plan = run.plan(task, cv)
         layout = Layout.of(task)
         plan = plan if plan.is_random_access else Replayed(plan)
-        plans = [Thinned(plan, layout, size, run.seed) for size in sizes]
+        plans = [Thinned(plan, layout, size, curve.seed) for size in sizes]
         # The first split shows at once whether there are so many rows.
         counts = [each.block(0, 1).n_train_entries for each in plans]
-        run.match(task, cv, train_sizes=sizes)
-        models = run.models([estimator], task, (plan.design.n_splits or 1) * len(sizes))
-        boards = [
-            run.score(task, each, models, gives_up=count == max(counts))
+        curve.match_curve(task, cv, train_sizes=sizes)
+        models = curve.candidates([estimator], task, (plan.design.n_splits or 1) * len(sizes))
+        tallies = [
+            curve.score(task, each, models, gives_up=count == max(counts))
             for each, count in zip(plans, counts, strict=True)
         ]
-        board = Scoreboard.side_by_side(boards)
-        board.raise_if_all_failed()
-        means = [each.n_train_rows / each.n_splits for each in boards]
+        means = [each.n_train_rows / each.n_splits for each in tallies]
         values = [int(mean) if mean.is_integer() else mean for mean in means]
-        board.warn_of_gaps([f"train_size={value:g}" for value in values], _CONSEQUENCE)
-        return run.curve(
-            "train_size", values, board, models[0], f"Learning curve, {plan.design.description}"
-        )
+        labels = [f"train_size={value:g}" for value in values]
+        blank = _candidates.empty_tally(tallies[0].scoring, len(sizes), False, _SIDES)
+        title = f"Learning curve, {plan.design.description}"
+        return curve.result("train_size", values, labels, merged(tallies, blank), models, title)
 
 
 def _checked_sizes(train_sizes: Any) -> list[float]:
@@ -202,69 +195,58 @@ def _checked_sizes(train_sizes: Any) -> list[float]:
     return sizes
 
 
-class _Run:
-    """The checked options of one curve."""
-
+class _Curve(Call):
     def __init__(
-        self,
-        estimator: Any,
-        y: Any,
-        scoring: Any,
-        pooled: bool | None,
-        engine: str,
-        on_error: str,
-        runner: Runner,
+        self, runner: Runner, estimator: Any, engine: str, on_error: str, pooled: bool | None
     ) -> None:
         if isinstance(estimator, Mapping):
             raise TypeError("estimator is a dict, but a curve is of one model; draw one for each.")
-        check_estimator("estimator", estimator)
-        _setup.check_run_options(engine, on_error)
-        self._name, self._pooled, self._runner = type(estimator).__name__, pooled, runner
-        self._engine, self._on_error = engine, on_error
-        self._estimator, self.seed = estimator, runner.seed
-        self.is_classification = _setup.is_classification({self._name: estimator}, y, scoring)
-        self._metrics = resolve_scoring(scoring, self.is_classification)
+        super().__init__(runner, estimator, engine, on_error)
+        self._estimator, self._pooled = estimator, pooled
 
-    def plan(self, task: Task, cv: Any) -> tuple[Task, Plan]:
-        task, self._metrics = settle_recipients(task, self._metrics, [self._estimator], cv)
+    def plan(self, X: Any, y: Any, scoring: Any, cv: Any, **data: Any) -> tuple[Task, Plan]:
+        task = self.make_task(X, y, scoring, cv, **data)
         plan = make_plan(cv, task, self.seed)
         warn_if_time_is_shuffled(self._estimator, task, plan)
         return without_unlabelled(task, plan, [self._estimator], self.seed, True), plan
 
-    def match(self, task: Task, cv: Any, **settings: Any) -> None:
-        named, options = {self._name: self._estimator}, (self._engine, self._on_error)
-        self._runner.match(
-            lambda: (
-                _identity.of_call(named, self._metrics, *options)
-                | _identity.of_data(task, cv)
-                | {"pooled": self._pooled, **settings}
-            )
-        )
+    def match_curve(self, task: Task, cv: Any, **settings: Any) -> None:
+        self.match(lambda: _identity.of_data(task, cv) | {"pooled": self._pooled, **settings})
 
-    def models(self, candidates: Sequence[Any], task: Task, n_splits: int | None) -> list[Model]:
-        return candidate_models(
-            self._runner, self._name, candidates, task, self._metrics,
-            seed=self.seed, engine=self._engine, n_splits=self._runner.planned(n_splits),
-            on_error=self._on_error,
-        )  # fmt: skip
+    def candidates(
+        self, candidates: Sequence[Any], task: Task, n_splits: int | None
+    ) -> list[Model]:
+        (name,), options = self.estimators, self.options(n_splits)
+        return candidate_models(self.runner, name, candidates, task, self.metrics, **options)
 
     def score(
         self, task: Task, plan: Plan, models: Sequence[Model], gives_up: bool = True
-    ) -> Scoreboard:
-        raises = self._on_error == "raise"
-        scoring = make_scoring(self._metrics, task.truth, plan.design, self._pooled, raises)
-        self._runner.match(lambda: _identity.of_scoring(scoring), "scoring")
+    ) -> Tally:
+        scoring = make_scoring(
+            self.metrics, task.truth, plan.design, self._pooled, self.raises, is_brief=True
+        )
+        self.runner.match(lambda: _identity.of_scoring(scoring), "scoring")
         n_candidates = sum(len(model.candidates) for model in models)
-        board = Scoreboard.empty(ScoresOnly.like(scoring), n_candidates, False)
-        job = CandidatesJob(task, plan, models, board, train_scores=True, gives_up=gives_up)
-        self._runner.run(job)
-        board.finish()
-        return board
+        tally = _candidates.empty_tally(scoring, n_candidates, False, _SIDES)
+        _candidates.score_candidates(self.runner, task, plan, models, tally, gives_up)
+        return tally
 
-    def curve(
-        self, name: str, values: list[Any], board: Scoreboard, model: Model, title: str
+    def result(
+        self,
+        name: str,
+        values: list[Any],
+        labels: list[str],
+        tally: Tally,
+        models: Sequence[Model],
+        title: str,
     ) -> ScoreCurve:
-        engine = model.engine._after(board.n_fallbacks, board.reasons)
-        scores = {side: board.scores(side) for side in ("train", "test")}
-        metrics = list(self._metrics)
-        return ScoreCurve(name, values, metrics, engine, self.seed, scores, board.n_errors, title)
+        _candidates.raise_if_all_failed(tally)
+        _candidates.warn_of_gaps(tally, labels, "which their means leave out")
+        engine, n_failed = (
+            models[0].engine._after(*tally.reasons.values()),
+            tally.sides["test"].n_errors,
+        )
+        scores = {on: _candidates.scores_of(tally, on) for on in _SIDES}
+        return ScoreCurve(
+            name, values, list(self.metrics), engine, self.seed, scores, n_failed, title
+        )

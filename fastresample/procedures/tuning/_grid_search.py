@@ -13,8 +13,7 @@ from fastresample.fitters._inner_splits import Choice, describe, plain_params
 from fastresample.fitters._model import Model
 from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.procedures.studies._true_error import check_has_true_value
-from fastresample.procedures.tuning import _nesting
-from fastresample.procedures.tuning._candidates import CandidatesJob, Scoreboard
+from fastresample.procedures.tuning import _candidates, _nesting
 from fastresample.procedures.tuning._grid import Grid, expand_grid, kinds_of_candidate
 from fastresample.procedures.tuning._search import Search, candidate_models
 from fastresample.procedures.tuning._search_tables import Candidates
@@ -115,27 +114,26 @@ class GridSearch(Search):
             scoring = criterion.scoring(task.truth, plan.design, self.on_error == "raise")
             models = candidate_models(
                 runner, type(self.estimator).__name__, grid.candidates, task, scoring.metrics,
-                seed=seed, engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
+                engine=self.engine, n_splits=runner.planned(plan.design.n_splits),
                 plan=plan, on_error=self.on_error,
             )  # fmt: skip
-            board = Scoreboard.empty(scoring, len(grid.candidates), keep_predictions=True)
-            runner.run(CandidatesJob(task, plan, models, board))
-            board.finish()
-            board.raise_if_all_failed()
-            selection = select(board, task.groups, task.n_rows, order, seed)
+            tally = _candidates.empty_tally(scoring, len(grid.candidates), keep_predictions=True)
+            _candidates.score_candidates(runner, task, plan, models, tally)
+            _candidates.raise_if_all_failed(tally)
+            selection = select(tally, task.groups, task.n_rows, order, seed)
             choices = [plain_params(setting) for setting in grid.settings]
-            board.warn_of_gaps([describe(choice) for choice in choices], "and cannot win")
+            _candidates.warn_of_gaps(tally, [describe(each) for each in choices], "and cannot win")
 
             self._refit(grid.candidates[selection.winner], task, seed)
             self.best_index_ = selection.winner
             self.best_params_ = grid.settings[selection.winner]
             self.best_score_ = float(selection.means[selection.winner])
             self._selection = selection
-            scores = board.scores()[:, 0]
+            scores = _candidates.scores_of(tally)[:, 0]
             self.candidates_ = Candidates(
                 choices, criterion.name, selection.means, defined_stds(scores), scores,
-                board.n_errors[:, 0], selection.winner,
-                models[0].engine._after(board.n_fallbacks, board.reasons), seed,
+                tally.sides["test"].n_errors[:, 0], selection.winner,
+                models[0].engine._after(*tally.reasons.values()), seed,
                 criterion.metric.better == "higher", selection.rule.margin, plan.design.description,
                 selection.rule.rounding,
             )  # fmt: skip

@@ -11,12 +11,13 @@ import numpy as np
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
-from fastresample.engine._pipeline import Pipeline, PreparedPipeline, splits_per_block
+from fastresample.engine._resampling import ScoreSplits, block_size, blocks_of
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._fast import FastFitter
 from fastresample.fitters._inner_splits import Choice
 from fastresample.fitters._protocol import Fitted
-from fastresample.procedures.tuning._candidates import Scoreboard
+from fastresample.fitters._reasons import summed
+from fastresample.procedures.tuning import _candidates
 from fastresample.procedures.tuning._nested import (
     INNER_FAILURE,
     NO_INNER_SPLITS,
@@ -32,7 +33,6 @@ from fastresample.procedures.tuning._selection import (
     rounding_floor,
     select,
 )
-from fastresample.scheduling._job import aligned_stop
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -89,56 +89,49 @@ class _GridChooser:
         assert inner.plan is not None
         scoring = model.criterion.scoring(self._truth, inner.plan.design)
         is_one_se = model.simplest_first is not None
-        board = Scoreboard.empty(scoring, len(model.choices), keep_predictions=is_one_se)
-        pipeline = Pipeline(task, [model.inner], scoring, None, 1, keep_predictions=is_one_se)
+        tally = _candidates.empty_tally(scoring, len(model.choices), keep_predictions=is_one_se)
         fitter = self._fitter
         can_spare = model.engine.kind == "equivalent" and not (is_one_se or scoring.is_pooled)
         if can_spare and isinstance(fitter, FastFitter):
             fitter = _Sparing(fitter, scoring, inner.plan.design.n_splits)
-        prepared = PreparedPipeline(pipeline, [fitter])
+        work = ScoreSplits.for_tally(tally)
         for block in self._blocks(inner, inner.plan):
             if block is None:
                 return NO_INNER_SPLITS
             if model.is_foreign and self._lacks_a_class(block):
                 return "an inner split lacks a class"
-            board.add(prepared.run(block))
-        board.finish()
-        if board.first_faults:
+            tally.add([work(block, [fitter])])
+        tally.finish()
+        if tally.failures.first_faults:
             return INNER_FAILURE
         # What scikit-learn makes of an undefined score depends on the metric.
-        is_undefined = np.isnan(board.scores())
+        is_undefined = np.isnan(_candidates.scores_of(tally))
         if is_undefined.any() if model.is_foreign else is_undefined.all():
             return "an inner score is undefined"
-        board.warn_of_gaps((), "")
+        _candidates.warn_of_gaps(tally, (), "")
         units = np.zeros(task.n_rows, np.int64)  # Numbered as the search itself would.
         units[inner.train] = Layout.of(inner.task).unit_of_row
         winner = select(
-            board,
+            tally,
             units,
             inner.train.size,
             model.simplest_first,
             inner.seed,
             is_foreign=model.is_foreign,
         ).winner
-        return Chosen(model.choices[winner], self._final_fitter(winner), board.reasons)
+        return Chosen(
+            model.choices[winner], self._final_fitter(winner), summed(*tally.reasons.values())
+        )
 
     def _blocks(self, inner: Inner, plan: Plan) -> Iterator[Block | None]:
         """The inner splits as rows of the outer task; None if they cannot be drawn."""
-        models = [self._model.inner] * len(self._model.choices)
-        size, start = splits_per_block(inner.task, plan, models, False), 0
-        n_splits, stride = plan.design.n_splits or 1 << 62, plan.design.splits_per_repeat or 1
-        while start < n_splits:
-            stop = aligned_stop(start, min(size, n_splits - start), stride)
-            try:
-                block = plan.block(start, stop)
-            except ValueError:
-                yield None
-                return
-            if inner.splits_copies:  # Then a training set is not all that its test set lacks.
-                block = Block.of_pairs(start, block.universe, block.train, block.test)
-            if len(block):
+        try:
+            for block in blocks_of(plan, block_size(inner.task, plan, [self._model.inner], False)):
+                if inner.splits_copies:  # Then a training set is not all that its test set lacks.
+                    block = Block.of_pairs(block.first, block.universe, block.train, block.test)
                 yield block.within(inner.train)
-            start = stop if len(block) == stop - start else n_splits
+        except ValueError:
+            yield None
 
     def _lacks_a_class(self, block: Block) -> bool:
         """scikit-learn cannot score such a split by probabilities, though our metrics can."""

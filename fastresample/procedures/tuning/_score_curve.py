@@ -8,17 +8,18 @@ import numpy as np
 from fastresample._core._checks import check_choice
 from fastresample._core._defined import defined_means, defined_stds
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._types import Array, Floats, Floats2
 from fastresample.fitters._model import Engine
-from fastresample.procedures.evaluate._evaluation import position_of
-from fastresample.procedures.evaluate._report import engine_notes
+from fastresample.procedures._reporting import engine_notes, position_of
 from fastresample.procedures.tuning._search_tables import uniform
 from fastresample.storage._saving import Tabular
 
 _SIDES = ("train", "test")
 
 
+@stored("score_curve")
 @dataclass(frozen=True, eq=False, repr=False)
 class ScoreCurve(Tabular):
     """Train and test scores against a parameter, or against the training size.

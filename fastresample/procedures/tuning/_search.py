@@ -31,8 +31,8 @@ from fastresample.metrics._custom import takes_argument
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._call import model_for
 from fastresample.procedures._recipients import routed_task, served
-from fastresample.procedures._run_models import model_for
 from fastresample.procedures.tuning._grid import rank_differently
 from fastresample.procedures.tuning._selection import Criterion
 from fastresample.splitters._plan import Plan

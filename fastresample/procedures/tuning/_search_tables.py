@@ -6,17 +6,19 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._types import Array, Floats, Floats2
 from fastresample.fitters._inner_splits import describe
 from fastresample.fitters._model import Engine
-from fastresample.procedures.evaluate._report import engine_notes
+from fastresample.procedures._reporting import engine_notes
 from fastresample.storage._saving import Tabular
 
 _MOST_SHOWN = 30
 _OPTIMISM = "The winner's score is optimistic, because it was chosen for that score."
 
 
+@stored("candidates")
 @dataclass(frozen=True, eq=False, repr=False)
 class Candidates(Tabular):
     """The scores of a grid's candidates, in the grid's order. Print it for a table.
@@ -90,6 +92,7 @@ class Candidates(Tabular):
         return Table(title, ("candidate", self.metric, "std", "rank", ""), rows, 1, notes)
 
 
+@stored("steps")
 @dataclass(frozen=True, eq=False, repr=False)
 class Steps(Tabular):
     """The steps that a stepwise search took, in order. Print it for a table.

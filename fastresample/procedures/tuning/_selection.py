@@ -18,11 +18,15 @@ from fastresample._core._truth import Truth, classification_truth, weights_of
 from fastresample._core._types import EPSILON, NO_FLOATS, Array, Floats, Floats2, Ints
 from fastresample.engine import _advice
 from fastresample.engine._batch import Batch
+from fastresample.engine._reducing import Tally
 from fastresample.engine._scorer import Scoring, make_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
-from fastresample.procedures.tuning._candidates import MOST_KEPT_BYTES, Scoreboard, ScoresOnly
+from fastresample.procedures.tuning._candidates import (
+    MOST_KEPT_BYTES,
+    scores_of,
+)
 from fastresample.splitters._bootstrap import Bootstrap, BootstrapPlan
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design
@@ -55,7 +59,7 @@ class Criterion:
 
     def scoring(self, truth: Truth, design: Design, raise_errors: bool = False) -> Scoring:
         metrics = {self.name: self.metric}
-        return ScoresOnly.like(make_scoring(metrics, truth, design, self.pooled, raise_errors))
+        return make_scoring(metrics, truth, design, self.pooled, raise_errors, is_brief=True)
 
 
 def merits(metric: Metric, scores: Array) -> Array:
@@ -114,7 +118,7 @@ class Selection:
 
 
 def select(
-    board: Scoreboard,
+    tally: Tally,
     groups: Ints,
     n_rows: int,
     simplest_first: Ints | None,
@@ -127,24 +131,24 @@ def select(
     `groups` are those of the task's rows, or empty; `n_rows` counts the rows that were split.
     A foreign search gets scikit-learn's choice, in which rounding can break a tie.
     """
-    ((name, metric),) = board.scoring.metrics.items()
-    scores = board.scores()[:, 0]
-    means = np.where(board.n_errors[:, 0] > 0, np.nan, defined_means(scores))
+    ((name, metric),) = tally.scoring.metrics.items()
+    scores = scores_of(tally)[:, 0]
+    means = np.where(tally.sides["test"].n_errors[:, 0] > 0, np.nan, defined_means(scores))
     if np.isnan(means).all():
-        raise ValueError(_why_no_winner(board, name))
+        raise ValueError(_why_no_winner(tally, name))
     held_out = None
-    if board.batches and not isinstance(metric, ModelScorer):
-        held_out = HeldOut(metric, board.scoring.truth, board.batches, groups, seed)
+    if tally.batches and not isinstance(metric, ModelScorer):
+        held_out = HeldOut(metric, tally.scoring.truth, tally.batches, groups, seed)
     usable = np.flatnonzero(~np.isnan(means))
     rule, merit = Rule(usable), merits(metric, means)
     if not is_foreign:
-        floor = rounding_floor(metric, board.scoring.truth)
+        floor = rounding_floor(metric, tally.scoring.truth)
         rule = replace(rule, rounding=rounding_at(merit.max(), floor))
     if simplest_first is not None:
         best = int(rule.pick(merit))
-        if not board.scoring.is_pooled and np.count_nonzero(~np.isnan(scores[best])) > 1:
+        if not tally.scoring.is_pooled and np.count_nonzero(~np.isnan(scores[best])) > 1:
             # For k folds this is the usual s / √k; more repeats do not shrink it.
-            tested_share = board.n_test_rows / board.n_splits / n_rows
+            tested_share = tally.n_test_rows / tally.n_splits / n_rows
             margin = defined_stds(scores[best]) * np.sqrt(tested_share)
         else:
             margin = defined_stds(required(held_out, "rule='one_se'").resampled([best])[0][:, 0])
@@ -231,14 +235,14 @@ class HeldOut:
             yield [scores(block.train), scores(block.test)]
 
 
-def _why_no_winner(board: Scoreboard, metric: str) -> str:
-    if board.first_faults:
-        fault = next(iter(board.first_faults.values()))
+def _why_no_winner(tally: Tally, metric: str) -> str:
+    if tally.failures.first_faults:
+        fault = next(iter(tally.failures.first_faults.values()))
         return (
             f"No candidate could be scored on every split. The first failure, on split "
             f"{fault.split}, was {fault.error}: {fault.message}"
         )
     return (
         f"scoring={metric!r} is undefined on every split, so no candidate can win. "
-        + _advice.for_undefined(board.scoring)
+        + _advice.for_undefined(tally.scoring)
     )

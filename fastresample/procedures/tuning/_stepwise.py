@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 
@@ -14,8 +13,13 @@ from fastresample._core._task import Task
 from fastresample._core._types import Array, Bools
 from fastresample._core._warnings import warn
 from fastresample.engine import _advice
+from fastresample.engine._reducing import Tally
+from fastresample.engine._runner import Runner
+from fastresample.engine._scorer import NO_SCORING
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Model
+from fastresample.fitters._protocol import Fault
+from fastresample.procedures.tuning._candidates import empty_tally
 from fastresample.procedures.tuning._nested import (
     INNER_FAILURE,
     Chooser,
@@ -30,7 +34,7 @@ from fastresample.procedures.tuning._selection import (
     rounding_at,
     rounding_floor,
 )
-from fastresample.procedures.tuning._subset_trials import Moves, SubsetTrials, Tried
+from fastresample.procedures.tuning._subset_trials import Moves, SubsetTrials
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Design, Plan
 
@@ -45,19 +49,22 @@ class Path:
     columns: list[int | None] = field(default_factory=list)
     """What each step moved; None for the full set at the start."""
     scores: list[float] = field(default_factory=list)
-    tried: Tried = field(default_factory=Tried)
+    tally: Tally = field(default_factory=lambda: empty_tally(NO_SCORING, 1, False, ()))
     advice: str = ""
     """What to try if scores are undefined."""
 
+    @property
+    def first_fault(self) -> Fault | None:
+        return self.tally.failures.first_faults.get(0)
+
     def warn_of_gaps(self) -> None:
-        tried = self.tried
-        if tried.first_fault is not None:
+        if (fault := self.first_fault) is not None:
             warn(
-                f"{tried.n_failed:,} sets of columns had failures, and could not be chosen. The "
-                f"first raised {tried.first_fault.error}: {tried.first_fault.message[:300]}",
+                f"{self.tally.sums['n_failed']:,} sets of columns had failures, and could not be "
+                f"chosen. The first raised {fault.error}: {fault.message[:300]}",
                 FitFailedWarning,
             )
-        if tried.n_undefined:
+        if self.tally.sums.get("n_undefined"):
             warn(
                 f"Some scores are undefined, and the means leave them out. {self.advice}",
                 UndefinedScoreWarning,
@@ -85,7 +92,8 @@ class Stepwise:
         scoring = self.criterion.scoring(truth, design, model.request.raise_errors)
         return SubsetTrials(task, block, model, scoring)
 
-    def walk(self, trials: SubsetTrials, try_moves: Callable[[Moves], Tried]) -> Path:
+    def walk(self, trials: SubsetTrials, runner: Runner | None = None) -> Path:
+        """Without a runner, in this thread."""
         task, metric = trials.task, self.criterion.metric
         path, best = Path(np.full(task.X.shape[1], not self.is_forward)), -np.inf
         path.advice, last_size = _advice.for_undefined(trials.scoring), self._last_size(task)
@@ -94,14 +102,19 @@ class Stepwise:
         else:  # A multiple of a logarithm, which turns a relative error into an absolute one.
             floor = ROUNDING * task.n_rows
         if not self.is_forward:
-            score = self._scores(trials.of_columns(path.support), path, task, path.support.size)
+            path.tally.add([trials.of_columns(path.support)])
+            score = self._scores(path, task, path.support.size)
             path.columns, path.scores, best = [None], score.tolist(), merits(metric, score)[0]
         while (size := int(path.support.sum())) != last_size:
             moves = Moves(
                 path.support, np.flatnonzero(path.support != self.is_forward), self.is_forward
             )
             new_size = size + (1 if self.is_forward else -1)
-            scores = self._scores(try_moves(moves), path, task, new_size)
+            if runner is None:
+                path.tally.add(trials.of_moves(moves))
+            else:
+                runner.run(trials.job(moves, path.tally))
+            scores = self._scores(path, task, new_size)
             merit = merits(metric, scores)
             top = merit.max()
             rounding = rounding_at(top, floor)
@@ -133,9 +146,9 @@ class Stepwise:
             )
         return self.size or (min(n_columns, most) if self.is_forward else 1)
 
-    def _scores(self, tried: Tried, path: Path, task: Task, size: int) -> Array:
-        path.tried.add(replace(tried, means=[]))
-        means = np.array(tried.means)
+    def _scores(self, path: Path, task: Task, size: int) -> Array:
+        """Of the sets that were tried last."""
+        means = np.array(path.tally.sums.pop("means"))
         if self.information is None:
             return means
         n, truth = _n_observations(task), task.truth
@@ -151,7 +164,7 @@ def _n_observations(task: Task) -> int:
 
 
 def _no_winner(path: Path, metric: str, size: int) -> BaseException:
-    fault = path.tried.first_fault
+    fault = path.first_fault
     if fault is None:
         return ValueError(
             f"scoring={metric!r} is undefined on every split, so no column can win. {path.advice}"
@@ -172,19 +185,18 @@ class NestedStepwise(NestedModel):
         if task.matrix.obstacle:
             return task.matrix.obstacle
         X = task.matrix.values
-        request = replace(self.inner.request, seed=inner.seed)
         try:
             trials = self.stepwise.trials(
                 replace(inner.task, X=X[inner.train]),
                 inner.plan,
-                replace(self.inner, request=request),
+                self.inner.with_request(seed=inner.seed),
             )
-            path = self.stepwise.walk(trials, trials.of_moves)
+            path = self.stepwise.walk(trials)
         except ValueError:
             return "the search raised an error on an outer training set"
-        if path.tried.first_fault is not None:
+        if path.first_fault is not None:
             return INNER_FAILURE
         path.warn_of_gaps()
         fitter = self.final_fitter(0, replace(task, X=X[:, path.support]))
         choice = {"features": np.flatnonzero(path.support).tolist()}
-        return Chosen(choice, fitter, path.tried.reasons)
+        return Chosen(choice, fitter, path.tally.reasons.get(0, {}))

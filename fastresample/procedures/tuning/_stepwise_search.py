@@ -21,14 +21,13 @@ from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import Choice
 from fastresample.fitters._model import Engine, Model
 from fastresample.procedures import _identity
-from fastresample.procedures._run_models import model_for
+from fastresample.procedures._call import model_for
 from fastresample.procedures.tuning import _nesting
 from fastresample.procedures.tuning._nested import NestedModel
 from fastresample.procedures.tuning._search import Search
 from fastresample.procedures.tuning._search_tables import Steps
 from fastresample.procedures.tuning._selection import Criterion
 from fastresample.procedures.tuning._stepwise import NestedStepwise, Path, Stepwise
-from fastresample.procedures.tuning._subset_trials import Moves, StepJob, Tried
 from fastresample.storage._store import PathLike
 
 _OF_A_SEARCH = Engine("generic", "the estimator is a search itself")
@@ -126,21 +125,15 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             model = model_for(
                 runner, type(self.estimator).__name__, [self.estimator], task,
                 {stepwise.criterion.name: stepwise.criterion.metric},
-                seed=seed, engine=self.engine, n_splits=None, on_error=self.on_error,
+                engine=self.engine, n_splits=None, on_error=self.on_error,
             )  # fmt: skip
             if isinstance(model, NestedModel):  # Its check was for all columns, not for a few.
                 model = Model([self.estimator], model.request, model.derived, _OF_A_SEARCH)
             trials = stepwise.trials(task, plan, model)
             # Each stored score is a mean over all splits, so these can neither change nor grow.
             runner.match(lambda: _identity.of_splits(trials.block), "splits")
-
-            def try_moves(moves: Moves) -> Tried:
-                job = StepJob(trials, moves)
-                runner.run(job)
-                return job.tried
-
             with collect_warnings() as log:
-                path = stepwise.walk(trials, try_moves)
+                path = stepwise.walk(trials, runner)
             log.report()
             path.warn_of_gaps()
             self._refit(self.estimator, replace(task, X=X[:, path.support]), seed)
@@ -210,7 +203,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
             counts + 1 if is_forward else path.support.size - counts,
             np.array(path.scores),
             criterion,
-            engine._after(path.tried.n_fallbacks, path.tried.reasons),
+            engine._after(*path.tally.reasons.values()),
             seed,
         )
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
 
@@ -14,14 +14,13 @@ from fastresample._core._rows import RowSets, offsets_of
 from fastresample._core._task import Task
 from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample._core._types import Bools, Floats, Ints
-from fastresample.engine._pipeline import BLOCK_BYTES, Pipeline
-from fastresample.engine._plan_job import is_compiled
+from fastresample.engine._outcome import Outcome
+from fastresample.engine._reducing import Tally
+from fastresample.engine._resampling import ScoreSplits, is_compiled, splits_per_block
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._fast_path import SubsetFitter
 from fastresample.fitters._model import Model
-from fastresample.fitters._protocol import Fault
-from fastresample.fitters._reasons import Reasons, summed
-from fastresample.procedures.tuning._candidates import Scoreboard
+from fastresample.procedures.tuning._candidates import empty_tally, scores_of
 from fastresample.scheduling._job import Job
 from fastresample.splitters._block import Block
 
@@ -46,29 +45,11 @@ class Moves:
         return support
 
 
-@dataclass
-class Tried:
-    """How some sets of columns did."""
-
-    means: list[float] = field(default_factory=list)
-    """NaN where anything failed."""
-    first_fault: Fault | None = None
-    n_failed: int = 0
-    n_undefined: int = 0
-    n_fallbacks: int = 0
-    reasons: Reasons = field(default_factory=dict)
-
-    def add(self, other: Tried) -> None:
-        self.means += other.means
-        self.first_fault = self.first_fault or other.first_fault
-        self.n_failed += other.n_failed
-        self.n_undefined += other.n_undefined
-        self.n_fallbacks += other.n_fallbacks
-        self.reasons = summed(self.reasons, other.reasons)
-
-
 class SubsetTrials:
-    """`task.X` is an array or a sparse matrix, and `block` holds all splits."""
+    """`task.X` is an array or a sparse matrix, and `block` holds all splits.
+
+    Outcomes give the sets' mean scores in order, with NaN where anything failed.
+    """
 
     def __init__(self, task: Task, block: Block, model: Model, scoring: Scoring) -> None:
         self.task, self.block, self.model, self.scoring = task, block, model, scoring
@@ -76,30 +57,35 @@ class SubsetTrials:
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_subset_fitter"}
 
-    def prepare(self) -> Callable[[Moves], Tried]:
-        return self.of_moves
+    def job(self, moves: Moves, tally: Tally) -> Job:
+        compiled = is_compiled([self.model], self.scoring)
+        return Job(partial(self._prepare, moves), tally.add, len(moves), compiled, "candidate")
 
-    def of_moves(self, moves: Moves) -> Tried:
-        tried, step = Tried(), max(1, BLOCK_BYTES // (16 * self.block.test.rows.size + 1))
+    def _prepare(self, moves: Moves) -> Callable[[range], list[Outcome]]:
+        return lambda piece: self.of_moves(moves.part(piece.start, piece.stop))
+
+    def of_moves(self, moves: Moves) -> list[Outcome]:
+        outcomes, step = [], splits_per_block(self.task, [self.model], self.block.test.rows.size)
         for part in (moves.part(start, start + step) for start in range(0, len(moves), step)):
-            for move, mean in enumerate(self._from_cross_products(part).tolist()):
-                if mean == mean:
-                    tried.means.append(mean)
-                else:
-                    tried.add(self.of_columns(part.after(move)))
-        return tried
+            means = self._from_cross_products(part)
+            for move in np.flatnonzero(np.isnan(means)).tolist():
+                outcomes.append(self.of_columns(part.after(move)))
+                (means[move],) = outcomes[-1].parts.pop("means")
+            outcomes.append(Outcome(parts={"means": means.tolist()}))
+        return outcomes
 
-    def of_columns(self, support: Bools) -> Tried:
+    def of_columns(self, support: Bools) -> Outcome:
         task = replace(self.task, X=self.task.X[:, support])
-        board = Scoreboard.empty(self.scoring, 1, keep_predictions=False)
-        board.add(Pipeline(task, [self.model], self.scoring, None, 1)().run(self.block))
-        board.finish()
-        handed_back = board.n_fallbacks, board.reasons
-        if board.first_faults:
-            return Tried([np.nan], board.first_faults[0], 1, 0, *handed_back)
-        scores = board.scores()[0, 0]
-        n_undefined = int(np.isnan(scores).sum())
-        return Tried([float(defined_means(scores))], None, 0, n_undefined, *handed_back)
+        tally = empty_tally(self.scoring, 1, keep_predictions=False)
+        tally.add([ScoreSplits(self.scoring)(self.block, [self.model.fitter(task)])])
+        tally.finish()
+        faults, scores = list(tally.failures.first_faults.items()), scores_of(tally)[0, 0]
+        parts = {
+            "means": [np.nan if faults else float(defined_means(scores))],
+            "n_failed": len(faults),
+            "n_undefined": 0 if faults else int(np.isnan(scores).sum()),
+        }
+        return Outcome(parts=parts, faults=faults, reasons=tally.reasons)
 
     @cached_property
     def _subset_fitter(self) -> SubsetFitter | None:
@@ -126,22 +112,3 @@ class SubsetTrials:
             )
             means[is_trusted] = scores.values.reshape(n_trusted, -1).mean(axis=1)
         return means
-
-
-class StepJob(Job):
-    """The moves of one step."""
-
-    unit = "candidate"
-
-    def __init__(self, trials: SubsetTrials, moves: Moves) -> None:
-        self.tried, self.n_units = Tried(), len(moves)
-        self.prepare = partial(_prepare_step, trials, moves)
-        self.is_compiled = is_compiled([trials.model], trials.scoring)
-
-    def consume(self, result: Tried) -> None:
-        self.tried.add(result)
-
-
-def _prepare_step(trials: SubsetTrials, moves: Moves) -> Callable[[range], Tried]:
-    try_moves = trials.prepare()
-    return lambda piece: try_moves(moves.part(piece.start, piece.stop))

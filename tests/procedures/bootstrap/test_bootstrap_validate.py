@@ -15,7 +15,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
 import fastresample as fr
 from fastresample._core._task import make_task
-from fastresample.engine import _blockwise
+from fastresample.engine import _resampling
 from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._setup import prepare_model
@@ -270,7 +270,7 @@ def test_blocks_workers_and_company_change_nothing(monkeypatch):
     X, y = regression()
     options = {"cv": fr.Bootstrap(40), "scoring": ["mse", "r2"], "random_state": 5}
     alone = fr.bootstrap_validate(Ridge(), X, y, **options)
-    monkeypatch.setattr(_blockwise, "BLOCK_BYTES", 1)
+    monkeypatch.setattr(_resampling, "BLOCK_BYTES", 1)
     with joblib.parallel_config("threading"):
         both = fr.bootstrap_validate({"mean": Mean(), "ridge": Ridge()}, X, y, n_jobs=2, **options)
     for metric in options["scoring"]:
@@ -283,8 +283,8 @@ def test_the_lean_function_gives_the_same_estimates():
     task, metrics = make_task(X, y, is_classification=False), resolve_scoring("mse", False)
     model = prepare_model("m", [Ridge()], task, metrics, seed=7, engine="fast", n_splits=200)
     expected = all_of(fr.bootstrap_validate(Ridge(), X, y, scoring="mse", random_state=7))
-    full = bootstrap_estimates(task, model.fitter(task), metrics, 7)["mse"]
-    lean = bootstrap_estimates(task, model.fitter(task), metrics, 7, with_optimism=False)["mse"]
+    full = bootstrap_estimates(task, model, metrics, 7)["mse"]
+    lean = bootstrap_estimates(task, model, metrics, 7, with_optimism=False)["mse"]
     assert {method: full[method] for method in METHODS} == expected
     assert lean[".632+"] == pytest.approx(expected[".632+"], rel=1e-12)
     assert np.isnan(lean["optimism"])

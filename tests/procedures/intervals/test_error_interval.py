@@ -14,7 +14,7 @@ import fastresample as fr
 from fastresample._core._rows import RowSets
 from fastresample._core._task import make_task
 from fastresample._core._types import NO_INTS
-from fastresample.engine import _blockwise
+from fastresample.engine import _resampling
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._setup import prepare_model
@@ -217,8 +217,8 @@ def test_blocks_workers_and_the_lean_function_change_nothing(monkeypatch, method
     task = make_task(X, y, is_classification=False)
     metrics = resolve_scoring(["mse", "mae"], False)
     model = prepare_model("m", [Ridge()], task, metrics, seed=3, engine="fast", n_splits=None)
-    assert error_intervals(task, model.fitter(task), metrics, method, 3)["mae"] == expected
-    monkeypatch.setattr(_blockwise, "BLOCK_BYTES", 7000)
+    assert error_intervals(task, model, metrics, method, 3)["mae"] == expected
+    monkeypatch.setattr(_resampling, "BLOCK_BYTES", 7000)
     with joblib.parallel_config("threading"):
         options = {"scoring": "mae", "method": method, "random_state": 3, "n_jobs": 2}
         assert fr.error_interval(Ridge(), X, y, **options) == expected

@@ -2,46 +2,42 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from fastresample._core._types import Array
 from fastresample.engine._batch import Batch
 from fastresample.engine._failure_log import Failure
-from fastresample.engine._reducing import Side, Tally
-from fastresample.fitters._reasons import by_model
+from fastresample.engine._reducing import Tally
 from fastresample.metrics._metric import Metric
 
 
-def merged(tallies: Sequence[Tally], keep: str) -> Tally:
-    """Each tally is finished and has kept its scores, from which the pairs' sums are made."""
-    first, names = tallies[0], [name for tally in tallies for name in tally.names]
-    blank = Tally.empty(names, first.scoring, keep, "train" in first.sides)
+def merged(tallies: Sequence[Tally], blank: Tally) -> Tally:
+    """Each tally is finished, and has kept the scores of one model. `blank` is for them all."""
+    first, logs = tallies[0], [tally.failures for tally in tallies]
     for on, side in blank.sides.items():
-        parts = [tally.sides[on] for tally in tallies]
-        side.stream.update(np.hstack([_kept(part) for part in parts]))
-        side.n_errors = np.concatenate([part.n_errors for part in parts])
-        side.n_scores = parts[0].n_scores
-    logs = [tally.failures for tally in tallies]
-    if not any(tally.shares is None or tally.by_split is None for tally in tallies):
-        blank.add_shares(np.hstack([_kept(tally.shares) for tally in tallies if tally.shares]))
+        if all(_is_whole(tally, on) for tally in tallies):
+            parts = [tally.sides[on] for tally in tallies]
+            side.stream.update(np.hstack([part.stream.all_kept() for part in parts]))
+            side.n_errors = np.concatenate([part.n_errors for part in parts])
+            side.n_scores = parts[0].n_scores
+    by_model = list(enumerate(tallies))
     return replace(
         first,
-        shares=blank.shares,
-        names=names,
         sides=blank.sides,
         failures=replace(
             blank.failures,
             n_failed_fits=[count for log in logs for count in log.n_failed_fits],
             n_failed_metrics=sum(log.n_failed_metrics for log in logs),
             listed=[failure for log in logs for failure in log.listed],
+            first_faults=_renumbered([log.first_faults for log in logs]),
         ),
-        n_fallbacks=[count for tally in tallies for count in tally.n_fallbacks],
-        reasons=by_model(tally.reasons.get(0, {}) for tally in tallies),
-        models=[fitted for tally in tallies for fitted in tally.models],
+        reasons=_renumbered([tally.reasons for tally in tallies]),
+        models=_renumbered([tally.models for tally in tallies]),
         batches=first.batches and [_side_by_side([(t.batches or [])[0] for t in tallies])],
         choices=[log for tally in tallies for log in tally.choices],
-        extras=[extras for tally in tallies for extras in tally.extras],
+        sums={(kind, at): own for at, tally in by_model for (kind, _), own in tally.sums.items()},
     )
 
 
@@ -55,27 +51,25 @@ def widened(tally: Tally, metrics: Mapping[str, Metric], errors: Mapping[str, Ex
         return wide
 
     scoring = replace(tally.scoring, metrics=metrics)
-    blank = Tally.empty(tally.names, scoring, "scores", "train" in tally.sides)
-    for on, side in blank.sides.items():
-        own = tally.sides[on]
-        side.stream.update(padded(_kept(own), np.nan))
-        side.n_errors, side.n_scores = padded(own.n_errors, own.n_scores), own.n_scores
-    if tally.shares is not None:
-        blank.add_shares(padded(_kept(tally.shares), np.nan))
+    sides = Tally.empty(tally.names, scoring, "scores", tally.scored_on).sides
+    for on, side in sides.items():
+        if _is_whole(tally, on):
+            own = tally.sides[on]
+            side.stream.update(padded(own.stream.all_kept(), np.nan))
+            side.n_errors, side.n_scores = padded(own.n_errors, own.n_scores), own.n_scores
     log, (model,) = tally.failures, tally.names
     refusals = [Failure(model, 0, name, type(e).__name__, str(e)) for name, e in errors.items()]
     n_failed = log.n_failed_metrics + len(errors) * tally.sides["test"].n_scores
-    return replace(
-        tally,
-        scoring=scoring,
-        sides=blank.sides,
-        shares=blank.shares,
-        failures=replace(log, listed=[*refusals, *log.listed], n_failed_metrics=n_failed),
-    )
+    failures = replace(log, listed=[*refusals, *log.listed], n_failed_metrics=n_failed)
+    return replace(tally, scoring=scoring, sides=sides, failures=failures)
 
 
-def _kept(side: Side) -> Array:
-    return np.concatenate(side.stream.kept or [])
+def _is_whole(tally: Tally, on: str) -> bool:
+    return on != "shares" or tally.by_split is not None
+
+
+def _renumbered(parts: Sequence[Mapping[int, Any]]) -> dict[int, Any]:
+    return {model: part[0] for model, part in enumerate(parts) if 0 in part}
 
 
 def _side_by_side(batches: Sequence[Batch]) -> Batch:

@@ -1,0 +1,77 @@
+"""What the results of all procedures look up and say alike."""
+
+import copy
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from fastresample._core._checks import listing
+from fastresample.engine._reducing import Tally
+from fastresample.fitters._inner_splits import describe
+from fastresample.fitters._model import Engine
+from fastresample.inference._records import Interval
+
+_MOST_SHOWN = 3
+
+
+def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
+    """Where a model or metric stands. It may be left out when there is only one."""
+    if name is None:
+        if len(names) > 1:
+            raise ValueError(
+                f"There are several {kind}s; pass {kind}= one of {listing(names, 20)}."
+            )
+        return 0
+    if str(name) not in names:
+        raise ValueError(f"{kind}={name!r} is not in this result; use one of {listing(names, 20)}.")
+    return list(names).index(str(name))
+
+
+def engines_after(
+    names: Sequence[str], engines: Sequence[Engine], tally: Tally
+) -> dict[str, Engine]:
+    """By model, with the splits that it handed back."""
+    return {name: engines[at]._after(tally.reasons.get(at, {})) for at, name in enumerate(names)}
+
+
+def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
+    """One line for each set of models that ran alike, and one for each of their reasons."""
+    names_by_engine: dict[Engine, list[str]] = {}
+    for name, engine in engines.items():
+        names_by_engine.setdefault(engine, []).append(name)
+    notes = []
+    for engine, names in names_by_engine.items():
+        how = "generic fitter" if engine.kind == "generic" else f"{engine.kind} fast path"
+        refits = f"; {engine.n_fallbacks:,} refitted generically" if engine.n_fallbacks else ""
+        reason, *why = engine.reason.split("\n") if engine.n_fallbacks else [engine.reason]
+        notes += [f"{', '.join(names)}: {how} ({reason}){refits}.", *why]
+    return notes
+
+
+def interval_note(interval: Interval, metric: str) -> str:
+    """Without the metric's name, so that equal notes can be merged."""
+    target = interval.target.replace(f" {metric} ", " score ", 1)
+    return f"Interval: {interval.method}, for {target}."
+
+
+def choices_by_split(tally: Tally, model: int) -> list[dict[str, Any] | None]:
+    log = tally.choices[model]
+    if not log.n_chosen:
+        raise ValueError(
+            f"{tally.names[model]} is no search, so it chose nothing; "
+            "evaluate a GridSearch or a StepwiseSearch."
+        )
+    if log.by_split is None:
+        raise ValueError("The choices were not kept; run with keep='scores'.")
+    return [None if at < 0 else copy.deepcopy(log.distinct[at]) for at in log.by_split]
+
+
+def choice_notes(tally: Tally) -> Iterator[str]:
+    """One line for each search, with its most frequent choices."""
+    for name, log in zip(tally.names, tally.choices, strict=True):
+        if log.n_chosen:
+            shown = sorted(range(len(log.counts)), key=lambda at: -log.counts[at])[:_MOST_SHOWN]
+            parts = [f"{describe(log.distinct[at]):.200} in {log.counts[at]:,}" for at in shown]
+            if n_others := log.n_chosen - sum(log.counts[at] for at in shown):
+                parts.append(f"others in {n_others:,}")
+            splits = f"{log.n_chosen:,} split{'s' * (log.n_chosen != 1)}"
+            yield f"{name} chose {'; '.join(parts)} of {splits}."
