@@ -89,7 +89,7 @@ def race(report, request):
     return run
 
 
-def _take_turns(case, ours, peers, *, pipes, n_rounds, log, **_):
+def _take_turns(case, ours, *_, pipes, n_rounds, log, **__):
     """Time our side alone, and hand over to the other checkout's process before each turn."""
     side = Side(*ours)
     with threadpool_limits(1), open(log, "a") as file:
