@@ -41,7 +41,7 @@ class _OldModules(MetaPathFinder, Loader):
 def _successor(name: str) -> Any:
     if name in _version1.PARTS or name == "Run":  # That one was only ever a cache.
         return SimpleNamespace
-    if name in _version1.SAME and issubclass(CLASSES[_version1.SAME[name]], tuple):
+    if name in ("RowSets", "WilcoxonTest"):  # Unchanged, and without a dict to migrate in place.
         return CLASSES[_version1.SAME[name]]
     if name in _version1.SAME or name in _version1.CHANGED:
         return type(name, (), {"__setstate__": _become_migrated})

@@ -41,7 +41,7 @@ def _is_share(metric: Metric, of_true_class: bool) -> bool:
 
 
 _ANY = Need(lambda metric, truth: True, "")
-_ROW_LOSSES = Need(has_row_losses, "needs a mean of row losses, which {} is not")
+_ROW_LOSSES = Need(has_row_losses, "needs a loss for each row, but {} is no mean of row losses")
 _AUC = Need(lambda metric, truth: is_form_of(metric, metrics.roc_auc), "is for roc_auc, not {}")
 _SHARE = Need(
     lambda metric, truth: _is_share(metric, False),

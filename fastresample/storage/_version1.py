@@ -34,7 +34,7 @@ _UNREAD = {
     "Fault": "exception",
     "FailureLog": "first_errors",
     "Outcome": "first models",
-    "Tally": "unscored",
+    "Tally": "names unscored",
 }
 """Without these too, a record is damaged."""
 PARTS = ("Extras", "Scored", "FitReport", "FitLog", "OnAllRows", "Series", "FitCounts", "Predicted")

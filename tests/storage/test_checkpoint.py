@@ -75,7 +75,7 @@ def test_only_what_is_new_is_fitted(splitter, path, log):
 def test_everything_is_replayed(options, path, monkeypatch):
     options = options | {"scoring": ["accuracy", "roc_auc"], "checkpoint": path}
     first = fr.evaluate(GaussianNB(), X, Y % 3 == 0, **options)
-    monkeypatch.setattr("fastresample.engine._pipeline.PreparedPipeline.run", None)
+    monkeypatch.setattr("fastresample.engine._resampling.ScoreSplits.__call__", None)
     again = fr.evaluate(GaussianNB(), X, Y % 3 == 0, **options)
     assert str(again) == str(first)
     np.testing.assert_array_equal(again.confusion_matrix(), first.confusion_matrix())
@@ -206,7 +206,7 @@ def flip_a_score(path):
         (lambda path: path.write_text("x,y\n1,2\n" * 99), "not a fastresample file"),
         (lambda path: path.write_text("x"), "not a fastresample file"),
         (lambda path: (path.unlink(), execute(path, "CREATE TABLE t (x)")), "not a fastresample"),
-        (lambda path: execute(path, "PRAGMA user_version = 2"), "format version 2"),
+        (lambda path: execute(path, "PRAGMA user_version = 99"), "format version 99"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "is damaged"),
         (
             lambda path: execute(
@@ -264,7 +264,7 @@ def test_a_full_disk_leaves_the_last_good_checkpoint(path, log):
 
 SCRIPT = """
 import signal, sys, numpy as np, fastresample as fr
-from fastresample.engine import _checkpoint
+from fastresample.storage import _checkpoint
 from tests.unruly_models import Logged
 signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job starts deaf to it.
 path, log, n_jobs, interval = sys.argv[1:]

@@ -41,7 +41,10 @@ def assert_answers(found, folder, key):
     expected = answers_in(folder)[key]
     assert expected
     for question, items in expected.items():
-        then = pytest.approx(items, rel=1e-9, abs=1e-11, nan_ok=True)
+        then = [
+            pytest.approx(item, rel=1e-9, abs=1e-11, nan_ok=True) if type(item) is float else item
+            for item in items
+        ]
         assert found.get(question) == then, (key, question)
 
 

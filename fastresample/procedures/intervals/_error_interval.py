@@ -131,7 +131,7 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
     if reason := why_not_for_metric(method, name, metric, task.truth):
         raise ValueError(
             f"{reason}; use method='conservative_z', or a metric such as 'mse', 'error' or "
-            "'log_loss', with a loss for each row."
+            "'log_loss'."
         )
     if n_units < RUNS[method].fewest_units:
         raise ValueError(
