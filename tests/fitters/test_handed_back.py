@@ -117,7 +117,7 @@ def test_a_search_says_why_it_ran_itself():
 
 
 def test_rare_reasons_are_summed_up():
-    engine = Engine("exact", "how")._after(15, {"d": 1, "b": 4, "a": 4, "e": 1, "c": 5})
+    engine = Engine("exact", "how")._after({"d": 1, "b": 4, "a": 4, "e": 1, "c": 5})
     assert list(reasons_of(engine).items()) == [("c", 5), ("a", 4), ("b", 4)]
     assert engine.reason.endswith("\n2 handed back for other reasons.")
 

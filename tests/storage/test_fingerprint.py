@@ -1,6 +1,7 @@
 """Equal values have equal digests however they are laid out, and changed code does not."""
 
 import functools
+import math
 import os
 import random
 import sys
@@ -17,6 +18,7 @@ from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
+import fastresample as fr
 from fastresample.metrics import make_metric
 from fastresample.storage._fingerprint import digest
 
@@ -264,3 +266,36 @@ def test_a_web_of_objects_is_walked_once(container):
         return nodes[0]
 
     assert digest(web(1)) != digest(web(2))
+
+
+@pytest.mark.parametrize(
+    ("value", "in_version_1"),
+    [
+        (fr.KFold(), "7646d1392c7c"),
+        (fr.Holdout(), "b0854ad6854f"),
+        (fr.Bootstrap(), "17ad3ef4f175"),
+        (fr.LeaveOneOut(), "5800b3fddb46"),
+        (fr.RollingOrigin(), "04a1ae2fe52e"),
+        (fr.GridSearch(None, {}), "08808692573a"),
+        (fr.StepwiseSearch(None), "371f4bdddb96"),
+        (fr.sources.Linear(2), "3a1ae2081668"),
+        (fr.sources.Friedman1(), "32e6ee9cd373"),
+        (fr.sources.Logistic(), "cc67aac19bcf"),
+        (fr.sources.TwoGaussians(), "1482dfa63419"),
+        (fr.sources.Empirical(np.eye(2), pd.Series([0.0, 1.0])), "149f10cf9128"),
+        (fr.metrics.get("neg_log_loss"), "bad41eb10d74"),
+        (fr.metrics.make_metric(math.dist, name="own"), "dbe806e20526"),
+    ],
+)
+def test_our_objects_keep_their_digests_wherever_they_live(value, in_version_1, monkeypatch):
+    assert digest(value)[:12] == in_version_1
+    monkeypatch.setattr(type(value), "__module__", "fastresample.errors")
+    assert digest(value)[:12] == in_version_1
+
+
+def test_a_later_argument_counts_only_once_it_is_given():
+    plain, newer = fr.RollingOrigin(), fr.RollingOrigin()
+    newer.later = None
+    assert digest(newer) == digest(plain)
+    newer.later = 2
+    assert digest(newer) != digest(plain)
