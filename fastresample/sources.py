@@ -193,7 +193,7 @@ class TwoGaussians(_Binary):
         _check_size("separation", self.separation)
 
     def _draw_features(self, n: int, rng: np.random.Generator) -> Floats2:
-        # DrawnSplits the mixture, then the label given X, has the same joint law.
+        # Drawing the mixture, then the label given X, has the same joint law.
         sides = rng.integers(2, size=(n, 1)) - 0.5
         return super()._draw_features(n, rng) + sides * self._diagonal(self.separation)
 
