@@ -34,7 +34,7 @@ def test_links_lead_somewhere():
 
 
 def test_the_demo_runs_on_the_fast_path(capsys):
-    _main()
+    _main([])
     printed = capsys.readouterr().out
     for part in ("10,000 splits", "exact fast path", "Comparison of rmse", "fits per second"):
         assert part in printed

@@ -6,9 +6,13 @@ the one signature that its annotations spell out, and is cached on disk.
 """
 
 import functools
+import gc
 import inspect
+import multiprocessing
+import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numba
@@ -21,36 +25,45 @@ from fastresample._core._kernel_cache import digest_of_code, sealed
 F = TypeVar("F", bound=Callable[..., Any])
 
 _SCALARS = {int: numba.int64, float: numba.float64, bool: numba.boolean}
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy"}
+# Nothing takes the address of our functions, so none needs a wrapper for C.
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 # Lets sums vectorise. Full fastmath would also assume that NaN never occurs.
 _REORDER = {"reassoc", "contract"}
 _COMPILING = threading.RLock()
+
+KERNELS: list[Callable[[], Any]] = []
+"""For each kernel imported so far, a function that compiles or loads it."""
+UNSAID = ["fastresample is compiling kernels. This happens once; later runs load them."]
 
 
 def kernel(function: F) -> F:
     """Compile a function that Python calls. It releases the GIL."""
     compiled: Any = None
 
+    def load() -> Any:
+        nonlocal compiled
+        with _COMPILING:
+            if compiled is None:
+                with _collector_paused(), event.install_listener("numba:compile", _Announcer()):
+                    compiled = _compile(function)
+        return compiled
+
     @functools.wraps(function)
     def call(*arguments: Any) -> Any:
-        nonlocal compiled
-        if compiled is None:
-            with _COMPILING:
-                if compiled is None:
-                    compiled = _compile(function)
-        return compiled(*arguments)
+        return (load() if compiled is None else compiled)(*arguments)
 
+    KERNELS.append(load)
     return cast(F, call)
 
 
-def helper(function: F) -> F:
+def helper(function: F, **options: Any) -> F:
     """Make a function callable from kernels. Called from Python, it stays Python."""
-    return cast(F, register_jitable(error_model="numpy")(function))
+    return cast(F, register_jitable(**_OPTIONS, **options)(function))
 
 
 def inlined(function: F) -> F:
     """A small `helper` for inner loops, where a call would cost more than the work."""
-    return cast(F, register_jitable(error_model="numpy", forceinline=True)(function))
+    return helper(function, forceinline=True)
 
 
 def borrowing(function: F) -> F:
@@ -58,35 +71,45 @@ def borrowing(function: F) -> F:
 
     Numba otherwise pays two atomic operations per array argument wherever the body branches much.
     """
-    options = {"error_model": "numpy", "forceinline": True, "_nrt": False}
-    return cast(F, register_jitable(**options)(function))
+    return helper(function, forceinline=True, _nrt=False)
 
 
 def uncounted(function: F) -> F:
     """As `borrowing`, but too large to inline."""
-    return cast(F, register_jitable(error_model="numpy", _nrt=False)(function))
+    return helper(function, _nrt=False)
 
 
 def vectorised(function: F) -> F:
     """A `helper` whose floating-point sums may be reordered, so that they use SIMD."""
-    return cast(F, register_jitable(error_model="numpy", fastmath=_REORDER)(function))
+    return helper(function, fastmath=_REORDER)
+
+
+def is_watched() -> bool:
+    """Whether a person sees the output, on a terminal or in a notebook."""
+    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())
 
 
 class _Announcer(event.Listener):  # type: ignore[misc]
-    def __init__(self, message: str) -> None:
-        self._unsaid = [message]
-
     def on_start(self, _: Any) -> None:
-        if self._unsaid:
-            print(self._unsaid.pop(), flush=True)
+        # Workers share their parent's terminal, and a notebook paints stderr as a warning.
+        if UNSAID and is_watched() and multiprocessing.parent_process() is None:
+            stream = sys.stdout if "ipykernel" in sys.modules else sys.stderr
+            print(UNSAID.pop(), file=stream, flush=True)
 
     def on_end(self, _: Any) -> None:
         pass
 
 
-def announcing_compilation(message: str) -> Any:
-    """A context that prints `message` the first time that a kernel is not found in the cache."""
-    return event.install_listener("numba:compile", _Announcer(message))
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Compiling makes so many objects that searching them for cycles adds a tenth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _compile(function: Any) -> Any:
@@ -97,13 +120,13 @@ def _compile(function: Any) -> Any:
     # The cache's files take the function's name, so a name that covers its code keeps them fresh.
     function.__qualname__ = f"{function.__name__}_{digest_of_code(function, __file__)}"
     try:
-        compiled = numba.njit(cache=True, **_OPTIONS)(function)
+        compiled = numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
         with sealed(compiled.stats.cache_path, function.__qualname__):
             compiled.compile(signature)
         compiled.disable_compile()
         return compiled
     except (RuntimeError, OSError):  # No directory can hold the cache.
-        return numba.njit([signature], **_OPTIONS)(function)
+        return numba.njit([signature], nogil=True, **_OPTIONS)(function)
 
 
 def _numba_type(annotation: Any) -> Any:

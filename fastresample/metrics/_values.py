@@ -81,7 +81,8 @@ def _losses(
         if kind == _SQUARED:
             gap *= gap
         elif kind == _RELATIVE:
-            gap = gap / max(abs(target), EPSILON) if target != 0 else np.nan
+            size = abs(target)
+            gap = gap / (size if size > EPSILON else EPSILON) if target != 0 else np.nan
         losses[entry] = gap
 
 

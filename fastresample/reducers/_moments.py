@@ -31,7 +31,8 @@ class Moments:
     def update(self, observations: Floats2) -> None:
         """Add a matrix of observations × series."""
         assert observations.shape[1] == self.count.size
-        _update(np.ascontiguousarray(observations), self.count, self.running_mean, self.squares)
+        state = self.count, self.running_mean, self.squares
+        _update(np.ascontiguousarray(observations), 0, len(observations), *state)
 
     def merge(self, other: Moments) -> None:
         """Chan, Golub and LeVeque's (1979) pairwise formula."""
@@ -58,19 +59,20 @@ class Moments:
 
 @inlined
 def _add(
-    observations: Floats2, i: int, count: OutFloats, mean: OutFloats, squares: OutFloats
+    observed: Floats2, start: int, stop: int, count: OutFloats, mean: OutFloats, squares: OutFloats
 ) -> None:
-    for series in range(count.size):
-        value = observations[i, series]
-        if not np.isnan(value):
-            count[series] += 1
-            gap = value - mean[series]
-            if abs(gap) < np.inf:
-                mean[series] += gap * (1 / count[series])
-                squares[series] += gap * (value - mean[series])
-            else:  # An infinite score makes the mean infinite, not undefined.
-                mean[series] += value
-                squares[series] = np.nan
+    for i in range(start, stop):
+        for series in range(count.size):
+            value = observed[i, series]
+            if not np.isnan(value):
+                count[series] += 1
+                gap = value - mean[series]
+                if abs(gap) < np.inf:
+                    mean[series] += gap * (1 / count[series])
+                    squares[series] += gap * (value - mean[series])
+                else:  # An infinite score makes the mean infinite, not undefined.
+                    mean[series] += value
+                    squares[series] = np.nan
 
 
 @inlined
@@ -85,15 +87,7 @@ def _is_precise(count: Floats, squares: Floats, tolerances: Floats, fewest: int)
     return is_precise
 
 
-@kernel
-def _update(observations: Floats2, count: OutFloats, mean: OutFloats, squares: OutFloats) -> None:
-    for i in range(observations.shape[0]):
-        _add(observations, i, count, mean, squares)
-
-
-@kernel
-def _check(count: Floats, squares: Floats, tolerances: Floats, fewest: int) -> bool:
-    return _is_precise(count, squares, tolerances, fewest)
+_update, _check = kernel(_add), kernel(_is_precise)
 
 
 @kernel
@@ -106,7 +100,7 @@ def _count_until_precise(
     squares: OutFloats,
 ) -> int:
     for i in range(observations.shape[0]):
-        _add(observations, i, count, mean, squares)
+        _add(observations, i, i + 1, count, mean, squares)
         if _is_precise(count, squares, tolerances, fewest):
             return i + 1
     return 0

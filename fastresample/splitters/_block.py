@@ -92,14 +92,17 @@ class Block:
 @kernel
 def _write_complements(universe: Ints, test: Ints, offsets: Ints, train: OutInts) -> None:
     """`train` has one spare element, so that the inner loop needs no branch."""
-    highest = 0
+    # No min, max or np.full: each takes Numba as long to compile as the rest.
+    highest, spare = 0, train.size - 1
     for row in universe:
-        highest = max(highest, row)
-    held_out_by = np.full(highest + 1, -1)
+        highest = row if row > highest else highest
+    held_out_by = np.empty(highest + 1, np.int64)
+    for row in range(highest + 1):
+        held_out_by[row] = -1
     n_written = 0
     for split in range(offsets.size - 1):
         for entry in range(offsets[split], offsets[split + 1]):
             held_out_by[test[entry]] = split
         for row in universe:
-            train[min(n_written, train.size - 1)] = row
+            train[n_written if n_written < spare else spare] = row
             n_written += held_out_by[row] != split

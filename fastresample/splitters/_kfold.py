@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._checks import check_count, check_flag
-from fastresample._core._jit import helper, kernel
+from fastresample._core._jit import kernel
 from fastresample._core._rng import RandomState, random_bits, shuffle
 from fastresample._core._rows import RowSets, offsets_of
 from fastresample._core._types import Floats, Ints, OutInts
@@ -134,22 +134,6 @@ class _GroupFolds(_Folds):
         )  # fmt: skip
 
 
-@helper
-def _write_folds(
-    fold_of_row: Ints, cursor: OutInts, repeat: int, rows: OutInts, offsets: OutInts
-) -> None:
-    """Sort rows by fold. `cursor` holds each fold's start within the repeat."""
-    n_folds = cursor.size
-    for fold in range(n_folds):
-        cursor[fold] += repeat * fold_of_row.size
-    for row in range(fold_of_row.size):
-        fold = fold_of_row[row]
-        rows[cursor[fold]] = row
-        cursor[fold] += 1
-    for fold in range(n_folds):
-        offsets[repeat * n_folds + fold + 1] = cursor[fold]
-
-
 @kernel
 def _deal_rows(
     key: int,
@@ -165,7 +149,7 @@ def _deal_rows(
     """Give each row one of its stratum's `seats`, which are fold numbers."""
     n_rows = seats.size
     drawn, fold_of_row = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
-    cursor = np.empty(fold_offsets.size - 1, np.int64)
+    n_folds = fold_offsets.size - 1
     for repeat in range(rows.size // n_rows):
         for i in range(n_rows):
             drawn[i] = seats[i]
@@ -175,9 +159,13 @@ def _deal_rows(
                 shuffle(drawn, stratum_offsets[stratum], stratum_offsets[stratum + 1], stream)
         for i in range(n_rows):
             fold_of_row[by_stratum[i]] = drawn[i]
-        for fold in range(cursor.size):
-            cursor[fold] = fold_offsets[fold]
-        _write_folds(fold_of_row, cursor, repeat, rows, offsets)
+        ends = offsets[repeat * n_folds + 1 :]  # Each moves up from its fold's start.
+        for fold in range(n_folds):
+            ends[fold] = repeat * n_rows + fold_offsets[fold]
+        for row in range(n_rows):
+            fold = fold_of_row[row]
+            rows[ends[fold]] = row
+            ends[fold] += 1
 
 
 @kernel
@@ -221,4 +209,11 @@ def _deal_groups(
                 held[best, strata[row]] += row_shares[strata[row]]
                 fold_of_row[row] = best
             sizes[best] += group_rows.size
-        _write_folds(fold_of_row, np.cumsum(sizes) - sizes, repeat, rows, offsets)
+        ends = offsets[repeat * n_folds :]  # As in `_deal_rows`, but from the last repeat's end.
+        ends[1] = ends[0]
+        for fold in range(1, n_folds):
+            ends[fold + 1] = ends[fold] + sizes[fold - 1]
+        for row in range(strata.size):
+            fold = fold_of_row[row] + 1
+            rows[ends[fold]] = row
+            ends[fold] += 1

@@ -1,12 +1,14 @@
 """The kernel cache notices changed code and damaged files, and a cache is not required."""
 
+import gc
 import sys
 
 import numba
 import numpy as np
 import pytest
 
-from fastresample._core._jit import announcing_compilation, kernel
+from fastresample._core import _jit
+from fastresample._core._jit import kernel
 
 needs_jit = pytest.mark.skipif(numba.config.DISABLE_JIT, reason="nothing is compiled")
 
@@ -38,6 +40,18 @@ def imported(tmp_path, monkeypatch):
         return __import__("caller").advance
 
     return load
+
+
+@pytest.fixture
+def watch(monkeypatch):
+    """Begins a session on a terminal."""
+
+    def begin():
+        monkeypatch.setattr(_jit, "UNSAID", ["compiling"])
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+        monkeypatch.delitem(sys.modules, "ipykernel", raising=False)
+
+    return begin
 
 
 @pytest.mark.parametrize(
@@ -84,14 +98,49 @@ def test_code_that_was_imported_before_an_edit_is_not_cached_as_the_new(imported
         lambda content: content.replace(b"\x78\x56\x34\x12", b"\x00\x56\x34\x12") + b".",
     ],
 )
-def test_a_damaged_cache_is_made_again(suffix, spoil, imported, tmp_path, capsys):
+def test_a_damaged_cache_is_made_again(suffix, spoil, imported, tmp_path, capsys, watch):
     imported(caller=KERNEL.format("", 0x12345678))(0)
     (path,) = (tmp_path / "cache").rglob(f"*.{suffix}")
     path.write_bytes(spoil(path.read_bytes()))
     for printed in ("compiling\n", ""):
-        with announcing_compilation("compiling"):
-            assert imported()(0) == 0x12345678
-        assert capsys.readouterr().out == printed
+        watch()
+        assert imported()(0) == 0x12345678
+        assert capsys.readouterr().err == printed
+
+
+@needs_jit
+@pytest.mark.parametrize(
+    ("place", "printed"),
+    [
+        ("terminal", ("", "compiling\n")),
+        ("notebook", ("compiling\n", "")),
+        ("log", ("", "")),
+        ("worker", ("", "")),
+    ],
+)
+def test_compiling_is_mentioned_once(place, printed, imported, capsys, watch, monkeypatch):
+    watch()
+    if place in ("notebook", "log"):
+        monkeypatch.setattr(sys.stderr, "isatty", lambda: False)
+    if place == "notebook":
+        monkeypatch.setitem(sys.modules, "ipykernel", sys)
+    monkeypatch.setattr("multiprocessing.parent_process", lambda: place == "worker" or None)
+    for step in (1, 20):
+        assert imported(caller=KERNEL.format("", step))(0) == step
+    assert capsys.readouterr() == printed
+
+
+@needs_jit
+@pytest.mark.parametrize("is_enabled", [False, True])
+def test_a_failed_compilation_leaves_the_collector_as_it_was(is_enabled, imported):
+    advance = imported(caller=KERNEL.format("", "'text'"))
+    (gc.enable if is_enabled else gc.disable)()
+    try:
+        with pytest.raises(numba.TypingError):
+            advance(0)
+        assert gc.isenabled() == is_enabled
+    finally:
+        gc.enable()
 
 
 @needs_jit
