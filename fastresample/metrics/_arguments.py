@@ -86,7 +86,8 @@ def of_probabilities(
 
 def check_probabilities(name: str, given: Array) -> None:
     width = given.shape[1] if given.ndim == 2 else 1
-    row = _first_improper_row(given.reshape(-1), width)
+    # Lets through float32 arithmetic, and tables that were rounded to two decimals.
+    row = _first_improper_row(given.reshape(-1), width, 1e-6, min(0.005 * width + 1e-6, 0.05))
     if row >= 0:
         raise ValueError(
             f"{name} is {listing(np.atleast_1d(given[row]))} at row {row}; probabilities lie "
@@ -187,9 +188,7 @@ def _is_zero_one(labels: Ints) -> bool:
 
 
 @kernel
-def _first_improper_row(probabilities: Floats, width: int) -> int:
-    # Lets through float32 arithmetic, and tables that were rounded to two decimals.
-    slack, sum_slack = 1e-6, min(0.005 * width + 1e-6, 0.05)
+def _first_improper_row(probabilities: Floats, width: int, slack: float, sum_slack: float) -> int:
     for row in range(probabilities.size // width):
         total = 0.0
         for i in range(row * width, (row + 1) * width):

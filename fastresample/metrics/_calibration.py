@@ -15,13 +15,16 @@ from fastresample.metrics._probabilities import CLIP
 _MAX_STEPS = 500
 
 
-def _calibration(fit_slope: bool, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
+def logits_of(truth: Truth, predicted: Predictions) -> Floats:
     probability = predicted["probabilities"][:, truth.positive].clip(CLIP, 1 - CLIP)
-    logits = np.log(probability / (1 - probability))
+    return np.log(probability / (1 - probability))  # type: ignore[no-any-return]
+
+
+def _calibration(fit_slope: bool, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
     outcomes = truth.codes[sets.rows] == truth.positive
     weights = weights_of(truth.weights, sets.rows)
     scores = np.empty(len(sets))
-    _fit_each(fit_slope, logits, outcomes, weights, sets.offsets, scores)
+    _fit_each(fit_slope, logits_of(truth, predicted), outcomes, weights, sets.offsets, scores)
     return scores
 
 

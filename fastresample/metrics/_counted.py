@@ -4,10 +4,8 @@ All that does not depend on the counts, sorting above all, is done once. A *unit
 what is drawn: a row, or a group. No score depends on the other resamples of its call.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import TypeAlias
 
 import numpy as np
 
@@ -18,11 +16,9 @@ from fastresample._core._truth import Truth, weight_of
 from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats, OutFloats2
 from fastresample.metrics import _calibration, _counted_ranking, _ranking, _values
 from fastresample.metrics._counted_calibration import counted_calibration
+from fastresample.metrics._counted_ranking import Counted, Masses
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
-
-Counted: TypeAlias = Callable[[Ints2], Array]
-"""From resamples × units, one score per resample."""
 
 
 def is_form_of(metric: Metric, known: Metric) -> bool:
@@ -88,7 +84,7 @@ def _median_error(truth: Truth, predicted: Predictions, units: Ints) -> Counted:
     whole, outputs = RowSets.single(np.arange(units.size)), []
     for errors in np.abs(truth.values - predicted["values"]).T:
         order = errors.argsort()
-        outputs.append((errors[order], _counted_ranking.Masses(truth, units, order)))
+        outputs.append((errors[order], Masses(truth, units, order)))
 
     def score(counts: Ints2) -> Array:
         medians = np.empty((len(counts), len(outputs), 1))
@@ -104,7 +100,7 @@ def _as_weights(
     metric: Metric, truth: Truth, predicted: Predictions, units: Ints, counts: Ints2
 ) -> Array:
     """For every built-in metric, a whole weight is so many copies of the row."""
-    whole, masses = RowSets.single(np.arange(units.size)), _counted_ranking.Masses(truth, units)
+    whole, masses = RowSets.single(np.arange(units.size)), Masses(truth, units)
     reweighted = (replace(truth, weights=masses(own)) for own in counts)
     return np.concatenate([metric._score(each, whole, predicted) for each in reweighted])
 

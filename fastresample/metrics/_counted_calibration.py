@@ -1,15 +1,13 @@
 """Calibration on resamples: a few Newton steps from the fit to all rows."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from fastresample._core._jit import kernel
 from fastresample._core._predictions import Predictions
 from fastresample._core._truth import Truth
 from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats
-from fastresample.metrics._counted_ranking import Masses
-from fastresample.metrics._probabilities import CLIP
+from fastresample.metrics._calibration import logits_of
+from fastresample.metrics._counted_ranking import Counted, Masses
 
 _MAX_STEPS = 10
 _MIN_ROWS = 200
@@ -17,18 +15,13 @@ _MIN_ROWS = 200
 
 
 def counted_calibration(
-    fit_slope: bool,
-    general: Callable[[Ints2], Array],
-    truth: Truth,
-    predicted: Predictions,
-    units: Ints,
-) -> Callable[[Ints2], Array]:
+    fit_slope: bool, general: Counted, truth: Truth, predicted: Predictions, units: Ints
+) -> Counted:
     """`general` is the safeguarded fit, which takes over wherever plain steps do not settle."""
     everything = np.ones((1, units.max() + 1), np.int64)
     if units.size < _MIN_ROWS or np.isnan(estimate := general(everything)[0]):
         return general
-    probability = predicted["probabilities"][:, truth.positive].clip(CLIP, 1 - CLIP)
-    logits, masses = np.log(probability / (1 - probability)), Masses(truth, units)
+    logits, masses = logits_of(truth, predicted), Masses(truth, units)
     signs = np.where(truth.codes == truth.positive, 1.0, -1.0)
     start = np.array([estimate, 1.0])
     if fit_slope:

@@ -1,6 +1,7 @@
 """Areas and curves of resamples that are given as counts, from one sort of the scores."""
 
 from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +11,10 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._truth import Truth
 from fastresample._core._types import Array, Floats, Ints, Ints2, OutFloats
 from fastresample.metrics._curves import GRID, CurveKind, _sample_curves
-from fastresample.metrics._ranking import positive_scores
+from fastresample.metrics._ranking import positive_scores, scores_by_class
+
+Counted: TypeAlias = Callable[[Ints2], Array]
+"""From resamples × units, one score per resample."""
 
 
 class Masses:
@@ -26,28 +30,18 @@ class Masses:
         return masses
 
 
-def binary_area(
-    is_roc: bool, truth: Truth, predicted: Predictions, units: Ints
-) -> Callable[[Ints2], Array]:
+def binary_area(is_roc: bool, truth: Truth, predicted: Predictions, units: Ints) -> Counted:
     return _area(is_roc, truth, truth.positive, positive_scores(truth, predicted), units)
 
 
-def one_against_rest(truth: Truth, predicted: Predictions, units: Ints) -> Callable[[Ints2], Array]:
-    if truth.classes.size == 2:
-        return _area(True, truth, truth.positive, positive_scores(truth, predicted, False), units)
-    table = predicted["probabilities" if "probabilities" in predicted else "decisions"]
-    by_class = [_area(True, truth, code, scores, units) for code, scores in enumerate(table.T)]
-
-    def score(counts: Ints2) -> Array:
-        areas = np.column_stack([area(counts) for area in by_class])
-        return defined_means(areas)
-
-    return score
+def one_against_rest(truth: Truth, predicted: Predictions, units: Ints) -> Counted:
+    areas = [_area(True, truth, *column, units) for column in scores_by_class(truth, predicted)]
+    if len(areas) == 1:
+        return areas[0]
+    return lambda counts: defined_means(np.column_stack([area(counts) for area in areas]))
 
 
-def counted_curves(
-    kind: CurveKind, truth: Truth, predicted: Predictions, units: Ints
-) -> Callable[[Ints2], Array]:
+def counted_curves(kind: CurveKind, truth: Truth, predicted: Predictions, units: Ints) -> Counted:
     """Gives resamples × `GRID`, as `curves_on_grid` does."""
     scores = positive_scores(truth, predicted)
     order = scores.argsort()
@@ -66,9 +60,7 @@ def counted_curves(
     return sample
 
 
-def _area(
-    is_roc: bool, truth: Truth, positive: int, scores: Floats, units: Ints
-) -> Callable[[Ints2], Array]:
+def _area(is_roc: bool, truth: Truth, positive: int, scores: Floats, units: Ints) -> Counted:
     keys = -scores
     order = keys.argsort()
     is_positive = truth.codes[order] == positive

@@ -230,17 +230,7 @@ def _trace(
     return last + 1
 
 
-@kernel
-def _one_curve(
-    positive: int,
-    codes: Ints,
-    weights: Floats,
-    rows: Ints,
-    scores: Floats,
-    ascending: Ints,
-    points: OutFloats2,
-) -> int:
-    return _trace(positive, codes, weights, rows, scores, ascending, points)
+_one_curve = kernel(_trace)
 
 
 @kernel

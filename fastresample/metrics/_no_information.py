@@ -12,8 +12,7 @@ import numpy as np
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rows import RowSets
 from fastresample._core._truth import Truth, regression_truth
-from fastresample._core._types import NO_FLOATS, Array, Floats, Ints
-from fastresample.metrics._lookup import _NEGATED
+from fastresample._core._types import EPSILON, NO_FLOATS, Array, Floats, Ints
 from fastresample.metrics._metric import Metric
 
 _MOST_PAIRS = 1 << 20
@@ -27,7 +26,7 @@ def no_information(metric: Metric, truth: Truth, predicted: Predictions) -> floa
     assert output is not None
     n_rows = len(predicted[output])
     shares = truth.weights / truth.weights.sum() if truth.weights.size else np.ones(n_rows) / n_rows
-    if metric._is_compiled and (exact := _OF_VALUES.get(_NEGATED.get(metric.name, metric.name))):
+    if exact := _OF_VALUES.get(metric._origin):
         return exact(metric, truth, predicted, shares)
     if not truth.is_classification or not metric._takes_weights:
         return _on_rotations(metric, truth, predicted, n_rows)
@@ -101,7 +100,7 @@ def _of_distances(
     columns = zip(targets.T, values.T, strict=True)
     distances = np.array([_mean_distances(*column, shares) for column in columns])
     if is_relative:
-        distances /= np.where(targets != 0, np.maximum(np.abs(targets), 2.0**-52), np.nan).T
+        distances /= np.where(targets != 0, np.maximum(np.abs(targets), EPSILON), np.nan).T
     return float(metric._score_of_mean((distances @ shares).mean()))
 
 
@@ -115,7 +114,7 @@ def _mean_distances(targets: Array, values: Array, shares: Floats) -> Array:
     return distances
 
 
-_OF_VALUES: dict[str, Callable[[Metric, Truth, Predictions, Floats], float]] = {
+_OF_VALUES: dict[str | None, Callable[[Metric, Truth, Predictions, Floats], float]] = {
     **dict.fromkeys(("mse", "rmse", "r2", "gaussian_deviance"), _of_squares),
     "max_error": _of_extremes,
     "mae": partial(_of_distances, False),

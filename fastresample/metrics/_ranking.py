@@ -25,6 +25,14 @@ def positive_scores(truth: Truth, predicted: Predictions, prefer_decisions: bool
     return np.ascontiguousarray(predicted["probabilities"][:, truth.positive])
 
 
+def scores_by_class(truth: Truth, predicted: Predictions) -> list[tuple[int, Floats]]:
+    """Each class's code and scores, to set against the rest. Of two classes, one will do."""
+    if truth.classes.size == 2:
+        return [(truth.positive, positive_scores(truth, predicted, False))]
+    table = predicted["probabilities" if "probabilities" in predicted else "decisions"]
+    return list(enumerate(np.ascontiguousarray(table.T)))
+
+
 def _areas(is_roc: bool, truth: Truth, positive: int, sets: RowSets, scores: Floats) -> Floats:
     areas = np.empty(len(sets))
     if is_roc and not truth.weights.size and scores.size >= _SORT_VALUES_FROM * len(sets):
@@ -47,12 +55,9 @@ def _binary_area(is_roc: bool, truth: Truth, sets: RowSets, predicted: Predictio
 
 
 def _one_against_rest(truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
-    if truth.classes.size == 2:
-        return _areas(True, truth, truth.positive, sets, positive_scores(truth, predicted, False))
-    table = predicted["probabilities" if "probabilities" in predicted else "decisions"]
-    columns = enumerate(np.ascontiguousarray(table.T))
-    areas = np.array([_areas(True, truth, code, sets, scores) for code, scores in columns])
-    return defined_means(areas.T)
+    columns = scores_by_class(truth, predicted)
+    areas = [_areas(True, truth, code, sets, scores) for code, scores in columns]
+    return areas[0] if len(areas) == 1 else defined_means(np.array(areas).T)
 
 
 @kernel

@@ -1,4 +1,1 @@
-"""Internal: summaries whose memory does not grow with the number of splits.
-
-Each has ``update``, ``merge`` and ``value``, and consists of plain arrays.
-"""
+"""Internal: summaries whose memory does not grow with the number of splits."""

@@ -49,15 +49,23 @@ class Block:
         if self.written_train is None:
             offsets = offsets_of(self.universe.size - self.test.sizes)
             rows = np.empty(offsets[-1] + 1, np.int64)
-            _write_complements(self.universe, self.test.rows, self.test.offsets, rows)
+            held_out_by = np.zeros(self._n_positions, np.int64)
+            _write_complements(self.universe, self.test.rows, self.test.offsets, held_out_by, rows)
             self.written_train = RowSets(rows[:-1], offsets)
         return self.written_train
 
     def train_of(self, split: int) -> Ints:
         """One training set, without writing out the others."""
-        if self.written_train is None:
-            return self.part(split, split + 1).train.rows
-        return self.written_train[split]
+        if self.written_train is not None:
+            return self.written_train[split]
+        # In NumPy, so that a first call with real fits has a kernel less to compile.
+        is_trained = np.ones(self._n_positions, bool)
+        is_trained[self.test[split]] = False
+        return self.universe.compress(is_trained.take(self.universe))
+
+    @property
+    def _n_positions(self) -> int:
+        return int(self.universe[self.universe.argmax()]) + 1  # On few rows, quicker than max.
 
     @property
     def n_train_entries(self) -> int:
@@ -90,19 +98,14 @@ class Block:
 
 
 @kernel
-def _write_complements(universe: Ints, test: Ints, offsets: Ints, train: OutInts) -> None:
+def _write_complements(
+    universe: Ints, test: Ints, offsets: Ints, held_out_by: OutInts, train: OutInts
+) -> None:
     """`train` has one spare element, so that the inner loop needs no branch."""
-    # No min, max or np.full: each takes Numba as long to compile as the rest.
-    highest, spare = 0, train.size - 1
-    for row in universe:
-        highest = row if row > highest else highest
-    held_out_by = np.empty(highest + 1, np.int64)
-    for row in range(highest + 1):
-        held_out_by[row] = -1
-    n_written = 0
-    for split in range(offsets.size - 1):
-        for entry in range(offsets[split], offsets[split + 1]):
+    n_written, spare = 0, train.size - 1
+    for split in range(1, offsets.size):
+        for entry in range(offsets[split - 1], offsets[split]):
             held_out_by[test[entry]] = split
         for row in universe:
-            train[n_written if n_written < spare else spare] = row
+            train[n_written if n_written < spare else spare] = row  # Numba is slow to compile min.
             n_written += held_out_by[row] != split

@@ -49,10 +49,7 @@ class Bootstrap(Splitter):
         return self.n_repeats
 
     def _plan(self, layout: Layout, key: int) -> "BootstrapPlan":
-        if len(layout.units) < 2:
-            raise ValueError(
-                f"Bootstrap needs at least 2 {layout.unit_name}, but got {len(layout.units)}."
-            )
+        layout.check_two_units("Bootstrap")
         return BootstrapPlan(self, layout, key)
 
 

@@ -9,7 +9,7 @@ from fastresample._core._checks import check_count, check_flag
 from fastresample._core._jit import kernel
 from fastresample._core._rng import RandomState, random_bits, shuffle
 from fastresample._core._rows import RowSets, offsets_of
-from fastresample._core._types import Floats, Ints, OutInts
+from fastresample._core._types import Floats, Ints, OutInts, OutInts2
 from fastresample.splitters._base import Splitter, check_random_state, check_stratify
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
@@ -107,10 +107,10 @@ class _RowFolds(_Folds):
             self._seats = self._seats[np.lexsort((self._seats, self._strata.set_numbers()))]
 
     def _draw(self, first_repeat: int, rows: OutInts, offsets: OutInts) -> None:
-        strata = self._strata
+        strata, scratch = self._strata, np.empty((2, self._seats.size), np.int64)
         _deal_rows(
             self._key, first_repeat, self._shuffle, strata.rows, strata.offsets,
-            self._seats, self._fold_offsets, rows, offsets,
+            self._seats, self._fold_offsets, scratch, rows, offsets,
         )  # fmt: skip
 
 
@@ -143,13 +143,13 @@ def _deal_rows(
     stratum_offsets: Ints,
     seats: Ints,
     fold_offsets: Ints,
+    scratch: OutInts2,
     rows: OutInts,
     offsets: OutInts,
 ) -> None:
     """Give each row one of its stratum's `seats`, which are fold numbers."""
-    n_rows = seats.size
-    drawn, fold_of_row = np.empty(n_rows, np.int64), np.empty(n_rows, np.int64)
-    n_folds = fold_offsets.size - 1
+    n_rows, n_folds = seats.size, fold_offsets.size - 1
+    drawn, fold_of_row = scratch[0], scratch[1]
     for repeat in range(rows.size // n_rows):
         for i in range(n_rows):
             drawn[i] = seats[i]
@@ -158,14 +158,14 @@ def _deal_rows(
             for stratum in range(stratum_offsets.size - 1):
                 shuffle(drawn, stratum_offsets[stratum], stratum_offsets[stratum + 1], stream)
         for i in range(n_rows):
-            fold_of_row[by_stratum[i]] = drawn[i]
+            fold_of_row[np.uint64(by_stratum[i])] = drawn[i]
         ends = offsets[repeat * n_folds + 1 :]  # Each moves up from its fold's start.
         for fold in range(n_folds):
             ends[fold] = repeat * n_rows + fold_offsets[fold]
         for row in range(n_rows):
-            fold = fold_of_row[row]
-            rows[ends[fold]] = row
-            ends[fold] += 1
+            own = np.uint64(fold_of_row[row])  # Unsigned indices skip the check for a negative one.
+            end = ends[own]
+            rows[np.uint64(end)], ends[own] = row, end + 1
 
 
 @kernel

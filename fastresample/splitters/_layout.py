@@ -58,6 +58,10 @@ class Layout:
     def unit_name(self) -> str:
         return "distinct groups" if self.is_grouped else "rows"
 
+    def check_two_units(self, splitter: str) -> None:
+        if (n_units := len(self.units)) < 2:
+            raise ValueError(f"{splitter} needs at least 2 {self.unit_name}, but got {n_units}.")
+
     def row_strata(self, stratify: Any) -> Ints:
         """Each row's stratum, numbered by first appearance, so that names do not matter."""
         if stratify is False:

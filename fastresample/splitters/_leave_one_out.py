@@ -31,10 +31,7 @@ class LeaveOneOut(Splitter):
         return count_rows(X)
 
     def _plan(self, layout: Layout, key: int) -> Plan:
-        if len(layout.units) < 2:
-            raise ValueError(
-                f"LeaveOneOut needs at least 2 {layout.unit_name}, but got {len(layout.units)}."
-            )
+        layout.check_two_units("LeaveOneOut")
         return _EachUnit(layout)
 
 

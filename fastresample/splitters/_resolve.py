@@ -76,7 +76,7 @@ def _plan_of_splitter(cv: Any, task: Task, layout: Layout, seed: int) -> Plan:
         return LeaveOneOut()._bind(layout, seed)  # The same splits, without n² indices.
 
     if hasattr(cv, "random_state"):
-        cv = copy.deepcopy(cv)  # DrawnSplits must not advance the caller's generator.
+        cv = copy.deepcopy(cv)  # Drawing must not advance the caller's generator.
         if cv.random_state is None and getattr(cv, "shuffle", True):
             cv.random_state = derive_seed(seed, "split") % 2**32
     data = [task.X, task.target]

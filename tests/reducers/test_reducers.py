@@ -1,3 +1,5 @@
+import math
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,6 +9,7 @@ from sklearn.metrics import confusion_matrix
 from fastresample._core._truth import classification_truth
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.reducers._moments import Moments
+from fastresample.reducers._row_means import RowMeans
 from fastresample.reducers._scores import ScoreStream
 
 seeds = st.integers(0, 2**32 - 1)
@@ -27,6 +30,31 @@ def test_merged_moments_equal_numpys(seed, places):
         total.merge(own)
     expected = np.nanmean(values, axis=0), np.nanvar(values, axis=0, ddof=1)
     np.testing.assert_allclose(total.value(), expected, rtol=1e-8)
+
+
+@given(seeds)
+def test_moments_tell_when_they_would_be_precise(seed):
+    values = np.random.default_rng(seed).normal(size=(200, 2))
+    tolerances, moments = np.array([np.inf, 0.2]), Moments.empty(2)
+    needed = next(n for n in range(5, 200) if values[:n, 1].std(ddof=1) / n**0.5 < 0.2)
+    assert moments.needed_for(values, tolerances, 5) == needed
+    assert moments.needed_for(values[: needed - 1], tolerances, 5) == 0
+    moments.update(values[: needed - 1])
+    assert not moments.is_precise(tolerances, 5)
+    moments.update(values[needed - 1 : needed])
+    assert moments.is_precise(tolerances, 5)
+
+
+@given(seeds, cuts)
+def test_merged_row_means_lose_nothing_to_rounding(seed, places):
+    losses, total = with_gaps(seed, 60), RowMeans.empty(2)
+    losses[[0, -1]] = 1e18, -1e18
+    for part in np.split(losses, places):
+        own = RowMeans.empty(2)
+        own.update(np.ones(part.size, np.int64), part)
+        total.merge(own)
+    defined = losses[~np.isnan(losses)]
+    assert total.value(np.empty(0)) == pytest.approx(math.fsum(defined) / defined.size, rel=1e-14)
 
 
 def test_an_infinite_score_makes_the_mean_infinite():

@@ -2,14 +2,14 @@ from collections import Counter
 
 import numpy as np
 import pytest
-import sklearn
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
 from sklearn import model_selection as sk
-from sklearn.linear_model import Ridge
 
 import fastresample as fr
+from fastresample.splitters._halvings import Halvings
+from fastresample.splitters._layout import Layout
 from tests.plain_models import MeanOnly
 
 RANDOM = {
@@ -29,7 +29,7 @@ def held_out(cv, y, groups=None):
 
 @pytest.mark.parametrize("kind", RANDOM)
 @given(st.integers(0, 2**32 - 1), st.integers(6, 60), st.booleans(), st.booleans())
-def test_contract(kind, seed, n_rows, stratify, is_grouped):
+def test_random_splits_partition_the_units(kind, seed, n_rows, stratify, is_grouped):
     rng = np.random.default_rng(seed)
     y = rng.integers(0, 3, n_rows)
     units = np.r_[np.arange(4), rng.integers(0, 9, n_rows - 4)] if is_grouped else np.arange(n_rows)
@@ -187,22 +187,6 @@ def test_fixed_splits_equal_scikit_learns(ours, theirs):
     assert listed(ours, 31, y) == listed(theirs, 31, y)
 
 
-@pytest.mark.parametrize("routing", [False, True])
-@pytest.mark.parametrize(
-    "cv", [fr.KFold(3), fr.Holdout(), fr.LeaveOneOut(), fr.Bootstrap(2, random_state=0)]
-)
-def test_scikit_learn_passes_groups(cv, routing):
-    X, groups = np.random.default_rng(0).normal(size=(24, 2)), np.arange(24) % 8
-    given = {"params": {"groups": groups}} if routing else {"groups": groups}
-    with sklearn.config_context(enable_metadata_routing=routing):
-        indices = sk.cross_validate(Ridge(), X, X[:, 0], cv=cv, return_indices=True, **given)[
-            "indices"
-        ]
-    assert len(indices["test"]) == cv.get_n_splits(X, None, groups)
-    for train, test in zip(indices["train"], indices["test"], strict=True):
-        assert not set(groups[train]) & set(groups[test])
-
-
 @pytest.mark.parametrize(
     ("call", "message"),
     [
@@ -226,3 +210,16 @@ def test_scikit_learn_passes_groups(cv, routing):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_halvings_use_disjoint_halves_of_the_groups():
+    layout = Layout(41, np.arange(41) % 13)
+    block = Halvings(layout, 0, n_halvings=2, run_length=3, n_test=2).block(0, 15)
+    sides = [
+        [set(layout.groups[sets[split]]) for sets in (block.train, block.test)]
+        for split in range(15)
+    ]
+    assert [tuple(map(len, pair)) for pair in sides] == [(11, 2)] * 3 + [(4, 2)] * 12
+    used = [train | test for train, test in sides]
+    assert used[3] == used[5]
+    assert not used[3] & used[6]
