@@ -4,17 +4,26 @@ BIN := $(VENV)/bin
 LOWEST := $(VENV)-lowest
 # Modules are compiled when first imported; most of those installed never are.
 INSTALL := $(BIN)/pip install -q --no-compile
+# The others that reach kernels take many minutes in plain Python.
+KERNEL_TESTS := tests/metrics tests/splitters tests/reducers tests/stats \
+	tests/core/test_rare_kernels.py \
+	tests/procedures/fixed/test_evaluate_predictions.py::test_counting_equals_scoring_the_drawn_rows \
+	tests/fitters/paths/test_fast_path_contract.py
 
 # Without bytecode, every worker process would compile its imports again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint docs bench check-install test-lowest
+.PHONY: demo test test-no-jit lint docs bench check-install test-lowest
 
 demo: $(VENV)/.with-core
 	$(BIN)/python -m fastresample
 
 test: $(VENV)/.with-test
 	$(BIN)/pytest -q -n 2 --dist loadgroup $(ARGS)
+
+# In plain Python an index past an array's end raises, where compiled code would read on.
+test-no-jit: $(VENV)/.with-test
+	NUMBA_DISABLE_JIT=1 $(BIN)/pytest -q -n 2 --dist loadgroup $(KERNEL_TESTS) $(ARGS)
 
 lint: $(VENV)/.with-test
 	$(BIN)/ruff check .

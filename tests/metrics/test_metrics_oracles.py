@@ -177,6 +177,23 @@ def arguments_for(metric, rng, n_rows):
     }.get(metric.needs, (y, p))
 
 
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_traits_tell_the_truth(name):
+    """The tests around this one take NaN for an answer, and the engine trusts the traits."""
+    metric = M.get(name)
+    y, *predicted = data = arguments_for(metric, np.random.default_rng(0), 200)
+    score = metric(*data)
+    assert np.isfinite(score)
+    by_row = metric(*data, index=np.arange(200)[:, None])
+    assert metric.is_row_mean == (by_row.mean() == close(score)) or name == "recall_weighted"
+    if metric.needs in ("labels", "scores", "probabilities") and not metric.needs_pos_label:
+        flipped = predicted[0] if metric.needs == "labels" else 1 - predicted[0]
+        assert metric(y, flipped, pos_label=0) == pytest.approx(score)
+    if metric.better is not None:
+        gain = metric(y, y, *predicted[1:]) - score
+        assert (gain if metric.better == "higher" else -gain) > 0
+
+
 @given(seeds)
 def test_indices_weights_and_repeated_rows_agree(seed):
     rng = np.random.default_rng(seed)
