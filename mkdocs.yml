@@ -46,26 +46,29 @@ validation:
 nav:
   - Start:
       - Overview: index.md
-      - recipes.md
       - from-scikit-learn.md
-  - Tasks:
+  - Estimate a score:
       - evaluate.md
       - splitters.md
       - metrics.md
-      - intervals.md
-      - fixed-predictions.md
+      - recipes.md
       - bootstrap.md
+  - Get an interval or a test:
+      - intervals.md
+      - coverage.md
+      - fixed-predictions.md
+  - Choose a model:
       - tuning.md
-      - bias-variance.md
-      - simulation.md
       - benchmark-suites.md
+  - Study a method:
+      - simulation.md
+      - bias-variance.md
+  - Resume, distribute, save or draw:
       - long-runs.md
       - plots.md
   - Background:
       - fast-paths.md
-      - fast-paths-nonlinear.md
       - performance.md
-      - coverage.md
       - architecture.md
   - API reference:
       - Overview: api.md # The hook adds the generated pages.
