@@ -1,8 +1,9 @@
 """The progress bar."""
 
-import sys
 import time
 from typing import Any
+
+from fastresample._core._jit import is_watched
 
 _QUIET_SECONDS = 2.0
 
@@ -16,7 +17,7 @@ class Progress:
         self._opens_at = float("inf")
         if show:
             self._open()
-        elif show is None and _is_watched():
+        elif show is None and is_watched():
             self._opens_at = time.monotonic() + _QUIET_SECONDS
 
     def advance(self, n_units: int, is_replay: bool = False) -> None:
@@ -37,7 +38,3 @@ class Progress:
 
         is_long = (self._total or 0) >= 10_000
         self._bar = tqdm(total=self._total, initial=self._done, unit=self._unit, unit_scale=is_long)
-
-
-def _is_watched() -> bool:
-    return "ipykernel" in sys.modules or bool(sys.stderr and sys.stderr.isatty())

@@ -143,7 +143,7 @@ def test_progress(capsys, monkeypatch):
     monkeypatch.setattr(_progress, "_QUIET_SECONDS", 0)
     fr.evaluate(Ridge(), X, Y)
     assert not capsys.readouterr().err
-    monkeypatch.setattr(_progress, "_is_watched", lambda: True)
+    monkeypatch.setattr(_progress, "is_watched", lambda: True)
     fr.evaluate(Ridge(), X, Y)
     assert "100%" in capsys.readouterr().err
 
