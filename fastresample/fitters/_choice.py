@@ -172,5 +172,5 @@ def _try_out_last_step(
 
 def _built(recipe: Recipe) -> Any:
     last = recipe.estimator_type(**recipe.params)
-    scaler = StandardScaler(with_mean=recipe.centres, with_std=recipe.scales)
-    return make_pipeline(scaler, last) if recipe.centres or recipe.scales else last
+    scaler = StandardScaler(with_mean=recipe.scaler.centres, with_std=recipe.scaler.scales)
+    return make_pipeline(scaler, last) if recipe.scaler else last

@@ -18,15 +18,7 @@ from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
-from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import (
-    UNCONVERGED_DOUBT,
-    Doubts,
-    as_codes,
-    in_words,
-    warn_as_estimator,
-    warn_of_unconverged,
-)
+from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, warn_as_estimator
 from fastresample.fitters.steps._after_steps import AfterSteps
 from fastresample.splitters._block import Block
 
@@ -43,13 +35,13 @@ class _PartlyFitted(Fitted):
         cls,
         predictions: Predictions,
         n_splits: int,
-        doubts: Mapping[int, str],
+        reasons: Mapping[int, str],
         is_needed: Bools | None = None,
     ) -> Self:
         fitted = cls([predictions], np.zeros(n_splits, bool), is_needed=is_needed)
-        if doubts:
-            fitted.failed[list(doubts)] = True
-            fitted.reasons = dict(Counter(doubts.values()))
+        if reasons:
+            fitted.failed[list(reasons)] = True
+            fitted.reasons = dict(Counter(reasons.values()))
         return fitted
 
 
@@ -79,22 +71,18 @@ class PreparedPaths:
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
             if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
-                doubts = path.predict(block, query, into)
-                for member, predictions, own in zip(members, into, doubts, strict=True):
+                reasons = path.predict(block, query, into)
+                for member, predictions, own in zip(members, into, reasons, strict=True):
                     results[member] = _PartlyFitted.of(predictions, len(block), own)
                 continue
             # Overflow and division by zero are caught by the paths' guards.
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 verdicts = path.predict(block, query, into)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
-                by_split, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
-                codes = as_codes(by_split)
-                if codes.any():
-                    recipe = self.routes[member][1]
-                    warn_of_unconverged(codes, recipe.estimator_type, recipe.params)
-                if are_ranked:
-                    doubt_tied_ranks(path.marks, query, predictions, codes)
-                own = in_words(codes, (path.doubt, *path.other_doubts)) if codes.any() else {}
+                own = path.fallbacks(
+                    self.routes[member][1], verdict, query, predictions, are_ranked
+                )
+                is_needed = verdict.is_needed if isinstance(verdict, RowVerdict) else None
                 results[member] = _PartlyFitted.of(predictions, len(block), own, is_needed)
         return results
 
@@ -104,7 +92,7 @@ def families_of(routes: Sequence[Route]) -> list[list[int]]:
     families: dict[Any, list[int]] = {}
     for candidate, (path, recipe) in enumerate(routes):
         fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
-        family = recipe.estimator_type, recipe.centres, recipe.scales, _state(recipe.steps), *fixed
+        family = recipe.estimator_type, recipe.scaler, _state(recipe.steps), *fixed
         families.setdefault(family, []).append(candidate)
     return list(families.values())
 
@@ -139,7 +127,7 @@ class FastFitter:
         if find_losers is not None and any(fitted.reasons for fitted in results):
             for candidate in find_losers(block, results):
                 fitted, recipe = results[candidate], self._paths.routes[candidate][1]
-                n_unconverged = fitted.reasons.get(UNCONVERGED_DOUBT, 0)
+                n_unconverged = fitted.reasons.get(ADRIFT_REASON, 0)
                 warn_as_estimator(n_unconverged, recipe.estimator_type, recipe.params)
                 fitted.failed[:], fitted.reasons = False, {}
         for candidate, fitted in enumerate(results):

@@ -14,7 +14,18 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
-from fastresample.fitters._verdicts import Verdicts
+from fastresample.fitters._tied_ranks import doubt_tied_ranks
+from fastresample.fitters._verdicts import (
+    TRUSTED,
+    UNCONVERGED,
+    RowVerdict,
+    Verdict,
+    Verdicts,
+    as_codes,
+    in_words,
+    warn_as_estimator,
+)
+from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
 
@@ -32,15 +43,12 @@ class CostOfVersion(NoFastPath):
 
 @dataclass(frozen=True)
 class Recipe:
-    """A scikit-learn estimator, alone or after a StandardScaler.
-
-    The scaler is fitted on each training set, copies included, and without weights.
-    """
+    """A scikit-learn estimator, and plain descriptions of the steps before it."""
 
     estimator_type: type
     params: Mapping[str, Any]
-    centres: bool = False
-    scales: bool = False
+    scaler: Scaler
+    """The step just before the estimator, which a path takes as a `ColumnMap`."""
     steps: Any = None
     """A pipeline of the steps that come before both, if any. A path never sees them."""
 
@@ -72,6 +80,15 @@ def at_least(low: float, kind: type = numbers.Real) -> Rule:
 
 def or_none(rule: Rule) -> Rule:
     return Rule(lambda given: given is None or rule.accepts(given), f"None or {rule.wanted}")
+
+
+def class_weights(*names: str) -> Rule:
+    def accepts(given: Any) -> bool:
+        if isinstance(given, dict):
+            return all(map(at_least(0).accepts, given.values()))
+        return one_of(None, *names).accepts(given)
+
+    return Rule(accepts, f"None, {', '.join(map(repr, names))} or a dict of weights")
 
 
 FLAG = one_of(True, False)
@@ -112,18 +129,16 @@ class FastPath(ABC):
     """Every parameter of each estimator type. One that is missing means the generic fitter."""
     method: ClassVar[str]
     """How it works, in a few words, for the result's table."""
-    doubt: ClassVar[str]
-    """Why it may not vouch for a fit, with the remedy, to follow "because". Its code is 1."""
-    other_doubts: ClassVar[tuple[str, ...]] = ()
-    """Likewise, for the codes from 2 on."""
+    fallback_reasons: ClassVar[tuple[str, ...]]
+    """Why it may not vouch for a fit, with the remedy, to follow "because"; by code, from 1."""
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
     doubts_single_rows: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
-    marks: Floats = NO_FLOATS
-    """The rows' `fingerprints`, if the estimator must order the rows that its rounding ranks."""
+    row_hashes: Floats = NO_FLOATS
+    """From `hash_rows`, if the estimator must order the rows that its rounding ranks."""
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -166,6 +181,24 @@ class FastPath(ABC):
         """Fill each recipe's arrays, which hold zeros, for the outputs that they name.
 
         Give, by recipe and split, whether the result can be trusted, or else a code: 0 if it
-        can, or that of the doubt. The real estimator is fitted where it cannot. Several threads
+        can, or that of the reason. The real estimator is fitted where it cannot. Several threads
         call this at once.
         """
+
+    def fallbacks(
+        self,
+        recipe: Recipe,
+        verdict: Verdict,
+        query: RowSets,
+        predictions: Predictions,
+        are_ranked: bool = True,
+    ) -> dict[int, str]:
+        """Why each untrusted split is so. Also warns where the estimator would have."""
+        codes = as_codes(verdict.by_split if isinstance(verdict, RowVerdict) else verdict)
+        if codes.any():
+            is_unconverged = codes == UNCONVERGED
+            codes[is_unconverged] = TRUSTED
+            warn_as_estimator(int(is_unconverged.sum()), recipe.estimator_type, recipe.params)
+        if are_ranked:
+            doubt_tied_ranks(self.row_hashes, query, predictions, codes)
+        return in_words(codes, self.fallback_reasons) if codes.any() else {}

@@ -12,19 +12,13 @@ from sklearn.preprocessing import StandardScaler
 from fastresample._core._task import Task
 from fastresample._sklearn import has_callbacks, untested_version
 from fastresample.fitters._estimators import fresh_copy, is_pairwise, last_step
-from fastresample.fitters._fast_path import (
-    FLAG,
-    IGNORED,
-    CostOfVersion,
-    FastPath,
-    Recipe,
-    Rules,
-)
+from fastresample.fitters._fast_path import FLAG, IGNORED, CostOfVersion, FastPath, Recipe, Rules
 from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._inner_splits import splitting_parts
 from fastresample.fitters._paths import PATHS
 from fastresample.fitters._routing import declines_weights, is_routing
 from fastresample.fitters.steps._after_steps import StandIn
+from fastresample.fitters.steps._scaler import Scaler
 
 _PIPELINE: Rules = {
     "steps": IGNORED,
@@ -53,7 +47,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     *before, final = steps = _steps(estimator)
     path = _path_of(final)
     params = _checked_params(final, path.rules[type(final)])
-    recipe = Recipe(type(final), params)
+    recipe = Recipe(type(final), params, Scaler())
     if any(map(has_callbacks, [estimator, *steps])):
         raise NoFastPath("it has callbacks, which only real fits call")
     if task.params:
@@ -68,7 +62,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     scaler = before.pop() if before and type(before[-1]) is StandardScaler else None
     if scaler is not None:
         flags = _checked_params(scaler, _SCALER)
-        recipe = replace(recipe, centres=bool(flags["with_mean"]), scales=bool(flags["with_std"]))
+        recipe = replace(recipe, scaler=Scaler(bool(flags["with_mean"]), bool(flags["with_std"])))
     if before:
         if is_pairwise(estimator):
             raise NoFastPath(f"{_name(before[0])} takes a precomputed kernel; pass it features")

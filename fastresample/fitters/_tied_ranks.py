@@ -27,19 +27,19 @@ def _is_discrete(X: Floats2) -> bool:
     return True
 
 
-def fingerprints(X: Floats2) -> Floats:
+def hash_rows(X: Floats2) -> Floats:
     """A number that tells each row from unequal ones; none unless X is discrete."""
     if not _is_discrete(X):
         return NO_FLOATS
-    marks: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
-    return marks
+    hashes: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
+    return hashes
 
 
-def doubt_tied_ranks(marks: Floats, query: RowSets, predictions: Predictions, codes: Ints) -> None:
-    """Distrust each split in which only rounding orders two rows whose `marks` differ."""
-    if not marks.size:
+def doubt_tied_ranks(hashes: Floats, query: RowSets, predictions: Predictions, codes: Ints) -> None:
+    """Distrust each split in which only rounding orders two rows whose `hashes` differ."""
+    if not hashes.size:
         return
-    splits, marks = query.set_numbers(), marks[query.rows]
+    splits, hashes = query.set_numbers(), hashes[query.rows]
     for output in predictions.keys() & {"decisions", "probabilities"}:
         for column in predictions[output].T:
             order = _by_split_and_value(splits, column)
@@ -49,7 +49,7 @@ def doubt_tied_ranks(marks: Floats, query: RowSets, predictions: Predictions, co
             else:
                 noise = _ROUNDING * values * (1.001 - values)
                 noise[values > 1 - _SATURATED] = 0.0
-            is_tied = (np.diff(values) < noise[1:]) & (np.diff(marks[order]) != 0)
+            is_tied = (np.diff(values) < noise[1:]) & (np.diff(hashes[order]) != 0)
             tied = splits[1:][is_tied & (splits[1:] == splits[:-1])]
             codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
 

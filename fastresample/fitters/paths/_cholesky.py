@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from fastresample._core._jit import helper, inlined
+from fastresample._core._jit import borrowing, helper
 from fastresample._core._simd import (
     LANES,
     lane_sum,
@@ -17,7 +17,7 @@ from fastresample._core._simd import (
 from fastresample._core._types import Array, Floats2, OutFloats, OutFloats2
 
 
-@inlined
+@borrowing
 def dot(a: Array, a_at: int, b: Array, b_at: int, size: int) -> float:
     total = splat(0.0)
     for j in range(0, size, LANES):
@@ -25,7 +25,7 @@ def dot(a: Array, a_at: int, b: Array, b_at: int, size: int) -> float:
     return lane_sum(total)
 
 
-@inlined
+@borrowing
 def add_multiple(
     factor: float, source: Array, source_at: int, out: Array, out_at: int, size: int
 ) -> None:
@@ -35,7 +35,7 @@ def add_multiple(
         store(out, out_at + j, total)
 
 
-@inlined
+@borrowing
 def copy(source: Array, source_at: int, out: Array, out_at: int, size: int) -> None:
     for j in range(0, size, LANES):
         store(out, out_at + j, load(source, source_at + j))

@@ -6,11 +6,11 @@ is summed over its distinct rows, weighted by their counts.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from fastresample._core._jit import helper, kernel
+from fastresample._core._jit import kernel, uncounted
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import (
     LANES,
@@ -22,10 +22,10 @@ from fastresample._core._simd import (
     splat,
     splat_at,
     store,
+    subtract,
 )
-from fastresample._core._truth import weight_of
+from fastresample._core._truth import weight_of, weights_of
 from fastresample._core._types import (
-    EPSILON,
     Bools,
     Floats,
     Floats2,
@@ -33,8 +33,11 @@ from fastresample._core._types import (
     Ints,
     OutFloats2,
     OutFloats3,
+    OutInts,
 )
-from fastresample.fitters.paths._by_universe import ByUniverse
+from fastresample.fitters.paths._blocks import ByUniverse, chunks, defining_rows
+from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.steps._scaler import MARGIN_OF_SHARED_SUMS, Scaler, squared_scale
 from fastresample.splitters._block import Block
 
 MAX_AMPLIFICATION = 1e6
@@ -48,17 +51,34 @@ _ROWS_PER_PASS = 64
 _TURN_BYTES = 1 << 18
 
 
-@dataclass(slots=True)
-class Grams:
+@grouped
+class Grams(NamedTuple):
     """By split. Columns are those of `GramSource.table`."""
 
-    products: Floats3
+    products: OutFloats3
     """Weighted cross-products of ``table - shift``."""
-    shift: Floats2
-    magnitude: Floats2
+    shift: OutFloats2
+    magnitude: OutFloats2
     """Each diagonal entry before anything was subtracted: the scale of its rounding."""
-    variance: Floats2
+    variance: OutFloats2
     """What the scaler divides by, squared: 1 without one, NaN if it is in doubt."""
+
+    @property
+    def size(self) -> int:
+        """By which `interruptible` judges how long a call may take."""
+        return self.products.size
+
+
+@grouped
+class _Pass(NamedTuple):
+    """Room for the distinct rows that are summed at once."""
+
+    plain: OutFloats2
+    weighted: OutFloats2
+    ends: OutInts
+    """Of each run of copies, found without a branch."""
+    cursors: OutInts
+    """By set, its next entry."""
 
 
 def width_obstacle(n_rows: int, n_columns: int, most: int) -> str | None:
@@ -74,38 +94,24 @@ def constant_columns(X: Floats2) -> Ints:
     return suspects[(X[:, suspects] == X[0, suspects]).all(axis=0)] if suspects.size else suspects
 
 
-def without_constant_columns(X: Floats2) -> Floats2:
-    """Centring makes such a column zero, so it gets no coefficient."""
-    constant = constant_columns(X)
-    return np.ascontiguousarray(np.delete(X, constant, axis=1)) if constant.size else X
-
-
-def defining_rows(block: Block) -> RowSets:
-    """By split: the test rows if it trains on their complement, else the training rows."""
-    if block.is_complement.all():
-        return block.test
-    if not block.is_complement.any():
-        return block.train
-    sides = (block.test if flag else block.train for flag in block.is_complement)
-    return RowSets.of([side[split] for split, side in enumerate(sides)])
-
-
 class GramSource:
     """`table` holds the features, the targets, a column of ones, and padding."""
 
     def __init__(
-        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, scaler: Scaler
     ) -> None:
-        if intercept or centres:
-            X = without_constant_columns(X)
+        is_centred = intercept or scaler.centres  # A constant column then gets no coefficient.
+        if is_centred and (constant := constant_columns(X)).size:
+            X = np.ascontiguousarray(np.delete(X, constant, axis=1))
         self.n_features, self.n_targets = X.shape[1], Y.shape[1]
         self.ones = self.n_features + self.n_targets
-        self.weights, self.intercept, self._scales = weights, intercept, scales
-        self._by_scaler = centres and not intercept
+        self.weights, self.intercept = weights, intercept
+        self.scaler = Scaler(scaler.centres and not intercept, scaler.scales)
+        """What is left for it to do: an intercept undoes its centring."""
         # Any origin near the data will do; it spares the sums most of their cancellation.
         self.origin = np.zeros(padded(self.ones + 1))
         sample = slice(None, None, max(1, len(X) // 1024))
-        if intercept or centres:
+        if is_centred:
             self.origin[: self.n_features] = X[sample].mean(axis=0)
         if intercept:
             self.origin[self.n_features : self.ones] = Y[sample].mean(axis=0)
@@ -113,48 +119,50 @@ class GramSource:
         _fill_table(X, Y, self.origin, self.table)
         self._whole = ByUniverse[tuple[Floats3, Floats3]]()
 
-    def chunks(self, block: Block) -> Iterator[tuple[int, int, Grams]]:
-        """The block's matrices, a cache-sized range of splits at a time."""
-        step = max(1, CHUNK_BYTES // (8 * self.origin.size**2))
-        for start in range(0, len(block), step):
-            stop = min(start + step, len(block))
-            yield start, stop, self.of(block.part(start, stop))
+    def chunks(self, block: Block, query: RowSets) -> Iterator[tuple[slice, slice, Grams, RowSets]]:
+        """As `chunks`, with the matrices of a cache-sized range of splits in the block's place."""
+        for splits, entries, part, asked in chunks(
+            block, query, CHUNK_BYTES // (8 * self.origin.size**2)
+        ):
+            yield splits, entries, self.of(part), asked
 
     def of(self, block: Block) -> Grams:
-        is_downdate = block.is_complement
-        products, plain = self._sums(defining_rows(block))
-        totals = self._totals(block.universe) if is_downdate.any() else (products, plain)
-        grams = Grams(products, *np.empty((3, len(block), self.origin.size)))
-        _finish(
-            is_downdate, *totals, plain, self.origin, self.n_features, self.ones,
-            self.intercept, self._by_scaler, self._scales,
-            products, grams.shift, grams.magnitude, grams.variance,
-        )  # fmt: skip
+        is_downdate, shape = block.is_complement, (len(block), self.origin.size)
+        products, plain = totals = self._sums(defining_rows(block))
+        if is_downdate.any():
+            totals = self._whole.get(block.universe, lambda rows: self._sums(RowSets.single(rows)))
+        grams = Grams(products, *np.empty((3, *shape)))
+        grams.shift.fill(0.0)
+        grams.variance.fill(1.0)
+        if self.scaler:
+            flags = self.scaler.centres, self.scaler.scales
+            origin = self.origin[: self.n_features]
+            _fit_scaler(is_downdate, totals[1], plain, origin, self.ones, *flags, grams)
+        _centre(is_downdate, totals[0], self.ones, self.intercept, grams)
         return grams
 
     def predict(self, coefficients: Floats3, query: RowSets, values: OutFloats2) -> None:
         """`coefficients` is splits × targets × columns, with the intercept at `ones`."""
         linear_values(self.table, coefficients, query.rows, query.offsets, values)
 
-    def _totals(self, universe: Ints) -> tuple[Floats3, Floats3]:
-        return self._whole.get(universe, lambda rows: self._sums(RowSets.single(rows)))
-
     def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
         """By set: weighted cross-products, and the scaler's unweighted sums and squares."""
         width = self.origin.size
         products = np.zeros((len(sets), width, width))
         if self.n_features <= WIDEST_FOR_KERNELS:
-            _cross_products(self.table, self.weights, sets.rows, sets.offsets, products)
+            room = np.empty((2, _ROWS_PER_PASS, width))
+            scratch = _Pass(
+                room[0], room[1], np.empty(_ROWS_PER_PASS, np.int64), sets.offsets.copy()
+            )
+            _cross_products(self.table, self.weights, sets.rows, sets.offsets, scratch, products)
         else:
             for number in range(len(sets)):
                 rows, counts = np.unique(sets[number], return_counts=True)
                 part = self.table[rows]
                 if self.weights.size or rows.size < sets[number].size:
-                    part *= np.sqrt(counts * (self.weights[rows] if self.weights.size else 1))[
-                        :, None
-                    ]
+                    part *= np.sqrt(counts * weights_of(self.weights, rows))[:, None]
                 np.matmul(part.T, part, out=products[number])
-        plain = np.zeros((len(sets) if self._scales or self._by_scaler else 0, 2, width))
+        plain = np.zeros((len(sets) if self.scaler else 0, 2, width))
         if plain.size:
             _plain_sums(self.table, sets.rows, sets.offsets, plain)
         return products, plain
@@ -172,8 +180,8 @@ def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> No
             table[row, j] = j == ones
 
 
-@helper
-def add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3, at: int) -> None:
+@uncounted
+def _add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3, at: int) -> None:
     """Add ``left[:n_rows].T @ right[:n_rows]`` to the matrix at position `at` of `out`.
 
     Only tiles that touch the lower triangle are computed, each held in registers.
@@ -211,13 +219,11 @@ def add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3,
 
 @kernel
 def _cross_products(
-    table: Floats2, weights: Floats, rows: Ints, offsets: Ints, products: OutFloats3
+    table: Floats2, weights: Floats, rows: Ints, offsets: Ints, room: _Pass, products: OutFloats3
 ) -> None:
     """Lower triangles only. Adjacent copies of a row are summed as one."""
-    width = table.shape[1]
-    plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
-    ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
-    cursors, n_left = offsets.copy(), offsets[products.shape[0]] - offsets[0]
+    plain, weighted, ends, cursors = room
+    width, n_left = table.shape[1], offsets[products.shape[0]] - offsets[0]
     while n_left:  # The sets take turns, so that a large table is read from memory once.
         for number in range(products.shape[0]):
             entry, stop = cursors[number], offsets[number + 1]
@@ -238,7 +244,7 @@ def _cross_products(
                     lanes = load(table, row * width + j)
                     store(plain, i * width + j, lanes)
                     store(weighted, i * width + j, multiply(weight, lanes))
-            add_outer_products(plain, weighted, n_rows, products, number * width * width)
+            _add_outer_products(plain, weighted, n_rows, products, number * width * width)
             n_left -= entry - cursors[number]
             cursors[number] = entry
 
@@ -259,81 +265,68 @@ def _plain_sums(table: Floats2, rows: Ints, offsets: Ints, plain: OutFloats3) ->
                 store(plain, at + width, squares)
 
 
-@helper
-def is_spread_sound(variance: float, magnitude: float, mean: float, n_rows: float) -> bool:
-    """Whether a variance, left over from a mean square of `magnitude`, is the scaler's.
-
-    StandardScaler takes a spread near the rounding of the mean for none at all.
-    """
-    floor = (10 * n_rows * mean * EPSILON) ** 2
-    return variance > floor and variance * MAX_AMPLIFICATION > magnitude
-
-
 @kernel
-def _finish(
+def _fit_scaler(
     is_downdate: Bools,
-    total_products: Floats3,
-    total_plain: Floats3,
+    whole: Floats3,
     plain: Floats3,
     origin: Floats,
-    n_features: int,
     ones: int,
-    intercept: bool,
-    by_scaler: bool,
+    centres: bool,
     scales: bool,
-    products: OutFloats3,
-    shift: OutFloats2,
-    magnitude: OutFloats2,
-    variance: OutFloats2,
+    grams: Grams,
 ) -> None:
-    """Subtract from the totals, find the scaler's statistics, and centre.
-
-    A training set without weight gets a NaN shift, which fails every later guard.
-    """
-    width = origin.size
-    sums = np.empty(width)
-    for split in range(products.shape[0]):
-        at, downdates = split * width * width, is_downdate[split]
-        for j in range(width):
-            magnitude[split, j] = total_products[0, j, j] if downdates else products[split, j, j]
-            shift[split, j], variance[split, j] = 0.0, 1.0
-        if downdates:
-            for j in range(0, width * width, LANES):
-                rest = multiply_add(splat(-1.0), load(products, at + j), load(total_products, j))
-                store(products, at + j, rest)
-        for i in range(width):
-            for j in range(i):
-                products[split, j, i] = products[split, i, j]
-
-        for j in range(n_features if scales or by_scaler else 0):
+    """From `_plain_sums`. These cannot vouch for a column that the scaler takes to be constant."""
+    _, shift, _, variance = grams
+    for split in range(len(plain)):
+        for j in range(origin.size):
             count, total, squares = plain[split, 0, ones], plain[split, 0, j], plain[split, 1, j]
             size = squares
-            if downdates:
-                count, size = total_plain[0, 0, ones] - count, total_plain[0, 1, j]
-                total, squares = total_plain[0, 0, j] - total, size - squares
+            if is_downdate[split]:
+                count, size = whole[0, 0, ones] - count, whole[0, 1, j]
+                total, squares = whole[0, 0, j] - total, size - squares
             mean = total / count
             spread = squares / count - mean * mean
             if scales:
-                is_sound = is_spread_sound(spread, size / count, mean + origin[j], count)
-                variance[split, j] = spread if is_sound else np.nan
-            if by_scaler:
+                learnt = squared_scale(count, mean + origin[j], spread, MARGIN_OF_SHARED_SUMS)
+                is_sound = learnt == spread and spread * MAX_AMPLIFICATION > size / count
+                variance[split, j] = learnt if is_sound else np.nan
+            if centres:
                 shift[split, j] = mean
 
-        mass = products[split, ones, ones]
+
+@kernel
+def _centre(is_downdate: Bools, whole: Floats3, ones: int, intercept: bool, grams: Grams) -> None:
+    """Subtract from the whole, and centre on the weighted means, or else on the scaler's shift.
+
+    A training set without weight gets a NaN shift, which fails every later guard.
+    """
+    products, shift, magnitude, _ = grams
+    width = shift.shape[1]
+    for split in range(len(products)):
+        at, downdates = split * width * width, is_downdate[split]
+        for i in range(width):
+            magnitude[split, i] = whole[0, i, i] if downdates else products[split, i, i]
+            for j in range(i * width, (i * width + i + 1) * downdates, LANES):
+                store(products, at + j, subtract(load(whole, j), load(products, at + j)))
+        for i in range(width):
+            for j in range(i):
+                products[split, j, i] = products[split, i, j]
+        mass, sums = products[split, ones, ones], at + ones * width
         per_mass = 1 / mass if mass * MAX_AMPLIFICATION > magnitude[split, ones] else np.nan
-        for j in range(width):
-            sums[j] = products[split, ones, j]
         for j in range(ones):
-            shift[split, j] += (sums[j] if intercept else 0.0) * per_mass
-        # Σ w (z - c)(z - c)' = Σ w z z' - c s' - (s - mass c) c', where s = Σ w z.
+            shift[split, j] += (products[split, ones, j] if intercept else 0.0) * per_mass
+        # Σ w (z - c)(z - c)' = Σ w z z' - c s' - (s - mass c) c'. The row of s = Σ w z goes last.
         for i in range(ones + 1):
-            by_sums, by_shift = splat(-shift[split, i]), splat(mass * shift[split, i] - sums[i])
+            own = shift[split, i]
+            by_sums, by_shift = splat(-own), splat(mass * own - products[split, ones, i])
             for j in range(0, width, LANES):
-                lanes = multiply_add(by_sums, load(sums, j), load(products, at + i * width + j))
+                lanes = load(products, at + i * width + j)
+                lanes = multiply_add(by_sums, load(products, sums + j), lanes)
                 lanes = multiply_add(by_shift, load(shift, split * width + j), lanes)
                 store(products, at + i * width + j, lanes)
-        for j in range(n_features if by_scaler else 0):
-            magnitude[split, j] += mass * shift[split, j] ** 2
+            if not intercept:
+                magnitude[split, i] += mass * own * own
 
 
 @kernel

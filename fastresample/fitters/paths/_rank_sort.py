@@ -5,14 +5,15 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastresample._core._jit import borrowing, inlined, kernel
+from fastresample._core._jit import borrowing, kernel
 from fastresample._core._types import ArraySpec, Floats2, Ints2
 
 # Unsigned indices spare the check for negative ones, and half-width ones the cache.
 Ranks: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 2, True)]
 Singles2: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 2, True)]
-Indices: TypeAlias = NDArray[np.uint32]
-Words: TypeAlias = NDArray[np.uint64]
+Singles3: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 3, True)]
+Indices: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
+Words: TypeAlias = Annotated[NDArray[np.uint64], ArraySpec("uint64", 1, True)]
 
 FEW = 32
 """Up to so many rows are placed by counting the lower ranks, which needs no branch."""
@@ -53,7 +54,6 @@ def _tabulate(
             value_of_rank[column, rank] = columns[column, row]
 
 
-@inlined
 def new_bitmap(n_rows: int) -> Words:
     """A bit for each rank, and after those a bit for each of their words."""
     n_words = (n_rows + 63) // 64
@@ -111,6 +111,6 @@ def sort_ranks(
                 word += _ONE
 
 
-@inlined
+@borrowing
 def lowest_bit(bits: Any) -> Any:
     return np.uint64(_SHIFT_OF_WINDOW[((bits & (~bits + _ONE)) * _DE_BRUIJN) >> np.uint64(58)])

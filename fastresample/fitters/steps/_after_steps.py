@@ -23,9 +23,7 @@ from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
-from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import Doubts, as_codes, in_words, warn_of_unconverged
-from fastresample.fitters.steps._scaler_fit import scaler_dtype
+from fastresample.fitters.steps._scaler import scaler_dtype
 from fastresample.splitters._block import Block
 
 # Measured limits. These paths gain by what splits share, and here they share nothing: on more
@@ -67,7 +65,6 @@ class AfterSteps:
         self._path, self._task, self._seed = path, task, derive_seed(seed, "fast")
         self._recipes = [replace(recipe, steps=None) for recipe in recipes]
         self._steps = Refitter(recipes[0].steps, task, Request(frozenset(), seed))
-        self.swept = path.swept
 
     def predict(
         self, block: Block, query: RowSets, into: Sequence[Predictions]
@@ -76,14 +73,14 @@ class AfterSteps:
         if has_timeout():
             reason = "fit_timeout can end the earlier steps only in a real fit"
             return [dict.fromkeys(range(len(block)), reason) for _ in into]
-        doubts: list[dict[int, str]] = [{} for _ in into]
+        reasons: list[dict[int, str]] = [{} for _ in into]
         for split in range(len(block)):
             train, number = block.train_of(split), block.first + split
             try:
                 task = self._transform(train, query[split], number)
             except NoFastPath as obstacle:
-                for own_doubts in doubts:
-                    own_doubts[split] = str(obstacle)
+                for own_reasons in reasons:
+                    own_reasons[split] = str(obstacle)
                 continue
             own = Block.whole(np.arange(train.size), number)
             asked = RowSets.single(np.arange(train.size, task.n_rows))
@@ -92,13 +89,10 @@ class AfterSteps:
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 path = self._path(self._recipes, task, self._seed)
                 verdicts = path.predict(own, asked, parts)
-            for own_doubts, part, verdict in zip(doubts, parts, verdicts, strict=True):
-                codes = as_codes(verdict.by_split if isinstance(verdict, Doubts) else verdict)
-                warn_of_unconverged(codes, recipe.estimator_type, recipe.params)
-                doubt_tied_ranks(path.marks, asked, part, codes)
-                if codes[0]:
-                    own_doubts[split] = in_words(codes, (path.doubt, *path.other_doubts))[0]
-        return doubts
+            for own_reasons, part, verdict in zip(reasons, parts, verdicts, strict=True):
+                if found := path.fallbacks(recipe, verdict, asked, part):
+                    own_reasons[split] = found[0]
+        return reasons
 
     def transform_all(self) -> Task:
         rows = np.arange(self._task.n_rows)

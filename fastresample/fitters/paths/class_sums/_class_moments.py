@@ -11,29 +11,21 @@ import numpy as np
 from fastresample._core._jit import kernel
 from fastresample._core._rows import RowSets
 from fastresample._core._truth import weight_of
-from fastresample._core._types import (
-    Bools,
-    Floats,
-    Floats2,
-    Floats3,
-    Ints,
-    OutBools,
-    OutFloats2,
-    OutFloats3,
-)
-from fastresample.fitters.paths._by_universe import ByUniverse
-from fastresample.fitters.paths._gram import defining_rows
+from fastresample._core._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats2, OutFloats3
+from fastresample.fitters.paths._blocks import ByUniverse, defining_rows
+from fastresample.fitters.paths._grouped import grouped
 from fastresample.splitters._block import Block
 
 _MOST_CANCELLATION = 1e3
 
 
+@grouped
 class Moments(NamedTuple):
     """By split, class and column. All are zero for a class without weight."""
 
-    mass: Floats2
-    means: Floats3
-    squares: Floats3
+    mass: OutFloats2
+    means: OutFloats3
+    squares: OutFloats3
     """About the means."""
 
 
@@ -47,7 +39,7 @@ class ClassMoments:
         if block.is_complement.any():
             whole = self._whole.get(block.universe, lambda rows: self._sum(RowSets.single(rows)))
             has_cancelled = np.zeros(len(block), bool)
-            _take_from_whole(block.is_complement, *whole, *moments, has_cancelled)
+            _take_from_whole(block.is_complement, whole, moments, has_cancelled)
             for split in np.flatnonzero(has_cancelled).tolist():
                 direct = self._sum(block.part(split, split + 1).train)
                 for array, own in zip(moments, direct, strict=True):
@@ -57,7 +49,8 @@ class ClassMoments:
     def _sum(self, sets: RowSets) -> Moments:
         shape = len(sets), self._n_classes, self._X.shape[1]
         moments = Moments(np.zeros(shape[:2]), np.zeros(shape), np.zeros(shape))
-        _two_passes(self._X, self._codes, self._weights, sets.rows, sets.offsets, *moments)
+        errors = np.empty(shape[1:])
+        _two_passes(self._X, self._codes, self._weights, sets.rows, sets.offsets, errors, moments)
         return moments
 
 
@@ -68,13 +61,12 @@ def _two_passes(
     weights: Floats,
     rows: Ints,
     offsets: Ints,
-    mass: OutFloats2,
-    means: OutFloats3,
-    squares: OutFloats3,
+    errors: OutFloats2,
+    moments: Moments,
 ) -> None:
     """The second pass also corrects the first, so that a constant column has no spread."""
-    n_classes, p = means.shape[1:]
-    errors = np.empty((n_classes, p))
+    mass, means, squares = moments
+    n_classes, p = errors.shape
     for split in range(mass.shape[0]):
         for entry in range(offsets[split], offsets[split + 1]):
             row = rows[entry]
@@ -102,15 +94,10 @@ def _two_passes(
 
 @kernel
 def _take_from_whole(
-    is_complement: Bools,
-    whole_mass: Floats2,
-    whole_means: Floats3,
-    whole_squares: Floats3,
-    mass: OutFloats2,
-    means: OutFloats3,
-    squares: OutFloats3,
-    has_cancelled: OutBools,
+    is_complement: Bools, of_all: Moments, moments: Moments, has_cancelled: OutBools
 ) -> None:
+    whole_mass, whole_means, whole_squares = of_all
+    mass, means, squares = moments
     for split in range(is_complement.size):
         is_sound = True
         for k in range(mass.shape[1] if is_complement[split] else 0):

@@ -16,16 +16,8 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats3
 from fastresample._sklearn import DISCRIMINANT_SVD_SUBTRACTS_CLASSES
-from fastresample.fitters._fast_path import (
-    FLAG,
-    FastPath,
-    Recipe,
-    Rules,
-    at_least,
-    one_of,
-    or_none,
-)
-from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._fast_path import FLAG, FastPath, Recipe, Rules, at_least, one_of, or_none
+from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.fitters.paths._class_scores import ROUNDING, doubt_close_calls, write_outputs
 from fastresample.fitters.paths._gram import (
@@ -37,6 +29,7 @@ from fastresample.fitters.paths._gram import (
 )
 from fastresample.fitters.paths.class_sums._priors import PRIORS, given_priors, priors_obstacle
 from fastresample.fitters.paths.linear._ridge_solve import solve_ridge
+from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
 _LSQR_CUTOFF = 1e-4
@@ -58,7 +51,9 @@ class Discriminant(FastPath):
         }
     }
     method = "shared cross-products"
-    doubt = "X is ill-conditioned within the classes; scale its columns or drop collinear ones"
+    fallback_reasons = (
+        "X is ill-conditioned within the classes; scale its columns or drop collinear ones",
+    )
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -86,19 +81,18 @@ class Discriminant(FastPath):
         self._subtracts_classes = self._solver == "svd" and DISCRIMINANT_SVD_SUBTRACTS_CLASSES
         self._is_binary = truth.classes.size == 2
         # The other solvers measure from the origin, which adds one term to all of a row's scores.
-        self._is_centred = self._solver == "svd" or recipe.centres or self._is_binary
+        self._is_centred = self._solver == "svd" or recipe.scaler.centres or self._is_binary
         indicators = np.eye(truth.classes.size)[truth.codes]
-        scales = recipe.scales and self._solver != "svd"
-        self._source = GramSource(task.matrix.values, indicators, NO_FLOATS, True, False, scales)
-        self.marks = fingerprints(task.matrix.values)
+        scaler = Scaler(scales=recipe.scaler.scales and self._solver != "svd")
+        self._source = GramSource(task.matrix.values, indicators, NO_FLOATS, True, scaler)
+        self.row_hashes = hash_rows(task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         source, is_trusted = self._source, np.empty(len(block), bool)
         decisions = np.empty((query.rows.size, 1 if self._is_binary else source.n_targets))
-        for start, stop, grams in source.chunks(block):
-            coefficients, is_trusted[start:stop] = self._fit(grams)
-            entries = slice(*query.offsets[[start, stop]])
-            source.predict(coefficients, query.part(start, stop), decisions[entries])
+        for splits, entries, grams, asked in source.chunks(block, query):
+            coefficients, is_trusted[splits] = self._fit(grams)
+            source.predict(coefficients, asked, decisions[entries])
         codes = as_codes(is_trusted)
         doubt_close_calls(decisions, query.offsets, ROUNDING, codes)
         for predictions in into:

@@ -50,7 +50,9 @@ class Dummy(FastPath):
         },
     }
     method = "shared sums"
-    doubt = "the weights of the largest classes tie, or the training rows have no weight"
+    fallback_reasons = (
+        "the weights of the largest classes tie, or the training rows have no weight",
+    )
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:

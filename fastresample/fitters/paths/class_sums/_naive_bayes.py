@@ -10,23 +10,16 @@ from fastresample._core._jit import kernel, vectorised
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import (
-    EPSILON,
-    NO_FLOATS,
-    Array,
-    Bools,
-    Floats2,
-    Floats3,
-    Ints,
-    OutFloats2,
-)
+from fastresample._core._types import NO_FLOATS, Array, Bools, Floats2, Floats3, Ints, OutFloats2
 from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
-from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import Verdicts, as_codes
+from fastresample.fitters.paths._blocks import chunks
 from fastresample.fitters.paths._class_scores import ROUNDING, doubt_close_calls
 from fastresample.fitters.paths._gram import CHUNK_BYTES
 from fastresample.fitters.paths.class_sums._class_moments import ClassMoments, Moments
 from fastresample.fitters.paths.class_sums._priors import PRIORS, given_priors, priors_obstacle
+from fastresample.fitters.steps._scaler import MARGIN_OF_SHARED_SUMS
 from fastresample.splitters._block import Block
 
 _LEAST_MASS = 1e-7
@@ -40,7 +33,7 @@ class NaiveBayes(FastPath):
         GaussianNB: {"priors": PRIORS, "var_smoothing": at_least(0)}
     }
     method = "shared sums by class"
-    doubt = "a column has almost no spread; centre X or raise var_smoothing"
+    fallback_reasons = ("a column has almost no spread; centre X or raise var_smoothing",)
     swept = ("var_smoothing",)
 
     @classmethod
@@ -50,24 +43,21 @@ class NaiveBayes(FastPath):
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._X, self._n_classes = task.matrix.values, task.truth.classes.size
         self._smoothings = [float(each.params["var_smoothing"]) for each in recipes]
-        self._priors, self._scales = given_priors(recipes[0]), recipes[0].scales
+        self._priors, self._scaler = given_priors(recipes[0]), recipes[0].scaler
         data = self._X, task.truth.codes, self._n_classes
         self._plain = ClassMoments(*data, NO_FLOATS)
         self._weighted = ClassMoments(*data, task.fit_weights) if task.fit_weights.size else None
-        self.marks = fingerprints(self._X)
+        self.row_hashes = hash_rows(self._X)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         codes = np.empty((len(into), len(block)), np.int64)
-        step = max(1, CHUNK_BYTES // (32 * self._n_classes * self._X.shape[1]))
-        for start in range(0, len(block), step):
-            stop = min(start + step, len(block))
-            part, asked = block.part(start, stop), query.part(start, stop)
-            entries = slice(*query.offsets[[start, stop]])
+        step = CHUNK_BYTES // (32 * self._n_classes * self._X.shape[1])
+        for splits, entries, part, asked in chunks(block, query, step):
             plain = self._plain.of(part)
             moments = self._weighted.of(part) if self._weighted else plain
             units, widest = self._column_spreads(plain)
             for smoothing, predictions, verdicts in zip(
-                self._smoothings, into, codes[:, start:stop], strict=True
+                self._smoothings, into, codes[:, splits], strict=True
             ):
                 scores, is_trusted = self._scores(moments, units, smoothing * widest, asked)
                 verdicts[:] = as_codes(is_trusted)
@@ -86,11 +76,9 @@ class NaiveBayes(FastPath):
         squares = plain.squares + counts * (plain.means - mean) ** 2
         variance = squares.sum(axis=1, keepdims=True) / n_rows
         units = np.ones_like(variance)
-        if self._scales:
-            # StandardScaler leaves a column alone if its spread is below about this.
-            floor = (n_rows * mean * EPSILON) ** 2
-            units = np.where(variance > 100 * floor, variance, np.nan)
-            units[100 * variance <= floor] = 1.0
+        if self._scaler.scales:
+            moments = n_rows[:, 0, 0], mean[:, 0], variance[:, 0]
+            units[:, 0] = self._scaler.learn(*moments, MARGIN_OF_SHARED_SUMS).squared_scale
         return units, (variance / units).max(axis=2, keepdims=True)
 
     def _scores(

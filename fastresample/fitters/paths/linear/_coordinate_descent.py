@@ -10,12 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._interrupts import interruptible
-from fastresample._core._jit import borrowing, kernel, uncounted
+from fastresample._core._jit import borrowing, kernel
+from fastresample._core._simd import LANES, load, multiply, splat, store
 from fastresample._core._types import (
     Bools,
     Floats,
-    Floats2,
-    Floats3,
     Ints,
     OutFloats,
     OutFloats2,
@@ -23,14 +22,25 @@ from fastresample._core._types import (
     OutInts,
 )
 from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED
-from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
-from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
+from fastresample.fitters.paths._cholesky import add_multiple, dot
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, Grams
+from fastresample.fitters.paths._grouped import grouped
 
 CANCELS, STOPS_BY_ROUNDING = 1, 2
 _LEAST_SPREAD = 1e-8
 _LEAST_GAP = 64
 """The latter in roundings; both relative to the sum of squares before anything was subtracted."""
 _ROUNDINGS_IN_A_PULL = 4
+
+
+@grouped
+class Settings(NamedTuple):
+    positive: bool
+    tol: float
+    max_iter: int
+    rounding: float
+    """That of the dtype of X."""
+    has_ridge_gap: bool
 
 
 class _Net(NamedTuple):
@@ -45,7 +55,6 @@ class _Net(NamedTuple):
     l1: float
     l2: float
     positive: bool
-    halt: Bools
 
 
 @borrowing
@@ -83,17 +92,17 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
 @borrowing
 def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[float, float]:
     """The duality gap, and the strongest pull that the L2 penalty leaves."""
-    gram, beta, pulls, _, _, l1, l2, positive, _ = net
+    gram, beta, pulls, _, _, l1, l2, positive = net
     width, strongest, pull_squares, size = beta.size, 0.0, 0.0, 0.0
     for j in range(p):
         excess = pulls[j] - l2 * beta[j]
         strongest = max(strongest, excess if positive else abs(excess))
         pull_squares, size = pull_squares + pulls[j] ** 2, size + abs(beta[j])
     along = gram[column, column] - dot(beta, 0, gram, column * width, width)
-    squares = along - dot(beta, 0, pulls, 0, width) + l2 * dot(beta, 0, beta, 0, width)
+    length = dot(beta, 0, beta, 0, width)
+    squares = along - dot(beta, 0, pulls, 0, width) + l2 * length
     if l1 == 0 and has_ridge_gap:
-        penalty = 0.5 * l2 * dot(beta, 0, beta, 0, width)
-        return squares - penalty - along + pull_squares / (2 * l2), 0.0
+        return squares - 0.5 * l2 * length - along + pull_squares / (2 * l2), 0.0
     shrink = l1 / strongest if strongest > l1 else 1.0
     return 0.5 * (1 + shrink * shrink) * squares + l1 * size - shrink * along, strongest
 
@@ -124,67 +133,40 @@ def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> floa
     return float(0.5 * (squares * (noise / (net.l1 + noise)) ** 2 if net.l1 else noise**2 / net.l2))
 
 
-@uncounted
-def _minimise(
-    net: _Net, p: int, column: int, tol: float, max_iter: int, state: Any, has_ridge_gap: bool
-) -> float:
-    """Gives the last duality gap."""
-    width, n_active, enough = net.beta.size, p, tol * net.gram[column, column]
-    net.beta.fill(0.0)
-    copy(net.gram, column * width, net.pulls, 0, width)
-    for j in range(p):
-        net.active[j] = j
-    is_settled = True
-    for n_sweeps in range(max_iter + 1):
-        if is_settled or n_sweeps == max_iter or net.halt[0]:
-            gap, strongest = _find_gap(net, p, column, has_ridge_gap)
-            if gap <= enough or net.halt[0]:
-                break
-            if net.l1 > 0:
-                n_active = _screen(net, n_active, gap, strongest)
-        if n_sweeps < max_iter:
-            is_settled, state = _sweep(net, n_active, state, tol)
-    return gap
-
-
 @interruptible
 @kernel
 def descend(
     halt: Bools,
-    products: Floats3,
-    shift: Floats2,
-    magnitude: Floats2,
-    variance: Floats2,
+    grams: Grams,
     origin: Floats,
     p: int,
     l1_penalty: float,
     l2_penalty: float,
-    positive: bool,
-    tol: float,
-    max_iter: int,
-    rounding: float,
-    has_ridge_gap: bool,
+    settings: Settings,
     states: Ints,
     coefficients: OutFloats3,
     codes: OutInts,
 ) -> None:
-    """Coefficients for `GramSource.predict`, from the arrays of `Grams`.
+    """Coefficients for `GramSource.predict`.
 
     By split, `states` seed the order of the columns, which is cyclic for zero.
     """
-    n_targets, width = coefficients.shape[1:]
-    ones, vectors, gram = p + n_targets, np.ones((4, width)), np.zeros((width, width))
-    beta, pulls, per_curvature, factors = vectors[0], vectors[1], vectors[2], vectors[3]
-    active = np.empty(width, np.int64)
+    products, shift, magnitude, variance = grams
+    positive, tol, max_iter, rounding, has_ridge_gap = settings
+    n_targets, width = coefficients.shape[1], coefficients.shape[2]
+    ones, gram, active = p + n_targets, np.empty((width, width)), np.empty(width, np.int64)
+    beta, pulls = np.empty(width), np.empty(width)
+    per_curvature, factors = np.empty(width), np.empty(width)
     for split in range(codes.size):
         mass, code = products[split, ones, ones], TRUSTED
         l1, l2, is_sound = mass * l1_penalty, mass * l2_penalty, mass > 0
-        for j in range(p):
+        for j in range(width):
             factors[j] = 1 / np.sqrt(variance[split, j])
         for i in range(ones):
-            for j in range(width):
-                gram[i, j] = products[split, i, j] * factors[i] * factors[j]
-        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive, halt)
+            for j in range(0, width, LANES):
+                lanes = multiply(load(products, (split * width + i) * width + j), splat(factors[i]))
+                store(gram, i * width + j, multiply(lanes, load(factors, j)))
+        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive)
         for target in range(n_targets):
             column = p + target
             squares, size = gram[column, column], magnitude[split, column]
@@ -193,10 +175,22 @@ def descend(
                 least = _LEAST_SPREAD * magnitude[split, j] * factors[j] ** 2
                 cannot_enter = (gram[j, j] + least * _LEAST_SPREAD * 100) * squares < l1 * l1
                 is_sound &= (gram[j, j] + l2 >= least and least < np.inf) or cannot_enter
-                per_curvature[j] = 1 / (gram[j, j] + l2)
+                per_curvature[j], active[j] = 1 / (gram[j, j] + l2), j
             if not is_sound:
                 break
-            gap = _minimise(net, p, column, tol, max_iter, states[split], has_ridge_gap)
+            for j in range(0, width, LANES):
+                store(beta, j, splat(0.0))
+                store(pulls, j, load(gram, column * width + j))
+            n_active, state, is_settled, gap = p, states[split], True, 0.0
+            for n_sweeps in range(max_iter + 1):
+                if is_settled or n_sweeps == max_iter or halt[0]:
+                    gap, strongest = _find_gap(net, p, column, has_ridge_gap)
+                    if gap <= tol * squares or halt[0]:
+                        break
+                    if l1 > 0:
+                        n_active = _screen(net, n_active, gap, strongest)
+                if n_sweeps < max_iter:
+                    is_settled, state = _sweep(net, n_active, state, tol)
             if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
                 code = STOPS_BY_ROUNDING
             elif gap > tol * squares:

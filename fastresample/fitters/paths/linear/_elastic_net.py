@@ -30,7 +30,7 @@ from fastresample.fitters._fast_path import (
 )
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._gram import GramSource, width_obstacle
-from fastresample.fitters.paths.linear._coordinate_descent import descend
+from fastresample.fitters.paths.linear._coordinate_descent import Settings, descend
 from fastresample.splitters._block import Block
 
 _MOST_COLUMNS = 200
@@ -57,8 +57,10 @@ class ElasticNetPath(FastPath):
         ElasticNet: {**_LASSO, "l1_ratio": _SHARE},
     }
     method = "coordinate descent on shared cross-products"
-    doubt = "a column varies far less in the training set than in all rows, or not at all"
-    other_doubts = ("rounding decides where the solver stops; raise tol, or pass float64",)
+    fallback_reasons = (
+        "a column varies far less in the training set than in all rows, or not at all",
+        "rounding decides where the solver stops; raise tol, or pass float64",
+    )
     swept = ("alpha",)
 
     @classmethod
@@ -78,32 +80,29 @@ class ElasticNetPath(FastPath):
         recipe, params = recipes[0], recipes[0].params
         self._alphas = [float(each.params["alpha"]) for each in recipes]
         self._l1_ratio = float(params.get("l1_ratio", 1))
-        self._max_iter, tol = int(params["max_iter"]), float(params["tol"])
-        self._settings = bool(params["positive"]), tol, self._max_iter, task.matrix.rounding
+        stopping = float(params["tol"]), int(params["max_iter"]), task.matrix.rounding
+        self._settings = Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)
         self._seed, self._state = seed if self.is_random(recipe) else None, 0
         if params["selection"] == "random" and self._seed is None:
             generator = check_random_state(copy.deepcopy(params["random_state"]))
             self._state = int(generator.randint(2**31 - 1)) or 1
         self._source = GramSource(
             task.matrix.values, task.truth.values, task.fit_weights,
-            bool(params["fit_intercept"]), recipe.centres, recipe.scales,
+            bool(params["fit_intercept"]), recipe.scaler,
         )  # fmt: skip
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         source, states = self._source, self._states(block)
         codes = np.empty((len(into), len(block)), np.int64)
-        for start, stop, grams in source.chunks(block):
-            asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
-            coefficients = np.zeros((stop - start, source.n_targets, source.origin.size))
-            # Up to the default number of sweeps, the size of the arguments bounds the time.
-            n_steps = (self._max_iter - 1000) * coefficients.size * (source.origin.size // 8 + 2)
-            solve = haltable(descend, n_steps)
+        # Up to the default number of sweeps, the size of the arguments bounds the time.
+        steps_per_number = (self._settings.max_iter - 1000) * (source.origin.size // 8 + 2)
+        for splits, entries, grams, asked in source.chunks(block, query):
+            coefficients = np.zeros((len(asked), source.n_targets, source.origin.size))
             for alpha, predictions, own in zip(self._alphas, into, codes, strict=True):
-                solve(
-                    grams.products, grams.shift, grams.magnitude, grams.variance, source.origin,
-                    source.n_features, alpha * self._l1_ratio, alpha * (1 - self._l1_ratio),
-                    *self._settings, DESCENT_HAS_RIDGE_GAP, states[start:stop], coefficients,
-                    own[start:stop],
+                haltable(descend, steps_per_number * coefficients.size)(
+                    grams, source.origin, source.n_features, alpha * self._l1_ratio,
+                    alpha * (1 - self._l1_ratio), self._settings, states[splits], coefficients,
+                    own[splits],
                 )  # fmt: skip
                 source.predict(coefficients, asked, predictions["values"][entries])
         return list(codes)

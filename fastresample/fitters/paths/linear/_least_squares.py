@@ -21,7 +21,7 @@ from fastresample.fitters._fast_path import (
     one_of,
     or_none,
 )
-from fastresample.fitters.paths._by_universe import ByUniverse
+from fastresample.fitters.paths._blocks import ByUniverse
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
 from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut
@@ -55,7 +55,9 @@ class LeastSquares(FastPath):
         },
     }
     method = "shared cross-products"
-    doubt = "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty"
+    fallback_reasons = (
+        "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty",
+    )
     swept = ("alpha",)
 
     @classmethod
@@ -71,7 +73,7 @@ class LeastSquares(FastPath):
         intercept = bool(recipe.params["fit_intercept"])
         form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
         self._solver: DualRidge | PrimalRidge = form(
-            X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
+            X, task.truth.values, task.fit_weights, intercept, recipe.scaler
         )
         self._n_rows = task.n_rows
         self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()

@@ -9,9 +9,10 @@ import numpy as np
 
 from fastresample._core._jit import kernel
 from fastresample._core._rows import RowSets
-from fastresample._core._types import EPSILON, Array, Bools, Floats, Floats2, Ints, OutFloats2
+from fastresample._core._types import Array, Bools, Floats, Floats2, Ints, OutFloats2
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised
+from fastresample.fitters.steps._scaler import Scaler, ScalerFitter
 from fastresample.splitters._block import Block
 
 _COLUMNS_PER_PASS = 512
@@ -20,13 +21,15 @@ _COLUMNS_PER_PASS = 512
 
 class DualRidge:
     def __init__(
-        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, scaler: Scaler
     ) -> None:
         self._X, self._Y = X, Y
         self._weights = weights if weights.size else np.ones(len(X))
-        self._intercept, self._centres, self._scales = intercept, centres, scales
+        self._intercept = intercept
         self._inner: Floats2 | None = None
-        if not scales and (intercept or not centres):  # Else it differs from split to split.
+        if scaler.scales or (scaler.centres and not intercept):  # It differs from split to split.
+            self._scaler = ScalerFitter(Scaler(scaler.centres or intercept, scaler.scales), X)
+        else:
             near_origin = X - X.mean(axis=0) if intercept else X
             self._inner = near_origin @ near_origin.T
 
@@ -40,11 +43,12 @@ class DualRidge:
     ) -> Sequence[Bools]:
         is_trusted = np.zeros((len(alphas), len(block)), bool)
         for split, span in enumerate(query.spans()):
-            rows, counts = np.unique(block.train_of(split), return_counts=True)
+            train = block.train_of(split)
+            rows, counts = np.unique(train, return_counts=True)
             weights = counts * self._weights[rows]
             if not weights.any():
                 continue
-            inner, across = self._inner_products(rows, counts, query.rows[span])
+            inner, across = self._inner_products(train, rows, query.rows[span])
             if not weights.all():
                 used = weights > 0
                 inner, across = inner[used][:, used], across[:, used]
@@ -80,16 +84,17 @@ class DualRidge:
             results.append((Y - residuals, (headroom * diagonal >= whole) & is_plain))
         return HeldOut(*map(np.array, zip(*results, strict=True)))
 
-    def _inner_products(self, rows: Ints, counts: Ints, asked: Ints) -> tuple[Array, Array]:
-        """Among the training rows, and of the rows asked for with them."""
+    def _inner_products(self, train: Ints, rows: Ints, asked: Ints) -> tuple[Array, Array]:
+        """Among the distinct training `rows`, and of the rows asked for with them."""
         if self._inner is not None:
             return self._inner[rows][:, rows], self._inner[asked][:, rows]
         both, n_train = np.concatenate([rows, np.setdiff1d(asked, rows)]), rows.size
         products = np.zeros((both.size, n_train))
-        centres, n_columns = self._centres or self._intercept, self._X.shape[1]
+        learnt, n_columns = self._scaler.fit(RowSets.single(train)), self._X.shape[1]
+        shift, factors = learnt.shift[0], 1 / learnt.scale[0]
         for start in range(0, n_columns, _COLUMNS_PER_PASS):
             part = np.empty((both.size, min(_COLUMNS_PER_PASS, n_columns - start)))
-            _standardise(self._X, both, counts, start, centres, self._scales, part)
+            _standardise(self._X, both, start, shift[start:], factors[start:], part)
             products[:n_train] += part[:n_train] @ part[:n_train].T
             products[n_train:] += part[n_train:] @ part[:n_train].T
         order = both.argsort()
@@ -98,31 +103,13 @@ class DualRidge:
 
 @kernel
 def _standardise(
-    X: Floats2, rows: Ints, counts: Ints, start: int, centres: bool, scales: bool, part: OutFloats2
+    X: Floats2, rows: Ints, start: int, shift: Floats, factors: Floats, part: OutFloats2
 ) -> None:
-    """Columns of `rows` from `start` on, as scaled by the first rows, which have `counts`."""
-    width, n_copies = part.shape[1], 0
-    mean, variance, factor = np.zeros(width), np.zeros(width), np.ones(width)
-    for count in counts:
-        n_copies += count
-    for i in range(counts.size):
-        share, given = counts[i] / n_copies, X[rows[i], start:]
-        for j in range(width):
-            mean[j] += share * given[j]
-    for i in range(counts.size if scales else 0):
-        share, given = counts[i] / n_copies, X[rows[i], start:]
-        for j in range(width):
-            variance[j] += share * (given[j] - mean[j]) ** 2
-    for j in range(width):
-        # StandardScaler leaves a column alone if its spread is only rounding.
-        if variance[j] > (n_copies * mean[j] * EPSILON) ** 2:
-            factor[j] = 1 / np.sqrt(variance[j])
-        if not centres:
-            mean[j] = 0.0
+    """The columns of `rows` from `start` on."""
     for i in range(rows.size):
         given, scaled = X[rows[i], start:], part[i]
-        for j in range(width):
-            scaled[j] = (given[j] - mean[j]) * factor[j]
+        for j in range(part.shape[1]):
+            scaled[j] = (given[j] - shift[j]) * factors[j]
 
 
 class _System:

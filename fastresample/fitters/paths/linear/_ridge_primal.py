@@ -1,7 +1,7 @@
 """Ridge and least squares on tall data, through the columns' cross-products."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,9 @@ from fastresample._core._rows import RowSets
 from fastresample._core._truth import weights_of
 from fastresample._core._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats3
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, GramSource
+from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised, solve_ridge
+from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
 _NUMBERS_PER_PASS = 1 << 15
@@ -18,17 +20,23 @@ _NUMBERS_PER_PASS = 1 << 15
 _FEWEST_ROWS_PER_PASS = 256
 
 
+@grouped
+class _Whole(NamedTuple):
+    """The fit on all rows. `least_slack` is by penalty, and the other arrays by target."""
+
+    mass: float
+    intercept: bool
+    squares: Floats
+    magnitude: Floats
+    level: Floats
+    least_slack: Floats
+
+
 class PrimalRidge:
     def __init__(
-        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, centres: bool, scales: bool
+        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, scaler: Scaler
     ) -> None:
-        self._source = GramSource(X, Y, weights, intercept, centres, scales)
-        self._has_hat_matrix = not scales and (intercept or not centres)
-        self._all_rows = np.arange(len(X))
-
-    def _shared(self, universe: Ints) -> Ints:
-        """Totals are kept by array, and the check and the run each have their own of all rows."""
-        return self._all_rows if np.array_equal(universe, self._all_rows) else universe
+        self._source = GramSource(X, Y, weights, intercept, scaler)
 
     def predict(
         self,
@@ -39,12 +47,10 @@ class PrimalRidge:
         values: Sequence[Floats2],
     ) -> Sequence[Bools]:
         is_trusted = np.empty((len(alphas), len(block)), bool)
-        block = replace(block, universe=self._shared(block.universe))
-        for start, stop, grams in self._source.chunks(block):
-            asked, entries = query.part(start, stop), slice(*query.offsets[[start, stop]])
+        for splits, entries, grams, asked in self._source.chunks(block, query):
             solutions = solve_ridge(self._source, grams, alphas, cutoff)
             for candidate, (coefficients, verdicts) in enumerate(solutions):
-                is_trusted[candidate, start:stop] = verdicts
+                is_trusted[candidate, splits] = verdicts
                 self._source.predict(coefficients, asked, values[candidate][entries])
         return list(is_trusted)
 
@@ -55,11 +61,11 @@ class PrimalRidge:
 
         None if a scaler makes the penalty depend on the row left out.
         """
-        if not self._has_hat_matrix:
+        if self._source.scaler:
             return None
         source = self._source
         p, ones = source.n_features, source.ones
-        grams = source.of(Block.whole(self._shared(universe)))
+        grams = source.of(Block.whole(universe))
         products, magnitude, shift = grams.products[0], grams.magnitude[0], grams.shift[0]
         system = Penalised(products[:p, :p], len(alphas))
         least_slack, coefficients = np.empty(len(alphas)), np.empty((len(alphas), ones - p, p))
@@ -77,6 +83,9 @@ class PrimalRidge:
                 own_roots[candidate] = root
         shrinkage = 1 / (system.eigenvalues + np.array(alphas)[:, None])
 
+        squares, level = products.diagonal()[p:ones].copy(), (source.origin + shift)[p:ones]
+        mass = products[ones, ones]
+        whole = _Whole(mass, source.intercept, squares, magnitude[p:ones], level, least_slack)
         shape = len(alphas), universe.size
         held_out = HeldOut(np.empty((*shape, ones - p)), np.empty(shape, bool))
         step = max(_FEWEST_ROWS_PER_PASS, _NUMBERS_PER_PASS // max(ones, len(alphas)))
@@ -93,13 +102,10 @@ class PrimalRidge:
             for candidate, root in own_roots.items():
                 whitened = X @ root.T
                 distances[candidate] = np.einsum("ij,ij->i", whitened, whitened)
+            fitted = coefficients.reshape(len(alphas) * (ones - p), p) @ X.T
             _hold_out(
-                np.ascontiguousarray(centred[:, p:ones]),
-                weights_of(source.weights, rows),
-                coefficients.reshape(len(alphas) * (ones - p), p) @ X.T, distances, least_slack,
-                products.diagonal()[p : ones + 1].copy(), magnitude[p:ones],
-                (source.origin + shift)[p:ones], source.intercept, start,
-                held_out.values, held_out.is_trusted.reshape(-1),
+                np.ascontiguousarray(centred[:, p:ones]), weights_of(source.weights, rows), fitted,
+                distances, whole, start, held_out.values, held_out.is_trusted.reshape(-1),
             )  # fmt: skip
         return held_out
 
@@ -110,17 +116,13 @@ def _hold_out(
     weights: Floats,
     fitted: Floats2,
     distances: Floats2,
-    least_slack: Floats,
-    squares: Floats,
-    magnitude: Floats,
-    level: Floats,
-    intercept: bool,
+    whole: _Whole,
     start: int,
     values: OutFloats3,
     is_trusted: OutBools,
 ) -> None:
-    """`squares` holds the targets' sums of squares, and last the total weight."""
-    (n_rows, n_targets), mass = Y.shape, squares[-1]
+    mass, intercept, squares, magnitude, level, least_slack = whole
+    n_rows, n_targets = Y.shape
     room, is_plain, slack = np.empty(n_rows), np.empty(n_rows, np.bool_), np.empty(n_rows)
     for row in range(n_rows):
         room[row] = 1 - weights[row] / mass if intercept else 1.0

@@ -12,7 +12,16 @@ import numpy as np
 from scipy.linalg import lapack
 
 from fastresample._core._jit import kernel
-from fastresample._core._simd import LANES, load, multiply, multiply_add, splat, splat_at, store
+from fastresample._core._simd import (
+    LANES,
+    load,
+    multiply,
+    multiply_add,
+    splat,
+    splat_at,
+    store,
+    subtract,
+)
 from fastresample._core._types import (
     Array,
     Bools,
@@ -86,20 +95,27 @@ def solve_ridge(
         Penalised(grams.products[split, :p, :p], len(alphas), grams.variance[split, :p])
         for split in range(n_splits if p > WIDEST_FOR_KERNELS else 0)
     ]
+    identity = np.eye(0 if wide else p, source.origin.size)
+    work = np.empty((len(identity) + 1, source.origin.size))
     for alpha in alphas:
         coefficients = np.zeros((n_splits, source.n_targets, source.origin.size))
         inverse_diagonal = np.empty((n_splits, p))
         if not wide:
-            _gauss_jordan(grams.products, grams.variance, alpha, coefficients, inverse_diagonal)
+            _gauss_jordan(
+                grams.products,
+                grams.variance,
+                alpha,
+                identity,
+                work,
+                coefficients,
+                inverse_diagonal,
+            )
         for split, system in enumerate(wide):
             root, targets = system.root(alpha), grams.products[split, :p, p : source.ones]
             coefficients[split, :, :p] = (root @ targets).T @ root
             inverse_diagonal[split] = np.einsum("ij,ij->j", root, root)
         is_trusted = np.empty(n_splits, bool)
-        _judge(
-            grams.products, grams.shift, grams.magnitude, grams.variance, inverse_diagonal,
-            source.origin, cutoff, coefficients, is_trusted,
-        )  # fmt: skip
+        _judge(grams, inverse_diagonal, source.origin, cutoff, coefficients, is_trusted)
         yield coefficients, is_trusted
 
 
@@ -119,19 +135,18 @@ def _gauss_jordan(
     products: Floats3,
     variance: Floats2,
     alpha: float,
+    only: Floats2,
+    work: OutFloats2,
     coefficients: OutFloats3,
     inverse_diagonal: OutFloats2,
 ) -> None:
     """Invert in place with the targets' columns alongside, which become the solutions.
 
-    A positive definite matrix needs no pivoting; any other leaves NaN.
+    A positive definite matrix needs no pivoting; any other leaves NaN. The rows of the identity,
+    `only`, pick out or blank one column, where a scalar store would stall the next load.
+    `work` has one row more, for the factors of the pivot's row.
     """
     p, width = inverse_diagonal.shape[1], products.shape[1]
-    work, factors = np.empty((p, width)), np.empty(p)
-    # Vectors that pick out or blank one column; a scalar store would stall the next load.
-    only, others = np.zeros((p, width)), np.ones((p, width))
-    for k in range(p):
-        only[k, k], others[k, k] = 1.0, 0.0
     for split in range(products.shape[0]):
         for i in range(p):
             # Penalising unscaled coefficients by their variances is ridge on scaled columns.
@@ -142,14 +157,15 @@ def _gauss_jordan(
         for k in range(p):
             per_pivot = splat(1 / work[k, k] if work[k, k] > 0 else np.nan)
             for i in range(p):
-                factors[i] = -work[i, k]
+                work[p, i] = -work[i, k]
             for j in range(0, width, LANES):
                 at = k * width + j
-                keep = load(others, at)
+                keep = subtract(splat(1.0), load(only, at))
                 pivot_row = multiply(multiply_add(load(work, at), keep, load(only, at)), per_pivot)
                 for i in range(p):
                     kept = multiply(load(work, i * width + j), keep)
-                    store(work, i * width + j, multiply_add(splat_at(factors, i), pivot_row, kept))
+                    factor = splat_at(work, p * width + i)
+                    store(work, i * width + j, multiply_add(factor, pivot_row, kept))
                 store(work, at, pivot_row)
         for i in range(p):
             inverse_diagonal[split, i] = work[i, i]
@@ -159,10 +175,7 @@ def _gauss_jordan(
 
 @kernel
 def _judge(
-    products: Floats3,
-    shift: Floats2,
-    magnitude: Floats2,
-    variance: Floats2,
+    grams: Grams,
     inverse_diagonal: Floats2,
     origin: Floats,
     cutoff: float,
@@ -170,6 +183,7 @@ def _judge(
     is_trusted: OutBools,
 ) -> None:
     """Apply the guards, and add the intercepts. NaN fails every comparison."""
+    products, shift, magnitude, variance = grams
     p, n_targets = inverse_diagonal.shape[1], coefficients.shape[1]
     for split in range(is_trusted.size):
         amplification = trace = inverse_trace = 0.0

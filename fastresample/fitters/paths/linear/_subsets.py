@@ -35,7 +35,7 @@ class SubsetLeastSquares:
         self._place = np.cumsum(self._varies) - 1
         self._source = GramSource(
             X.compress(self._varies, axis=1), task.truth.values, task.fit_weights,
-            intercept, recipe.centres, recipe.scales,
+            intercept, recipe.scaler,
         )  # fmt: skip
         self._test, self._grams = block.test, self._source.of(block)
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fastresample._core._jit import helper, uncounted
-from fastresample._core._types import EPSILON, Floats3, OutFloats2, OutFloats3
+from fastresample._core._types import EPSILON, Floats3, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot
 from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line
 from fastresample.fitters.paths.logistic._loss import (
@@ -40,19 +40,13 @@ def _find_direction(walk: Walk, history: Floats3, scalars: OutFloats2, n_moves: 
         add_multiple(scalars[slot, 2] - excess, history, 2 * slot * size, direction, 0, size)
 
 
-@uncounted
-def _minimise(
-    problem: Problem,
-    walk: Walk,
-    history: OutFloats3,
-    scalars: OutFloats2,
-    tol: float,
-    max_iter: int,
-) -> tuple[int, float]:
+@helper
+def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
     """The ending, and the strain: minus the summed log of the squared cosines between each move
     and the gradient's change. It tells how far the steps may have magnified rounding."""
     theta, gradient, direction, _, last_gradient = walk
     size = theta.size
+    history, scalars = np.empty((_MEMORY, 2, size)), np.empty((_MEMORY, 3))
     loss, strain = find_loss(problem, theta, gradient), 0.0
     if largest(gradient) <= tol:
         return CONVERGED, strain
@@ -76,9 +70,3 @@ def _minimise(
         if largest(gradient) <= tol or start[1] - loss <= _LEAST_GAIN * max(start[1], 1.0):
             return CONVERGED, strain
     return ASTRAY, strain
-
-
-@helper
-def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
-    history, scalars = np.empty((_MEMORY, 2, walk.theta.size)), np.empty((_MEMORY, 3))
-    return _minimise(problem, walk, history, scalars, tol, max_iter)

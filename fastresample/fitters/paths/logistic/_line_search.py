@@ -7,12 +7,14 @@ import numpy as np
 from fastresample._core._jit import helper, uncounted
 from fastresample._core._types import OutFloats
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
+from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.logistic._loss import Problem, find_loss
 
 _FLATTER = 0.9
 _MOST_TRIALS = 50
 
 
+@grouped
 class Walk(NamedTuple):
     """A solver's place, and where it was before its last step."""
 
@@ -25,12 +27,6 @@ class Walk(NamedTuple):
 
 Point = tuple[float, float, float]
 """A step, and the loss and its slope there."""
-
-
-@helper
-def new_walk(size: int) -> Walk:
-    room = np.zeros((5, size))
-    return Walk(room[0], room[1], room[2], room[3], room[4])
 
 
 @uncounted

@@ -13,7 +13,7 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import padded
 from fastresample._core._task import Task
-from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints2
+from fastresample._core._types import NO_FLOATS, Array, Floats, Floats3, Ints2
 from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
 from fastresample.fitters._fast_path import (
     FLAG,
@@ -24,11 +24,13 @@ from fastresample.fitters._fast_path import (
     Rule,
     Rules,
     at_least,
+    class_weights,
     half_precision_obstacle,
     one_of,
 )
-from fastresample.fitters._tied_ranks import fingerprints
+from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import ADRIFT, TRUSTED, UNCONVERGED, Verdicts
+from fastresample.fitters.paths._blocks import chunks
 from fastresample.fitters.paths._class_scores import round_as_single, write_outputs
 from fastresample.fitters.paths.logistic._drift import (
     DRIFT_IN_A_CONTEST,
@@ -42,10 +44,12 @@ from fastresample.fitters.paths.logistic._drift import (
     widen_drifts,
 )
 from fastresample.fitters.paths.logistic._lbfgs import follow_lbfgs
+from fastresample.fitters.paths.logistic._line_search import Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, OUT_OF_STEPS
 from fastresample.fitters.paths.logistic._newton import follow_cholesky, follow_newton_cg
-from fastresample.fitters.paths.logistic._splits import split_fitter
-from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
+from fastresample.fitters.paths.logistic._splits import Data, Fits, Settings, Splits, split_fitter
+from fastresample.fitters.paths.logistic._tiles import TILE_ROWS, new_tiles
+from fastresample.fitters.steps._scaler import ScalerFitter
 from fastresample.splitters._block import Block
 
 _MOST_HESSIAN_ROWS = 640
@@ -56,12 +60,6 @@ _SOLVERS = {
     "newton-cholesky": split_fitter(follow_cholesky, keeps_shares=True),
 }
 _UNSHAKEN = np.empty((0, TILE_ROWS))
-
-
-def _is_class_weight(given: Any) -> bool:
-    if isinstance(given, dict):
-        return all(map(at_least(0).accepts, given.values()))
-    return one_of(None, "balanced").accepts(given)
 
 
 def _is_inverse_strength(given: Any) -> bool:
@@ -79,7 +77,7 @@ class Logistic(FastPath):
             "tol": at_least(0),
             "fit_intercept": FLAG,
             "intercept_scaling": IGNORED,
-            "class_weight": Rule(_is_class_weight, "None, 'balanced' or a dict of weights"),
+            "class_weight": class_weights("balanced"),
             "random_state": IGNORED,
             "solver": one_of("auto", *_SOLVERS),
             "max_iter": at_least(1, numbers.Integral),
@@ -89,8 +87,8 @@ class Logistic(FastPath):
         }
     }
     method = "the solver's own steps, compiled"
-    doubt = "rounding decides where its solver stops; scale X, or strengthen the penalty"
-    other_doubts = (
+    fallback_reasons = (
+        "rounding decides where its solver stops; scale X, or strengthen the penalty",
         "its solver stalls, or meets a singular Hessian; scale X, or strengthen the penalty",
         "a class has no weight in the training set",
         "rounding decides whether the scaler takes a column to be constant",
@@ -123,45 +121,51 @@ class Logistic(FastPath):
         self._strengths = np.array(sorted(set(strengths)))
         self._levels = self._strengths.searchsorted(strengths).tolist()
         X, n_features = task.matrix.values, task.matrix.values.shape[1]
-        self._table = np.zeros((len(X), padded(n_features + bool(params["fit_intercept"]))))
-        self._n_columns = n_features + bool(params["fit_intercept"])
-        self._table[:, :n_features], self._table[:, n_features : self._n_columns] = X, 1.0
+        n_columns = n_features + bool(params["fit_intercept"])
+        table = np.zeros((len(X), padded(n_columns)))
+        table[:, :n_features], table[:, n_features:n_columns] = X, 1.0
+        weights = task.fit_weights, _class_weights(recipe, task)
+        self._data = Data(table, n_features, n_columns, task.truth.codes, *weights)
+        self._scaler = ScalerFitter(recipe.scaler, table, n_passes=1)
         self._n_outputs = 1 if n_classes == 2 else n_classes
         self._solver = _SOLVERS[logistic_solver(params)]
-        self._settings = (
-            self._table, n_features, self._n_columns, recipe.centres, recipe.scales,
-            task.truth.codes, task.fit_weights, _class_weights(recipe, task),
-            self._strengths, float(params["tol"]), int(params["max_iter"]),
-        )  # fmt: skip
+        stopping = float(params["tol"]), int(params["max_iter"])
+        self._settings = Settings(self._strengths, *stopping, _UNSHAKEN, False)
         self._is_single = task.matrix.is_low_precision
         self._predicts_single = self._is_single and logistic_keeps_float32(logistic_solver(params))
         is_contest = self._strengths.size > 1 and not self._is_single
         self._harmless = DRIFT_IN_A_CONTEST if is_contest else harmless_drift(task.n_rows)
-        self.marks = fingerprints(task.matrix.values)
+        self.row_hashes = hash_rows(task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
         codes = np.empty((len(block), self._strengths.size), np.int64)
         needs = self._harmless if into[0].keys() - {"labels"} else np.inf, "labels" in into[0]
-        step = max(1, _ROWS_AT_ONCE // block.universe.size)
-        for start in range(0, len(block), step):
-            stop = min(start + step, len(block))
-            train, entries = block.part(start, stop).train, slice(*query.offsets[[start, stop]])
-            judged = self._fit_and_judge(train, query.part(start, stop), needs)
-            decisions[:, entries], codes[start:stop] = judged
+        step = _ROWS_AT_ONCE // block.universe.size
+        for splits, entries, part, asked in chunks(block, query, step):
+            train = part.train
+            own = Splits(train.rows, train.offsets, asked.rows, asked.offsets, self._scalers(train))
+            decisions[:, entries], codes[splits] = self._fit_and_judge(own, needs)
         for level, predictions in zip(self._levels, into, strict=True):
             write_outputs(decisions[level], predictions)
             if self._predicts_single and "probabilities" in predictions:
                 round_as_single(decisions[level], predictions["probabilities"])
         return [codes[:, level].copy() for level in self._levels]
 
-    def _fit_and_judge(
-        self, train: RowSets, query: RowSets, needs: tuple[float, bool]
-    ) -> tuple[Floats3, Ints2]:
-        is_wanted = np.ones((len(train), self._strengths.size), bool)
-        decisions, endings, strains = self._fit(train, query, is_wanted, _UNSHAKEN)
+    def _scalers(self, train: RowSets) -> Floats3:
+        learnt, scalers = (
+            self._scaler.fit(train),
+            np.empty((len(train), 2, self._data.table.shape[1])),
+        )
+        scalers[:, 0], scalers[:, 1] = learnt.shift, 1 / learnt.scale
+        scalers[:, 0, self._data.n_features :] = 0.0
+        return scalers
+
+    def _fit_and_judge(self, splits: Splits, needs: tuple[float, bool]) -> tuple[Floats3, Ints2]:
+        is_wanted = np.ones((len(splits.scalers), self._strengths.size), bool)
+        decisions, endings, strains = self._fit(splits, is_wanted, self._settings)
         codes = np.empty_like(endings)
-        judge_drifts(decisions, query.offsets, bound_drift(strains), *needs, codes)
+        judge_drifts(decisions, splits.query_offsets, bound_drift(strains), *needs, codes)
         if not (codes.any() or endings.any() or self._is_single):
             return decisions, codes
 
@@ -169,29 +173,29 @@ class Logistic(FastPath):
         drifts = np.where(is_open, 0.0, bound_drift(strains))
         for size, least_strain in SHAKES:
             if (is_shaken := is_open & (strains >= least_strain)).any():
-                shakes = shaking(max(size, SINGLE_ROUNDING * self._is_single), self._n_columns)
-                others, other_endings, _ = self._fit(train, query, is_shaken, shakes)
+                shakes = shaking(max(size, SINGLE_ROUNDING * self._is_single), self._data.n_columns)
+                shaken = self._settings._replace(shakes=shakes, is_single=self._is_single)
+                others, other_endings, _ = self._fit(splits, is_shaken, shaken)
                 measured = drifts.copy()
-                widen_drifts(decisions, others, query.offsets, measured)
+                widen_drifts(decisions, others, splits.query_offsets, measured)
                 drifts[is_shaken] = np.where(other_endings == endings, measured, np.inf)[is_shaken]
-                judge_drifts(decisions, query.offsets, drifts, *needs, codes)
+                judge_drifts(decisions, splits.query_offsets, drifts, *needs, codes)
                 is_open &= codes != DRIFTS
         codes[(endings == OUT_OF_STEPS) & (codes == TRUSTED)] = UNCONVERGED
         codes[(endings == OUT_OF_STEPS) & (codes == DRIFTS)] = ADRIFT
-        return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are doubts too.
+        return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are codes too.
 
-    def _fit(
-        self, train: RowSets, query: RowSets, is_wanted: Array, shakes: Floats2
-    ) -> tuple[Floats3, Ints2, Array]:
-        """Decision values by strength; endings and strains by split and strength."""
-        endings, strains = np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape)
-        decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
-        n_steps = 8 * train.rows.size * self._n_columns * self._n_outputs * self._strengths.size
-        haltable(self._solver, n_steps)(
-            *self._settings, shakes, self._is_single and shakes.size > 0,
-            train.rows, train.offsets, query.rows, query.offsets, decisions, endings, strains,
-        )  # fmt: skip
-        return decisions, endings, strains
+    def _fit(self, splits: Splits, is_wanted: Array, settings: Settings) -> Fits:
+        decisions = np.zeros((self._strengths.size, splits.query.size, self._n_outputs))
+        fits = Fits(decisions, np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape))
+        (n_rows, width), n_entries = self._data.table.shape, splits.train.size
+        room, walk = (
+            new_tiles(min(n_rows, n_entries), width),
+            Walk(*np.zeros((5, self._n_outputs * width))),
+        )
+        n_steps = 8 * n_entries * self._data.n_columns * self._n_outputs * self._strengths.size
+        haltable(self._solver, n_steps)(self._data, settings, splits, room, walk, fits)
+        return fits
 
 
 def _class_weights(recipe: Recipe, task: Task) -> Floats:

@@ -12,12 +12,7 @@ from fastresample._core._simd import (
     store,
     subtract,
 )
-from fastresample._core._types import (
-    EPSILON,
-    Floats,
-    OutFloats,
-    OutFloats2,
-)
+from fastresample._core._types import EPSILON, Floats, OutFloats, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot, factorise, solve
 from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line, try_step
 from fastresample.fitters.paths.logistic._loss import (

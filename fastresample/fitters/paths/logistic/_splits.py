@@ -1,7 +1,7 @@
 """Logistic regression on many splits: each is laid out, solved and predicted while in the cache."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from fastresample._core._types import (
     Bools,
     Floats,
     Floats2,
+    Floats3,
     Ints,
     OutFloats,
     OutFloats2,
@@ -18,20 +19,59 @@ from fastresample._core._types import (
     OutInts,
     OutInts2,
 )
-from fastresample.fitters.paths.logistic._line_search import new_walk
+from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.logistic._line_search import Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
 from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
     WEIGHTS,
     fill_tiles,
-    fit_scaler,
     linear_value,
-    new_tiles,
 )
 
 LACKS_CLASS, UNSURE_SCALE = ASTRAY + 1, ASTRAY + 2
 """Further endings: why a training set cannot be fitted."""
+
+
+@grouped
+class Data(NamedTuple):
+    table: Floats2
+    """X, the intercept's ones, and zeros to fill the lanes."""
+    n_features: int
+    n_columns: int
+    codes: Ints
+    weights: Floats
+    class_weights: Floats
+
+
+@grouped
+class Settings(NamedTuple):
+    strengths: Floats
+    tol: float
+    max_iter: int
+    shakes: Floats2
+    """They multiply the first lines of each tile."""
+    is_single: bool
+
+
+@grouped
+class Splits(NamedTuple):
+    train: Ints
+    train_offsets: Ints
+    query: Ints
+    query_offsets: Ints
+    scalers: Floats3
+    """By split, a line of shifts and one of factors."""
+
+
+@grouped
+class Fits(NamedTuple):
+    """`decisions` is by strength, entry and output; the others are by split and strength."""
+
+    decisions: OutFloats3
+    endings: OutInts2
+    strains: OutFloats2
 
 
 @uncounted
@@ -87,36 +127,21 @@ def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) ->
     @kernel
     def fit_splits(
         halt: Bools,
-        table: Floats2,
-        n_features: int,
-        n_columns: int,
-        centres: bool,
-        scales: bool,
-        codes: Ints,
-        weights: Floats,
-        class_weights: Floats,
-        strengths: Floats,
-        tol: float,
-        max_iter: int,
-        shakes: Floats2,
-        is_single: bool,
-        train: Ints,
-        train_offsets: Ints,
-        query: Ints,
-        query_offsets: Ints,
-        decisions: OutFloats3,
-        endings: OutInts2,
-        strains: OutFloats2,
+        data: Data,
+        settings: Settings,
+        splits: Splits,
+        room: OutFloats3,
+        walk: Walk,
+        fits: Fits,
     ) -> None:
-        """`table` holds X, the intercept's ones, and zeros to fill the lanes.
-
-        `shakes` multiply the first lines of each tile. `decisions` is by strength, entry and
-        output; the others are by split and strength. Fits whose ending is set are left out.
-        """
-        width, n_outputs = table.shape[1], decisions.shape[2]
+        """Fits whose ending is set are left out. `room` is for the tiles."""
+        table, n_features, n_columns, codes, weights, class_weights = data
+        strengths, tol, max_iter, shakes, is_single = settings
+        train, train_offsets, query, query_offsets, scalers = splits
+        decisions, endings, strains = fits
+        width, n_outputs, theta = table.shape[1], decisions.shape[2], walk.theta
         copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
-        room, scaler = new_tiles(min(len(table), train.size), width), np.empty((2, width))
-        walk, by_class = new_walk(n_outputs * width), np.empty(max(n_outputs, 2))
+        by_class = np.empty(max(n_outputs, 2))
         for split in range(len(endings)):
             obstacle = ASTRAY
             for level in range(strengths.size):
@@ -125,8 +150,9 @@ def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) ->
                 continue
             rows = train[train_offsets[split] : train_offsets[split + 1]]
             tiles = room[: -(-_count_copies(rows, copies, distinct) // TILE_ROWS)]
-            if not fit_scaler(table, n_features, rows, centres, scales, scaler):
-                obstacle = UNSURE_SCALE
+            scaler = scalers[split]
+            for j in range(n_features):
+                obstacle = obstacle if scaler[1, j] > 0 else UNSURE_SCALE
             if not _weigh_rows(distinct, copies, codes, weights, class_weights, by_class, tiles):
                 obstacle = LACKS_CLASS
             fill_tiles(table, distinct, len(tiles), scaler, tiles)
@@ -140,11 +166,11 @@ def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) ->
                 if endings[split, level] != CONVERGED:
                     continue
                 set_penalty(problem, strengths[level], n_features)
-                walk.theta.fill(0.0)
+                theta.fill(0.0)
                 endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
                 for entry in range(query_offsets[split], query_offsets[split + 1]):
                     for k in range(n_outputs):
-                        value = linear_value(table, query[entry], scaler, walk.theta, k * width)
+                        value = linear_value(table, query[entry], scaler, theta, k * width)
                         decisions[level, entry, k] = value
 
     return fit_splits

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._core._jit import borrowing, helper, uncounted
+from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import (
     LANES,
     LINE,
@@ -29,16 +29,7 @@ from fastresample._core._simd import (
     store_columns,
     subtract,
 )
-from fastresample._core._types import (
-    EPSILON,
-    Array,
-    Floats,
-    Floats2,
-    Floats3,
-    Ints,
-    OutFloats2,
-    OutFloats3,
-)
+from fastresample._core._types import Array, Floats, Floats2, Floats3, Ints, OutFloats3
 
 TILE_ROWS = LINE
 CLASSES, WEIGHTS = -2, -1
@@ -47,12 +38,11 @@ CLASSES, WEIGHTS = -2, -1
 _CACHE_LINE = 8
 
 
-@helper
 def new_tiles(n_rows: int, width: int) -> OutFloats3:
     """They begin at a cache line, since loads across lines take longer."""
     shape = -(-n_rows // TILE_ROWS), width + 2, TILE_ROWS
     room = np.empty(shape[0] * shape[1] * TILE_ROWS + _CACHE_LINE)
-    start = (_CACHE_LINE - np.int64(room.ctypes.data) // 8 % _CACHE_LINE) % _CACHE_LINE
+    start = -(room.ctypes.data // 8) % _CACHE_LINE
     return room[start : start + room.size - _CACHE_LINE].reshape(shape)
 
 
@@ -88,37 +78,9 @@ def add_rows(tiles: Floats3, at: int, n_columns: int, factors: Any, out: Array, 
         store(out, first + j, add(sums, load(out, first + j)))
 
 
-@uncounted
-def fit_scaler(
-    table: Floats2, p: int, rows: Ints, centres: bool, scales: bool, scaler: OutFloats2
-) -> bool:
-    """A line of shifts and one of factors, as `StandardScaler` has for the first `p` columns.
-
-    False if rounding could decide whether a column is constant.
-    """
-    width, is_clear = table.shape[1], True
-    scaler.fill(0.0)
-    for start in range(0, rows.size if centres or scales else 0, TILE_ROWS):
-        for j in range(0, width, LANES):
-            # Measured from its first value, a constant column sums to exactly zero.
-            origin, total, squares = load(table, rows[0] * width + j), splat(0.0), splat(0.0)
-            for entry in range(start, min(start + TILE_ROWS, rows.size)):
-                deviation = subtract(load(table, rows[np.uint64(entry)] * width + j), origin)
-                total, squares = add(total, deviation), multiply_add(deviation, deviation, squares)
-            store(scaler, j, add(total, load(scaler, j)))
-            store(scaler, width + j, add(squares, load(scaler, width + j)))
-    for j in range(width):
-        drift = scaler[0, j] / rows.size
-        mean, variance = table[rows[0], j] + drift, scaler[1, j] / rows.size - drift * drift
-        noise = (rows.size * mean * EPSILON) ** 2
-        scaler[0, j] = mean if centres and j < p else 0.0
-        scaler[1, j] = 1 / np.sqrt(variance) if scales and variance > noise else 1.0
-        is_clear &= not (scales and noise / 2 < variance < 2 * noise) and variance < np.inf
-    return is_clear
-
-
 @borrowing
 def _scaled(table: Floats2, row: int, scaler: Floats2, column: int) -> Any:
+    """`scaler` holds a line of shifts, and one of factors."""
     width = table.shape[1]
     shifted = subtract(load(table, row * width + column), load(scaler, column))
     return multiply(shifted, load(scaler, width + column))

@@ -4,7 +4,7 @@ import numbers
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import ClassVar, NamedTuple
+from typing import ClassVar
 
 import numpy as np
 import sklearn
@@ -14,7 +14,7 @@ from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import NO_INTS, Bools, Floats2, Floats3, Ints, Ints2
+from fastresample._core._types import EPSILON, NO_INTS, Bools, Floats, Floats2, Ints
 from fastresample.fitters._fast_path import (
     IGNORED,
     FastPath,
@@ -24,14 +24,33 @@ from fastresample.fitters._fast_path import (
     one_of,
     target_precision_obstacle,
 )
-from fastresample.fitters._verdicts import Doubts, Verdicts
-from fastresample.fitters.paths.neighbours._search import build_tree, list_by_products, list_by_tree
-from fastresample.fitters.paths.neighbours._votes import RAN_OUT, SURE, fit_metric, vote
+from fastresample.fitters._verdicts import RowVerdict, Verdicts
+from fastresample.fitters.paths._blocks import chunks
+from fastresample.fitters.paths.neighbours._search import (
+    Lists,
+    Training,
+    build_tree,
+    list_by_products,
+    list_by_tree,
+    new_lists,
+    new_training,
+)
+from fastresample.fitters.paths.neighbours._votes import (
+    RAN_OUT,
+    SURE,
+    Asked,
+    Rule,
+    Votes,
+    find_norms,
+    vote,
+)
+from fastresample.fitters.steps._scaler import ScalerFitter
 from fastresample.splitters._block import Block
 
 LIST_BYTES = 1 << 28
 """The most that the shared lists may take. Beyond it, each split searches for itself."""
 _LISTED_PER_CALL = 1 << 18
+_SCALED_AT_ONCE = 1 << 19
 _MOST_COLUMNS_FOR_TREE = 15
 """Also where scikit-learn's ``algorithm="auto"`` turns to brute force."""
 _FEWEST_CELLS_FOR_PRODUCTS = 1 << 13
@@ -50,34 +69,15 @@ _RULES: Rules = {
 }
 
 
-class _Lists(NamedTuple):
-    lines: Ints
-    """For each query entry, its line of the other two."""
-    rows: Ints2
-    distances: Floats2
-
-
-class _Votes(NamedTuple):
-    """By recipe and query entry. What was not asked for has no entries."""
-
-    labels: Ints2
-    means: Floats3
-    verdicts: Ints2
-
-
-_NO_LISTS = _Lists(NO_INTS, np.empty((0, 0), np.int64), np.empty((0, 0)))
-_NO_TREE = np.empty((0, 0, 0)), np.empty((0, 0), np.int64), np.empty((0, 0, 0))
-
-
 class Neighbours(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
         KNeighborsClassifier: _RULES,
         KNeighborsRegressor: _RULES,
     }
     method = "shared neighbour search"
-    doubt = (
+    fallback_reasons = (
         "rows with different targets tie for the last neighbour, or nearly so; "
-        "centre X, or add a little noise to it"
+        "centre X, or add a little noise to it",
     )
     swept = ("n_neighbors",)
     doubts_single_rows = True
@@ -95,7 +95,7 @@ class Neighbours(FastPath):
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
         # In very many columns one search costs more than scikit-learn's; only sharing it pays.
         is_very_wide = (
-            not recipe.scales and task.matrix.values.shape[1] > _MOST_COLUMNS_FOR_FEW_FITS
+            not recipe.scaler.scales and task.matrix.values.shape[1] > _MOST_COLUMNS_FOR_FEW_FITS
         )
         return 20 if is_very_wide else super().fewest_fits(recipe, task)
 
@@ -109,54 +109,119 @@ class Neighbours(FastPath):
         return bool(recipe.params["weights"] != "distance")
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        self._recipe, self._truth = recipes[0], task.truth
+        self._scaler, self._truth = recipes[0].scaler, task.truth
         self._X = X = task.matrix.values
-        params = self._recipe.params
+        params = recipes[0].params
         is_minkowski = params["metric"] == "minkowski"
-        self._is_squared = bool(
-            params["p"] == 2 if is_minkowski else params["metric"] in ("euclidean", "l2")
-        )
-        self._ks = np.array([recipe.params["n_neighbors"] for recipe in recipes], np.int64)
+        is_squared = params["p"] == 2 if is_minkowski else params["metric"] in ("euclidean", "l2")
+        ks = np.array([recipe.params["n_neighbors"] for recipe in recipes], np.int64)
         is_wide, is_auto = X.shape[1] > _MOST_COLUMNS_FOR_TREE, params["algorithm"] == "auto"
+        most_rows_for_brute = (2 * ks + 1) * is_auto
         if params["algorithm"] == "brute" or (is_auto and is_wide):
-            self._most_rows_for_brute = np.full(len(recipes), np.iinfo(np.int64).max)
-        else:
-            self._most_rows_for_brute = (2 * self._ks + 1) * is_auto
+            most_rows_for_brute[:] = np.iinfo(np.int64).max
+        self._rule = Rule(
+            task.truth.codes, task.truth.values, ks, most_rows_for_brute,
+            params["weights"] == "distance", bool(is_squared), bool(self._scaler),
+            2 * EPSILON * (X.shape[1] + 8),
+        )  # fmt: skip
         # Enough to hold k + 1 rows of nearly every training set that has half of all rows.
-        self._length = min(2 * int(self._ks.max()) + 12, len(X) + 1)
-        self._has_tree = not (is_wide and self._is_squared and X.size >= _FEWEST_CELLS_FOR_PRODUCTS)
-        self._tree = build_tree(X, self._recipe.scales) if self._has_tree else _NO_TREE
-        self._centre = np.zeros(0) if self._has_tree else X.mean(axis=0)
-        self._lock = threading.Lock()
-        self._n_asked = 0
-        self._shared = _NO_LISTS
+        self._length = min(2 * int(ks.max()) + 12, len(X) + 1)
+        by_products = is_wide and is_squared and X.size >= _FEWEST_CELLS_FOR_PRODUCTS
+        self._tree = None if by_products else build_tree(X, self._scaler.scales)
+        self._centre = X.mean(axis=0) if by_products else np.zeros(0)
+        self._scaler_fitter, self._ones = ScalerFitter(self._scaler, X), np.ones((1, X.shape[1]))
+        self._lock, self._n_asked = threading.Lock(), 0
+        self._shared: Lists | None = None
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        lists = self._shared_lists(query.rows)
-        if self._has_tree or lists.lines.size:
-            is_complement = block.is_complement.all()
-            universe = block.universe if is_complement else NO_INTS
-            changed = block.test if is_complement else block.train
-            votes = self._vote(universe, changed, query, lists, into[0])
-        else:
-            votes = self._blank_votes(query.rows.size, into[0])
-        if not self._has_tree:
-            entries = np.flatnonzero((votes.verdicts == RAN_OUT).any(axis=0))
-            splits = query.offsets.searchsorted(entries, "right") - 1
-            for split in np.unique(splits).tolist():
-                train = block.part(split, split + 1).train
-                own = entries[slice(*splits.searchsorted((split, split + 1)))]
-                self._search_split(train, query.rows, own, votes, into[0])
+        shared, is_doubtful = (
+            self._shared_lists(query.rows),
+            np.empty((len(into), query.rows.size), bool),
+        )
+        step = _SCALED_AT_ONCE // sum(self._X.shape) if self._scaler else len(block)
+        for _, entries, part, asked in chunks(block, query, step):
+            votes = self._votes(part, asked, shared, into[0])
+            is_doubtful[:, entries] = votes.verdicts != SURE
+            for recipe, predictions in enumerate(into):
+                for output, array in predictions.items():
+                    array[entries] = (votes.labels if output == "labels" else votes.means)[recipe]
         is_trusted = np.ones((len(into), len(block)), bool)
-        recipes, entries = np.nonzero(votes.verdicts != SURE)
-        is_trusted[recipes, query.offsets.searchsorted(entries, "right") - 1] = False
-        for recipe, predictions in enumerate(into):
-            for output, array in predictions.items():
-                array[:] = (votes.labels if output == "labels" else votes.means)[recipe]
+        recipes, doubtful = np.nonzero(is_doubtful)
+        is_trusted[recipes, query.offsets.searchsorted(doubtful, "right") - 1] = False
         return [
-            own if own.all() else Doubts(own, self._needed(block, query, verdicts != SURE))
-            for own, verdicts in zip(is_trusted, votes.verdicts, strict=True)
+            own if own.all() else RowVerdict(own, self._needed(block, query, by_entry))
+            for own, by_entry in zip(is_trusted, is_doubtful, strict=True)
         ]
+
+    def _votes(
+        self, block: Block, query: RowSets, shared: Lists | None, wanted: Predictions
+    ) -> Votes:
+        """By the shared lists; where those run out, by the split's own, short and then long."""
+        rule, votes = self._rule, self._blank_votes(query.rows.size, wanted)
+        if block.is_complement.all():
+            training = new_training(len(self._X), block.universe, block.test)
+        else:
+            training = new_training(len(self._X), NO_INTS, block.train)
+        weights, norms = self._weights_and_norms(block, query)
+        entries = np.arange(query.rows.size)
+        if not (is_clear := (weights < 1e100).all(axis=1)).all():
+            entries = entries[np.repeat(is_clear, query.sizes)]
+
+        def settle(own: Ints, offsets: Ints, lines: Ints, lists: Lists) -> None:
+            asked = Asked(own, offsets, lines, lists is shared or self._tree is None)
+            n_steps = own.size * self._length * rule.ks.size
+            haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
+
+        if shared is not None:
+            lines = query.rows if is_clear.all() else query.rows[entries]
+            settle(entries, entries.searchsorted(query.offsets), lines, shared)
+        shortest = int(rule.ks.max()) + (2 if self._tree is None else 1)
+        for length in (min(shortest, self._length), self._length):
+            entries = entries[(votes.verdicts == RAN_OUT).any(axis=0)[entries]]
+            step = max(1, _LISTED_PER_CALL // length)
+            for start in range(0, entries.size, step):
+                own = entries[start : start + step]
+                asked = RowSets(query.rows[own], own.searchsorted(query.offsets))
+                lists = self._search(block, training, asked, weights, length)
+                settle(own, asked.offsets, np.arange(own.size), lists)
+        return votes
+
+    def _weights_and_norms(self, block: Block, query: RowSets) -> tuple[Floats2, Floats]:
+        """The columns' weights in a distance, by split or for all; and each entry's norm."""
+        if not self._scaler:
+            return self._ones, self._plain_norms[query.rows]
+        learnt, norms = self._scaler_fitter.fit(block.train), np.empty(query.rows.size)
+        weights = 1 / (learnt.squared_scale if self._rule.is_squared else learnt.scale)
+        find_norms(
+            self._X, query.rows, query.offsets, learnt.shift, weights, self._rule.is_squared, norms
+        )
+        return weights, norms
+
+    @cached_property
+    def _plain_norms(self) -> Floats:
+        X = self._X
+        norms: Floats = np.einsum("ij,ij->i", X, X) if self._rule.is_squared else np.abs(X).sum(1)
+        return norms
+
+    def _search(
+        self, block: Block, training: Training, query: RowSets, weights: Floats2, length: int
+    ) -> Lists:
+        """Each entry's nearest rows in its own training set."""
+        X, lists = self._X, new_lists(query.rows.size, length)
+        if self._tree is not None:
+            search, is_squared = (
+                haltable(list_by_tree, query.rows.size * X.size),
+                self._rule.is_squared,
+            )
+            search(X, self._tree, training, query.rows, query.offsets, weights, is_squared, lists)
+            return lists
+        for split in np.flatnonzero(query.sizes).tolist():
+            among, span = np.flatnonzero(np.bincount(block.train_of(split))), query.span(split)
+            own = Lists(lists.rows[span], lists.distances[span])
+            list_by_products(
+                X, query[split], among, self._centre, weights[split % len(weights)], own
+            )
+        return lists
 
     def _needed(self, block: Block, query: RowSets, is_doubtful: Bools) -> Bools:
         """The doubtful entries, or all of a split where the estimator's answer for a row
@@ -172,74 +237,34 @@ class Neighbours(FastPath):
 
     @cached_property
     def _has_exact_distances(self) -> bool:
-        X, has_scaler = self._X, self._recipe.centres or self._recipe.scales
+        X = self._X
         is_small = 4 * X.shape[1] * max(X.max(), -X.min()) ** 2 < 2**53
-        return bool(is_small and not has_scaler and (X.round() == X).all())
+        return bool(is_small and not self._scaler and (X.round() == X).all())
 
-    def _shared_lists(self, query: Ints) -> _Lists:
-        """Made once enough rows have been asked for. They change no result."""
-        X, length = self._X, self._length
-        if self._recipe.scales or 16 * len(X) * length > LIST_BYTES:
-            return _NO_LISTS
+    def _shared_lists(self, query: Ints) -> Lists | None:
+        """By row, made once enough rows have been asked for. They change no result."""
+        n_rows = len(self._X)
+        if self._scaler.scales or 16 * n_rows * self._length > LIST_BYTES:
+            return None
         with self._lock:
             self._n_asked += query.size
             # Lists pay from the second repeat on, or at once in place of many small products.
-            is_early = not self._has_tree and len(X) <= _MOST_ROWS_FOR_EARLY_LISTS
-            if self._n_asked <= (len(X) // 2 if is_early else 2 * len(X)):
-                return _NO_LISTS
-            if self._shared is _NO_LISTS:
-                everyone, ones = np.arange(len(X)), np.ones(X.shape[1])
-                if self._has_tree:
-                    lists = np.empty((len(X), length), np.int64), np.empty((len(X), length))
-                    copies = np.ones_like(everyone)
-                    search = haltable(list_by_tree, len(X) * X.size)
-                    search(X, everyone, *self._tree, copies, ones, self._is_squared, *lists)
-                else:
-                    lists = list_by_products(X, everyone, everyone, self._centre, ones, length)
-                self._shared = _Lists(everyone, *lists)
-        return self._shared._replace(lines=query)
+            is_early = self._tree is None and n_rows <= _MOST_ROWS_FOR_EARLY_LISTS
+            if self._shared is None and self._n_asked > (n_rows // 2 if is_early else 2 * n_rows):
+                everyone = RowSets.single(np.arange(n_rows))
+                block = Block.of_pairs(-1, everyone.rows, everyone, everyone)
+                training = new_training(n_rows, NO_INTS, everyone)
+                self._shared = self._search(block, training, everyone, self._ones, self._length)
+            return self._shared
 
-    def _search_split(
-        self, train: RowSets, query: Ints, entries: Ints, votes: _Votes, wanted: Predictions
-    ) -> None:
-        """Settle these entries of one split by lists of its own training rows."""
-        X, recipe = self._X, self._recipe
-        copies = np.bincount(train.rows, minlength=len(X))
-        shift, weights = np.zeros(X.shape[1]), np.ones(X.shape[1])
-        if recipe.scales and not fit_metric(X, copies, recipe.centres, True, True, shift, weights):
-            return
-        among = np.flatnonzero(copies)
-        for length in (min(int(self._ks.max()) + 2, self._length), self._length):
-            step = max(1, _LISTED_PER_CALL // length)
-            for start in range(0, entries.size, step):
-                own = entries[start : start + step]
-                found = list_by_products(X, query[own], among, self._centre, weights, length)
-                lists = _Lists(np.arange(own.size), *found)
-                settled = self._vote(NO_INTS, train, RowSets.single(query[own]), lists, wanted)
-                for whole, part in zip(votes, settled, strict=True):
-                    if whole.size:
-                        whole[:, own] = part
-            entries = entries[(votes.verdicts[:, entries] == RAN_OUT).any(axis=0)]
-
-    def _blank_votes(self, n_entries: int, wanted: Predictions) -> _Votes:
-        width = self._truth.classes.size or self._truth.values.shape[1]
-        n_labels = n_entries * ("labels" in wanted)
-        n_means = n_entries * ("values" in wanted or "probabilities" in wanted)
-        return _Votes(
-            np.zeros((self._ks.size, n_labels), np.int64),
-            np.zeros((self._ks.size, n_means, width)),
-            np.full((self._ks.size, n_entries), RAN_OUT),
+    def _blank_votes(self, n_entries: int, wanted: Predictions) -> Votes:
+        n_recipes, width = (
+            self._rule.ks.size,
+            self._truth.classes.size or self._truth.values.shape[1],
         )
-
-    def _vote(
-        self, universe: Ints, changed: RowSets, query: RowSets, lists: _Lists, wanted: Predictions
-    ) -> _Votes:
-        recipe, votes = self._recipe, self._blank_votes(query.rows.size, wanted)
-        per_entry = self._X.size + self._length * self._ks.size
-        haltable(vote, query.rows.size * per_entry)(
-            self._X, self._truth.codes, self._truth.values, *self._tree, recipe.centres,
-            recipe.scales, self._is_squared, recipe.params["weights"] == "distance", self._ks,
-            self._most_rows_for_brute, self._length, universe, changed.rows, changed.offsets,
-            query.rows, query.offsets, *lists, *votes,
-        )  # fmt: skip
-        return votes
+        n_means = n_entries * ("values" in wanted or "probabilities" in wanted)
+        return Votes(
+            np.zeros((n_recipes, n_entries * ("labels" in wanted)), np.int64),
+            np.zeros((n_recipes, n_means, width)),
+            np.full((n_recipes, n_entries), RAN_OUT),
+        )

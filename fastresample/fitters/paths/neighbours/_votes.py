@@ -1,26 +1,29 @@
 """Turn lists of neighbours into predictions, and tell where scikit-learn's could differ."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastresample._core._jit import borrowing, helper, inlined, kernel, vectorised
+from fastresample._core._jit import borrowing, kernel
 from fastresample._core._types import (
-    EPSILON,
     Bools,
     Floats,
     Floats2,
-    Floats3,
     Ints,
     Ints2,
     OutFloats,
-    OutFloats2,
     OutFloats3,
     OutInts,
     OutInts2,
 )
-from fastresample.fitters.paths.neighbours._search import NO_ROW, search_tree
-from fastresample.fitters.steps._scaler_fit import fit_scaler
+from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.neighbours._search import (
+    NO_ROW,
+    Lists,
+    Training,
+    enter_split,
+    leave_split,
+)
 
 SURE, RAN_OUT, IN_DOUBT = range(3)
 """The verdict on a query entry."""
@@ -28,141 +31,102 @@ SURE, RAN_OUT, IN_DOUBT = range(3)
 _ACCURACY = 1e-8
 
 
-@kernel
-def fit_metric(
-    X: Floats2,
-    copies: Ints,
-    centres: bool,
-    scales: bool,
-    is_squared: bool,
-    shift: OutFloats,
-    weights: OutFloats,
-) -> bool:
-    """The columns' weights in a distance after the scaler; whether they can be trusted."""
-    return _fit_metric(X, copies, centres, scales, is_squared, shift, weights)
+@grouped
+class Rule(NamedTuple):
+    """How the estimator votes. `ks` and `most_rows_for_brute` are by recipe."""
+
+    codes: Ints
+    targets: Floats2
+    ks: Ints
+    most_rows_for_brute: Ints
+    by_distance: bool
+    is_squared: bool
+    has_scaler: bool
+    rounding: float
+    """The relative error of a distance."""
 
 
-@helper
-def _fit_metric(
-    X: Floats2,
-    copies: Ints,
-    centres: bool,
-    scales: bool,
-    is_squared: bool,
-    shift: OutFloats,
-    weights: OutFloats,
-) -> bool:
-    is_clear = fit_scaler(X, copies, centres, scales, shift, weights)
-    for j in range(weights.size):
-        weights[j] = 1 / (weights[j] * weights[j] if is_squared else weights[j])
-        is_clear &= weights[j] < 1e100
-    return is_clear
+@grouped
+class Asked(NamedTuple):
+    """Some query entries, split by split, each with its line of the lists."""
+
+    entries: Ints
+    offsets: Ints
+    lines: Ints
+    tries_majority: bool
+    """Whether to begin with `_leading_majority`, if only labels are wanted."""
+
+
+@grouped
+class Votes(NamedTuple):
+    """By recipe and query entry. What was not asked for has no entries."""
+
+    labels: OutInts2
+    means: OutFloats3
+    verdicts: OutInts2
+
+
+class _Poll(NamedTuple):
+    """An entry's nearest training rows, and room to count their votes."""
+
+    rows: OutInts
+    distances: OutFloats
+    copies: Ints
+    sums: OutFloats
+    tied: OutFloats
+    wants_label: bool
+    wants_means: bool
 
 
 @kernel
 def vote(
     halt: Bools,
-    X: Floats2,
-    codes: Ints,
-    targets: Floats2,
-    boxes: Floats3,
-    members: Ints2,
-    leaves: Floats3,
-    centres: bool,
-    scales: bool,
-    is_squared: bool,
-    by_distance: bool,
-    ks: Ints,
-    most_rows_for_brute: Ints,
-    longest: int,
-    universe: Ints,
-    changed: Ints,
-    changed_offsets: Ints,
-    query: Ints,
-    query_offsets: Ints,
-    lines: Ints,
-    listed_rows: OutInts2,
-    listed_distances: OutFloats2,
-    labels: OutInts2,
-    means: OutFloats3,
-    verdicts: OutInts2,
+    rule: Rule,
+    training: Training,
+    asked: Asked,
+    lists: Lists,
+    norms: Floats,
+    votes: Votes,
 ) -> None:
-    """Fill `verdicts`, and `labels` and `means` unless empty, by `ks` and query entry.
-
-    A split trains on `universe` without its `changed` rows, or on those if `universe`
-    is empty. An entry tries the list on its line, if there are `lines`; then the tree, if
-    there is one, for up to `longest` rows.
-    """
-    n_rows, n_columns = X.shape
-    width, has_scaler = means.shape[2], centres or scales
-    copies, in_universe = np.zeros(n_rows, np.int64), np.zeros(n_rows, np.int64)
-    for row in universe:
-        copies[row] += 1
-        in_universe[row] += 1
-    shift, weights = np.zeros(n_columns), np.ones(n_columns)
-    own_rows, own_distances = np.empty((1, longest), np.int64), np.empty((1, longest))
-    scratch, sums, tied = np.empty((3, 64)), np.empty(width), np.empty(width)
-    near_rows = np.empty(longest, np.int64)
-    near_distances = np.empty(longest)
-    norms, normed_for = np.empty(n_rows), np.full(n_rows, -1)
-    greatest_k = 0
+    """Settle the entries that have run out so far. `norms` is by entry."""
+    codes, _, ks, most_rows_for_brute, by_distance, is_squared, has_scaler, rounding = rule
+    (entries, offsets, lines, tries_majority), copies = asked, training.copies
+    (rows, distances), (labels, means, verdicts) = lists, votes
+    longest, width, greatest_k = rows.shape[1], means.shape[2], 0
+    near_rows, near_distances = np.empty(longest, np.int64), np.empty(longest)
+    sums, tied = np.empty(width), np.empty(width)
+    poll = _Poll(near_rows, near_distances, copies, sums, tied, labels.size > 0, means.size > 0)
     for k in ks:
         greatest_k = max(greatest_k, k)
-    rounding = 2 * EPSILON * (n_columns + 8)
-    is_plain_vote = ks.size == 1 and labels.size > 0 and not means.size and not by_distance
-    for split in range(query_offsets.size - 1):
-        n_train = universe.size
-        for i in range(changed_offsets[split], changed_offsets[split + 1]):
-            step = -copies[changed[i]] if universe.size else 1
-            copies[changed[i]] += step
-            n_train += step
-        is_clear = n_train > 0
-        if is_clear and has_scaler:
-            is_clear = _fit_metric(X, copies, centres, scales, is_squared, shift, weights)
-        for entry in range(query_offsets[split], query_offsets[split + 1]):
+    tries_majority &= ks.size == 1 and labels.size > 0 and not means.size and not by_distance
+    for split in range(offsets.size - 1):
+        if offsets[split] == offsets[split + 1]:
+            continue
+        n_train = enter_split(training, split)
+        for place in range(offsets[split], offsets[split + 1]):
             if halt[0]:
                 return
-            row = query[entry]
-            if normed_for[row] != split * has_scaler:
-                norms[row] = _norm(X, row, shift, weights, is_squared)
-                normed_for[row] = split * has_scaler
-            for i in range(ks.size):
-                verdicts[i, entry] = RAN_OUT if is_clear and ks[i] <= n_train else IN_DOUBT
-            if is_plain_vote and lines.size and verdicts[0, entry] == RAN_OUT:
-                label, edge, beyond = _leading_majority(
-                    listed_rows, listed_distances, lines[entry], ks[0], copies, codes
-                )
-                if edge + 2 * _noise(edge, norms[row], rounding, is_squared, True) < beyond:
+            entry, line = np.uint64(entries[place]), lines[place]
+            if tries_majority and ks[0] <= n_train:
+                label, edge, beyond = _leading_majority(rows, distances, line, ks[0], copies, codes)
+                if edge + 2 * _noise(edge, norms[entry], rounding, is_squared, True) < beyond:
                     verdicts[0, entry], labels[0, entry] = SURE, label
                     continue
-            # The list and then the tree; each first for as few rows as mostly do.
-            for attempt in range(0 if lines.size else 2, 4 if members.size else 2):
-                enough = longest if attempt % 2 else min(greatest_k + 1, longest)
-                if attempt < 2:
-                    n_near, reach = _present(
-                        listed_rows, listed_distances, lines[entry], enough, copies, near_rows,
-                        near_distances,
-                    )  # fmt: skip
-                else:
-                    search_tree(
-                        X, row, boxes, members, leaves, copies, weights, is_squared, scratch,
-                        own_rows, own_distances, 0, enough,
-                    )  # fmt: skip
-                    n_near, reach = _present(
-                        own_rows, own_distances, 0, enough, copies, near_rows, near_distances
-                    )
+            enough = min(greatest_k + 1, longest)  # So few rows mostly do.
+            while True:
+                n_near, reach = _present(
+                    rows, distances, line, enough, copies, near_rows, near_distances
+                )
                 is_settled = True
                 for i in range(ks.size):
+                    if ks[i] > n_train:
+                        verdicts[i, entry] = IN_DOUBT
                     if verdicts[i, entry] != RAN_OUT:
                         continue
                     # Brute force expands |a - b|², and so rounds in proportion to |a|².
                     expands = is_squared and n_train <= most_rows_for_brute[i]
-                    norm = norms[row] if expands or has_scaler else 0.0
-                    verdict, label, total = _poll(
-                        near_rows, near_distances, n_near, reach, copies, codes, targets, ks[i],
-                        by_distance, is_squared, expands, norm,
-                        rounding, labels.size > 0, means.size > 0, sums, tied,
-                    )  # fmt: skip
+                    norm = norms[entry] if expands or has_scaler else 0.0
+                    verdict, label, total = _poll(rule, poll, n_near, reach, ks[i], expands, norm)
                     verdicts[i, entry] = verdict
                     is_settled &= verdict != RAN_OUT
                     if verdict == SURE and labels.size:
@@ -170,10 +134,30 @@ def vote(
                     if verdict == SURE and means.size:
                         for j in range(width):
                             means[i, entry, j] = sums[j] / total
-                if is_settled:
+                if is_settled or enough == longest:
                     break
-        for i in range(changed_offsets[split], changed_offsets[split + 1]):
-            copies[changed[i]] = in_universe[changed[i]]
+                enough = longest
+        leave_split(training, split)
+
+
+@kernel
+def find_norms(
+    X: Floats2,
+    rows: Ints,
+    offsets: Ints,
+    shift: Floats2,
+    weights: Floats2,
+    is_squared: bool,
+    norms: OutFloats,
+) -> None:
+    """Each entry's distance from its split's `shift`."""
+    for split in range(len(shift)):
+        for entry in range(offsets[split], offsets[split + 1]):
+            norm = 0.0
+            for j in range(X.shape[1]):
+                x = abs(X[rows[entry], j] - shift[split, j])
+                norm += weights[split, j] * (x * x if is_squared else x)
+            norms[entry] = norm
 
 
 @borrowing
@@ -222,16 +206,7 @@ def _present(
     return n_near, distance
 
 
-@vectorised
-def _norm(X: Floats2, row: int, shift: Floats, weights: Floats, is_squared: bool) -> float:
-    norm = 0.0
-    for j in range(X.shape[1]):
-        x = abs(X[row, j] - shift[j])
-        norm += weights[j] * (x * x if is_squared else x)
-    return norm
-
-
-@inlined
+@borrowing
 def _noise(distance: float, norm: float, rounding: float, is_squared: bool, expands: bool) -> Any:
     """By how much scikit-learn's value of a distance may differ from ours."""
     if expands or not (is_squared or distance == 0):
@@ -241,25 +216,11 @@ def _noise(distance: float, norm: float, rounding: float, is_squared: bool, expa
 
 @borrowing
 def _poll(
-    rows: Ints,
-    distances: Floats,
-    n_near: int,
-    reach: float,
-    copies: Ints,
-    codes: Ints,
-    targets: Floats2,
-    k: int,
-    by_distance: bool,
-    is_squared: bool,
-    expands: bool,
-    norm: float,
-    rounding: float,
-    wants_label: bool,
-    wants_means: bool,
-    sums: OutFloats,
-    tied: OutFloats,
+    rule: Rule, poll: _Poll, n_near: int, reach: float, k: int, expands: bool, norm: float
 ) -> tuple[int, int, float]:
     """The verdict, the label and the total weight; `sums` gets the weighted votes or targets."""
+    codes, targets, _, _, by_distance, is_squared, _, rounding = rule
+    rows, distances, copies, sums, _, wants_label, wants_means = poll
     width = sums.size
     for j in range(width):
         sums[j] = 0.0
@@ -312,26 +273,17 @@ def _poll(
                 for j in range(width):
                     do_differ |= targets[rows[i], j] != targets[rows[low], j]
         if n_spare > 0 and do_differ:
-            is_harmless = not (wants_means or by_distance) and not _could_lose(
-                rows, low, high, n_spare, copies, codes, label, sums, tied
+            is_open = (
+                wants_means or by_distance or _could_lose(poll, codes, low, high, n_spare, label)
             )
-            verdict = SURE if is_harmless else IN_DOUBT
+            verdict = IN_DOUBT if is_open else SURE
     return verdict, label, total
 
 
 @borrowing
-def _could_lose(
-    rows: Ints,
-    low: int,
-    high: int,
-    n_spare: int,
-    copies: Ints,
-    codes: Ints,
-    label: int,
-    certain: OutFloats,
-    tied: OutFloats,
-) -> bool:
+def _could_lose(poll: _Poll, codes: Ints, low: int, high: int, n_spare: int, label: int) -> bool:
     """Whether some choice among the tied rows elects another label. The lower code wins a draw."""
+    rows, _, copies, certain, tied, _, _ = poll
     for code in range(tied.size):
         certain[code] = tied[code] = 0.0
     n_places = -n_spare

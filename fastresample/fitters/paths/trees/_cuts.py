@@ -7,11 +7,11 @@ win by `margin`, so that rounding does not decide ties. The third value is the p
 last cut that tied with the best, or -1.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastresample._core._jit import borrowing, inlined
+from fastresample._core._jit import borrowing
 from fastresample._core._types import Floats, Floats2, Ints, OutFloats
 from fastresample.fitters.paths._rank_sort import Indices, Ranks, Singles2
 
@@ -19,6 +19,25 @@ VARIANCE, GINI, ENTROPY = range(3)
 
 _LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
+
+
+class Node(NamedTuple):
+    """A tree's data, and what is written about the node in hand."""
+
+    row_of_rank: Ranks
+    value_of_rank: Singles2
+    ranks: Indices
+    weights: Floats
+    residuals: OutFloats
+    """Weighted, and summing to zero."""
+    totals: OutFloats
+    """The weight by class, or the weighted sum by output."""
+    lefts: OutFloats
+    codes: Ints
+    targets: Floats2
+    impurity: int
+    has_whole_weights: bool
+    least_weight: float
 
 
 @borrowing
@@ -32,27 +51,50 @@ def threshold_after(value_of_rank: Singles2, column: Any, ranks: Indices, cut: i
     return np.float64(below) / 2 + np.float64(above) / 2
 
 
-@inlined
+@borrowing
 def x_log_x(x: float) -> Any:
     return x * np.log2(x) if x > 0 else 0.0
 
 
 @borrowing
+def describe(
+    node: Node, rows: Indices, start: int, stop: int, sizes: Ints, has_one_target: bool
+) -> tuple[int, float, float]:
+    """A node's size, weight and weight × impurity. Also writes what the scans need."""
+    _, _, _, weights, residuals, totals, _, codes, targets, impurity, _, _ = node
+    width = totals.size
+    size, total, spread = 0, 0.0, 0.0
+    for j in range(width):
+        totals[j] = 0.0
+    for i in range(start, stop):
+        row = rows[np.uint64(i)]
+        size += sizes[row]
+        total += weights[row]
+        if impurity == VARIANCE:
+            for j in range(width):
+                totals[j] += weights[row] * targets[row, j]
+        else:
+            totals[np.uint64(codes[row])] += weights[row]
+    if impurity == VARIANCE or has_one_target:
+        for j in range(targets.shape[1]):
+            mean = totals[j if impurity == VARIANCE else 1] / total
+            for i in range(start, stop):
+                row = rows[np.uint64(i)]
+                residuals[row] = weights[row] * (targets[row, j] - mean)
+                spread += residuals[row] * (targets[row, j] - mean)
+    else:
+        for j in range(width):
+            share = totals[j] / total
+            spread += total * (share * (1 - share) if impurity == GINI else -x_log_x(share))
+    return size, total, spread
+
+
+@borrowing
 def scan_one_target(
-    row_of_rank: Ranks,
-    value_of_rank: Singles2,
-    column: Any,
-    ranks: Indices,
-    low: int,
-    high: int,
-    weights: Floats,
-    residuals: Floats,
-    total: float,
-    least_weight: float,
-    bar: float,
-    margin: float,
+    node: Node, column: Any, low: int, high: int, total: float, bar: float, margin: float
 ) -> tuple[int, float, int]:
-    """`residuals` are weighted, and sum to zero. Also serves two-class Gini, up to a factor."""
+    """Also serves two-class Gini, up to a factor."""
+    row_of_rank, value_of_rank, ranks, weights, residuals, _, _, _, _, _, _, least_weight = node
     best, tied, best_gain, to_match = -1, -1, 0.0, bar / total
     left = residual = 0.0
     for i in range(high):
@@ -72,25 +114,10 @@ def scan_one_target(
 
 @borrowing
 def scan_many_targets(
-    row_of_rank: Ranks,
-    value_of_rank: Singles2,
-    column: Any,
-    ranks: Indices,
-    low: int,
-    high: int,
-    weights: Floats,
-    codes: Ints,
-    targets: Floats2,
-    impurity: int,
-    has_whole_weights: bool,
-    totals: Floats,
-    total: float,
-    least_weight: float,
-    bar: float,
-    margin: float,
-    lefts: OutFloats,
+    node: Node, column: Any, low: int, high: int, total: float, bar: float, margin: float
 ) -> tuple[int, float, int]:
-    """`totals` holds the node's weight by class, or its weighted sum by output."""
+    row_of_rank, value_of_rank, ranks, weights, _, totals, lefts, codes, targets = node[:9]
+    impurity, has_whole_weights, least_weight = node[9:]
     width = totals.size
     best, tied, best_gain = -1, -1, 0.0
     left = on_left = on_right = 0.0

@@ -11,6 +11,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.class_weight import compute_sample_weight
 
 from fastresample._core._interrupts import haltable
+from fastresample._core._jit import kernel
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
@@ -25,17 +26,22 @@ from fastresample.fitters._fast_path import (
     Rule,
     Rules,
     at_least,
+    class_weights,
     one_of,
     or_none,
 )
-from fastresample.fitters.paths._rank_sort import RankedColumns
-from fastresample.fitters.paths.trees import _growth as growth
+from fastresample.fitters.paths._blocks import chunks
+from fastresample.fitters.paths._rank_sort import RankedColumns, Ranks, Singles3
+from fastresample.fitters.paths.trees import _samples as sampling
 from fastresample.fitters.paths.trees._cuts import ENTROPY, GINI, VARIANCE
-from fastresample.fitters.steps._scaler_fit import scaler_dtype
+from fastresample.fitters.paths.trees._growth import TREE_ADDERS, Data, Limits, Query, new_room
+from fastresample.fitters.steps._scaler import ScalerFitter, scaler_dtype
 from fastresample.splitters._block import Block
 
 _NUMBERS_PER_CALL = 1 << 21
-"""Bounds the memory of one kernel call."""
+"""Bounds the memory of one chunk of splits."""
+_ROWS_PER_CALL = 1 << 16
+"""In the samples of all trees of one kernel call, which so stay in the cache."""
 _STEPS_PER_CELL = 64
 """A few for each level of a deep tree."""
 _IMPURITIES = {"squared_error": VARIANCE, "gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
@@ -54,15 +60,6 @@ def _count_or_share(least: int, most: float, *names: str) -> Rule:
         )
 
     return Rule(accepts, " or ".join([f"an integer from {least}", "a fraction", *map(repr, names)]))
-
-
-def _class_weights(*names: str) -> Rule:
-    def accepts(given: Any) -> bool:
-        if isinstance(given, dict):
-            return all(map(at_least(0).accepts, given.values()))
-        return one_of(None, *names).accepts(given)
-
-    return Rule(accepts, f"None, {', '.join(map(repr, names))} or a dict of weights")
 
 
 _GROWTH: Rules = {
@@ -95,25 +92,21 @@ _OF_VALUES: Rules = {"criterion": one_of("squared_error")}
 
 class Trees(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
-        DecisionTreeClassifier: {
-            **_TREE,
-            **_OF_CLASSES,
-            "class_weight": _class_weights("balanced"),
-        },
+        DecisionTreeClassifier: {**_TREE, **_OF_CLASSES, "class_weight": class_weights("balanced")},
         DecisionTreeRegressor: {**_TREE, **_OF_VALUES},
         RandomForestClassifier: {
             **_FOREST,
             **_OF_CLASSES,
-            "class_weight": _class_weights("balanced", "balanced_subsample"),
+            "class_weight": class_weights("balanced", "balanced_subsample"),
         },
         RandomForestRegressor: {**_FOREST, **_OF_VALUES},
     }
     method = "columns ranked once"
-    doubt = (
+    fallback_reasons = (
         "scikit-learn may refuse the training rows, for their weights, a class that they lack, "
-        "max_samples or their scale"
+        "max_samples or their scale",
+        "two cuts of a node are equally good, and rounding chooses between them",
     )
-    other_doubts = ("two cuts of a node are equally good, and rounding chooses between them",)
     swept = (*_FOREST, "criterion")
     casts_to_float32 = True
 
@@ -128,7 +121,7 @@ class Trees(FastPath):
             return "max_samples and oob_score need bootstrap=True"
         if isinstance(params.get("max_samples"), float) and weights.sum() > 2**31:
             return "max_samples is a fraction of a huge total weight; pass an integer"
-        if not (recipe.centres or recipe.scales) and max(X.max(), -X.min()) > 3.4e38:
+        if not recipe.scaler and max(X.max(), -X.min()) > 3.4e38:
             return "X exceeds the range of float32; scale it"
         if _scales_in(np.float16, recipe, task):
             return "X is float16, whose rounding in the scaler the fast path lacks; pass float32"
@@ -150,63 +143,95 @@ class Trees(FastPath):
         truth = task.truth
         self._recipes, self._seed = recipes, seed
         self._X, self._codes = task.matrix.values, truth.codes
-        self._columns = RankedColumns(self._X)
+        columns, self._scaler = RankedColumns(self._X), ScalerFitter(recipes[0].scaler, self._X)
         self._scales_in_float32 = _scales_in(np.float32, recipes[0], task)
         self._weights = _row_weights(recipes[0].params, task)
-        self._targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
+        targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
+        are_whole = bool(((targets == np.floor(targets)) & (np.abs(targets) < 2**26)).all())
+        tables = columns.rank_of_row, columns.row_of_rank, columns.value_of_rank[None]
+        self._data = Data(*tables, truth.codes, targets, are_whole)
         self._width = truth.classes.size or truth.values.shape[1]
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
-        doubts = np.zeros((len(into), len(block)), np.int64)
+        codes, has_scaler = (
+            np.zeros((len(into), len(block)), np.int64),
+            bool(self._recipes[0].scaler),
+        )
         per_split = len(self._X) + int(query.sizes.max(initial=0)) * self._width
-        step = max(1, _NUMBERS_PER_CALL // per_split)
-        for start in range(0, len(block), step):
-            stop = min(start + step, len(block))
-            part, asked = block.part(start, stop), query.part(start, stop)
-            entries = slice(query.offsets[start], query.offsets[stop])
-            for recipe, predictions, verdicts in zip(self._recipes, into, doubts, strict=True):
-                means = self._leaf_means(recipe, part, asked, verdicts[start:stop])
+        per_split += 4 * self._X.size * has_scaler  # Few enough tables to stay in the cache.
+        for splits, entries, part, asked in chunks(block, query, _NUMBERS_PER_CALL // per_split):
+            data = self._data
+            if has_scaler:
+                data = data._replace(values=self._scaled_values(part.train))
+                is_finite = np.isfinite(data.values[:, :, [0, -1]]).all(axis=(1, 2))
+                codes[:, splits] = np.where(is_finite, 0, sampling.MAY_BE_REFUSED)
+            for recipe, predictions, verdicts in zip(self._recipes, into, codes, strict=True):
+                sums = np.zeros((asked.rows.size, self._width))
+                own = Query(asked.rows, asked.offsets, sums, verdicts[splits])
+                means = self._leaf_means(recipe.params, data, part, own)
                 for output, array in predictions.items():
                     array[entries] = means.argmax(axis=1) if output == "labels" else means
-        return list(doubts)
+        return list(codes)
 
-    def _leaf_means(self, recipe: Recipe, block: Block, query: RowSets, verdicts: Ints) -> Floats2:
-        params, columns, train = recipe.params, self._columns, block.train
-        values = columns.value_of_rank
-        if recipe.centres or recipe.scales:
-            values = np.empty_like(values)
-        sizes, balance = train.sizes, self._balance(params)
-        least_leaf = _rows_meant(params["min_samples_leaf"], sizes)
-        least_split = np.maximum(_rows_meant(params["min_samples_split"], sizes), 2 * least_leaf)
-        n_draws = self._count_draws(params, train)
+    def _scaled_values(self, train: RowSets) -> Singles3:
+        """A scaler keeps the ranks, but changes which values float32 tells apart."""
+        learnt, order = self._scaler.fit(train), self._data.row_of_rank
+        values = np.empty((len(train), *order.shape), np.float32)
+        _rescale(self._X, order, learnt.shift, learnt.scale, self._scales_in_float32, values)
+        return values
+
+    def _leaf_means(
+        self, params: Mapping[str, Any], data: Data, block: Block, query: Query
+    ) -> Floats2:
+        (n_rows, n_columns), train = self._X.shape, block.train
+        n_trees, n_draws = int(params.get("n_estimators", 1)), self._count_draws(params, train)
         if not FOREST_DRAWS_BY_WEIGHT:
-            verdicts[n_draws > sizes] = growth.MAY_BE_REFUSED
-        sums = np.zeros((query.rows.size, self._width))
-        n_trees = int(params.get("n_estimators", 1))
-        n_tried = _columns_meant(params["max_features"], self._X.shape[1])
-        n_steps = n_trees * len(block) * len(self._X) * (n_tried + self._width) * _STEPS_PER_CELL
-        haltable(growth.add_trees, n_steps)(
-            self._X, columns.rank_of_row, columns.row_of_rank, values, recipe.centres,
-            recipe.scales, self._scales_in_float32, self._codes, self._targets, train.rows,
-            train.offsets, query.rows, query.offsets, self._seed, block.first, n_trees,
-            self._weights, balance, n_draws, FOREST_DRAWS_BY_WEIGHT, least_leaf, least_split,
-            _IMPURITIES[params["criterion"]],
-            int(min(params["max_depth"] or 2**31, 2**31)), n_tried,
-            float(params["min_weight_fraction_leaf"]), float(params["min_impurity_decrease"]),
-            sums, verdicts,
+            query.verdicts[n_draws > train.sizes] = sampling.MAY_BE_REFUSED
+        draws = sampling.Draws(self._seed, block.first, n_trees, n_draws)
+        training = self._weigh(params, train, query.verdicts)
+        limits = _limits(params, train.sizes, n_columns, training.balance)
+        n_scanned = self._width - (limits.impurity != VARIANCE)
+        add_trees = TREE_ADDERS[n_scanned == 1 and limits.impurity != ENTROPY]
+        room, drawn = new_room(n_rows, n_columns, query), np.zeros(train.sizes.max(), np.int64)
+        step, n_steps = (
+            max(1, _ROWS_PER_CALL // n_rows),
+            _STEPS_PER_CELL * n_rows * (limits.max_features + self._width),
+        )
+        for first in range(0, n_trees * len(block), step):
+            n_own = min(step, n_trees * len(block) - first)
+            by_row = np.zeros((n_own, n_rows), np.int64), np.zeros((n_own, n_rows))
+            samples = sampling.Samples(
+                np.empty(n_own, np.int64), np.empty(n_own, np.int64), *by_row
+            )
+            draw = haltable(sampling.draw_samples, n_own * int(n_draws.max()))
+            draw(training, draws, first, drawn, samples)
+            haltable(add_trees, n_own * n_steps)(data, limits, samples, room, query)
+        return query.sums / n_trees
+
+    def _weigh(
+        self, params: Mapping[str, Any], train: RowSets, verdicts: Ints
+    ) -> sampling.Training:
+        balance = self._balance(params)
+        is_weighted = self._weights.size > 0 or balance in (sampling.BY_COUNT, sampling.BY_WEIGHT)
+        draws_by_weight = bool(is_weighted and params.get("bootstrap") and FOREST_DRAWS_BY_WEIGHT)
+        training = sampling.Training(
+            train.rows, train.offsets, self._codes, np.empty(train.rows.size * is_weighted),
+            balance, draws_by_weight, np.empty(self._width),
         )  # fmt: skip
-        return sums / n_trees
+        if is_weighted:
+            sampling.weigh_entries(self._weights, training, verdicts)
+        return training
 
     def _balance(self, params: Mapping[str, Any]) -> int:
         given = params.get("class_weight")
         if given is None:
-            return growth.UNBALANCED
+            return sampling.UNBALANCED
         if isinstance(given, dict):
-            return growth.NEEDS_ALL_CLASSES if len(given) < self._width else growth.UNBALANCED
+            return sampling.NEEDS_ALL_CLASSES if len(given) < self._width else sampling.UNBALANCED
         if given == "balanced_subsample" and params["bootstrap"]:
-            return growth.BY_DRAW
+            return sampling.BY_DRAW
         is_by_weight = "bootstrap" in params and FOREST_DRAWS_BY_WEIGHT
-        return growth.BY_WEIGHT if is_by_weight else growth.BY_COUNT
+        return sampling.BY_WEIGHT if is_by_weight else sampling.BY_COUNT
 
     def _count_draws(self, params: Mapping[str, Any], train: RowSets) -> Ints:
         if not params.get("bootstrap"):
@@ -225,8 +250,39 @@ class Trees(FastPath):
         return counts
 
 
+@kernel
+def _rescale(
+    X: Floats2, order: Ranks, shift: Floats2, scale: Floats2, in_float32: bool, values: Singles3
+) -> None:
+    for split in range(len(values)):
+        for j in range(X.shape[1]):
+            origin, unit = shift[split, j], scale[split, j]
+            for rank in range(len(X)):
+                x = X[order[j, rank], j]
+                if in_float32:
+                    values[split, j, rank] = (np.float32(x) - np.float32(origin)) / np.float32(unit)
+                else:
+                    values[split, j, rank] = (x - origin) / unit
+
+
+def _limits(params: Mapping[str, Any], sizes: Ints, n_columns: int, balance: int) -> Limits:
+    least_leaf = _rows_meant(params["min_samples_leaf"], sizes)
+    n_tried = _columns_meant(params["max_features"], n_columns)
+    return Limits(
+        impurity=_IMPURITIES[params["criterion"]],
+        max_depth=int(min(params["max_depth"] or 2**31, 2**31)),
+        max_features=n_tried,
+        least_leaf=least_leaf,
+        least_split=np.maximum(_rows_meant(params["min_samples_split"], sizes), 2 * least_leaf),
+        least_share=float(params["min_weight_fraction_leaf"]),
+        least_decrease=float(params["min_impurity_decrease"]),
+        watches_ties=not params.get("bootstrap") and n_tried >= n_columns,
+        is_balanced=balance in (sampling.BY_COUNT, sampling.BY_WEIGHT),
+    )
+
+
 def _scales_in(dtype: type, recipe: Recipe, task: Task) -> bool:
-    is_rounded = (recipe.centres or recipe.scales) and task.matrix.is_low_precision
+    is_rounded = recipe.scaler and task.matrix.is_low_precision
     return bool(is_rounded and scaler_dtype(task.X) == dtype)
 
 
