@@ -101,6 +101,11 @@ def _emit_high_product(context: Any, builder: Any, signature: Any, arguments: An
     return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
 
 
+def _emit_keep_loops_plain(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.function.attributes.add("optsize")
+    return context.get_dummy_value()
+
+
 def _picked(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
     """Those of `b` are numbered on from those of `a`."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
@@ -227,6 +232,14 @@ def _emit_store_columns(context: Any, builder: Any, signature: Any, arguments: A
 def _emit_lane_sum(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     a, b, c, d = (builder.extract_element(arguments[0], ir.IntType(32)(i)) for i in range(LANES))
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
+
+
+@_compiles_to(_emit_keep_loops_plain, types.none)
+def keep_loops_plain() -> None:
+    """Stop LLVM from unrolling and vectorising the caller's loops, which is slow to compile.
+
+    For loops that are short, seldom run, or written in lanes already.
+    """
 
 
 @_compiles_to(_emit_load, _LANES, types.Array, types.Integer)

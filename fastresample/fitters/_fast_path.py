@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
@@ -14,6 +13,7 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
+from fastresample.fitters._rules import Rules
 from fastresample.fitters._tied_ranks import doubt_tied_ranks
 from fastresample.fitters._verdicts import (
     TRUSTED,
@@ -53,49 +53,6 @@ class Recipe:
     """A pipeline of the steps that come before both, if any. A path never sees them."""
 
 
-@dataclass(frozen=True)
-class Rule:
-    """The values of one parameter that a path honours."""
-
-    accepts: Callable[[Any], bool]
-    wanted: str
-    """For the message that says what would unlock the path."""
-
-
-def one_of(*values: Any) -> Rule:
-    def accepts(given: Any) -> bool:
-        given = given.item() if isinstance(given, np.generic) else given
-        return any(type(given) is type(value) and given == value for value in values)
-
-    return Rule(accepts, " or ".join(map(repr, values)))
-
-
-def at_least(low: float, kind: type = numbers.Real) -> Rule:
-    def accepts(given: Any) -> bool:
-        return isinstance(given, kind) and bool(low <= given < np.inf)  # type: ignore[operator]
-
-    noun = "an integer" if kind is numbers.Integral else "a number"
-    return Rule(accepts, f"{noun} of at least {low}")
-
-
-def or_none(rule: Rule) -> Rule:
-    return Rule(lambda given: given is None or rule.accepts(given), f"None or {rule.wanted}")
-
-
-def class_weights(*names: str) -> Rule:
-    def accepts(given: Any) -> bool:
-        if isinstance(given, dict):
-            return all(map(at_least(0).accepts, given.values()))
-        return one_of(None, *names).accepts(given)
-
-    return Rule(accepts, f"None, {', '.join(map(repr, names))} or a dict of weights")
-
-
-FLAG = one_of(True, False)
-IGNORED = Rule(lambda given: True, "anything")
-"""For a parameter that cannot change a prediction."""
-
-
 def target_precision_obstacle(task: Task) -> str | None:
     """For estimators that average y in its own dtype."""
     if task.y.dtype.kind == "f" and task.y.itemsize < 8 and not task.truth.is_classification:
@@ -110,7 +67,6 @@ def half_precision_obstacle(task: Task) -> str | None:
     return None
 
 
-Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
 
@@ -131,6 +87,7 @@ class FastPath(ABC):
     """How it works, in a few words, for the result's table."""
     fallback_reasons: ClassVar[tuple[str, ...]]
     """Why it may not vouch for a fit, with the remedy, to follow "because"; by code, from 1."""
+    is_exact: ClassVar[bool] = True
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
@@ -147,7 +104,7 @@ class FastPath(ABC):
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
-        return "exact"
+        return "exact" if cls.is_exact else "equivalent"
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:

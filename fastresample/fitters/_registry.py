@@ -12,11 +12,12 @@ from sklearn.preprocessing import StandardScaler
 from fastresample._core._task import Task
 from fastresample._sklearn import has_callbacks, untested_version
 from fastresample.fitters._estimators import fresh_copy, is_pairwise, last_step
-from fastresample.fitters._fast_path import FLAG, IGNORED, CostOfVersion, FastPath, Recipe, Rules
+from fastresample.fitters._fast_path import CostOfVersion, FastPath, Recipe
 from fastresample.fitters._fast_path import NoFastPath as NoFastPath
 from fastresample.fitters._inner_splits import splitting_parts
 from fastresample.fitters._paths import PATHS
 from fastresample.fitters._routing import declines_weights, is_routing
+from fastresample.fitters._rules import FLAG, IGNORED, Rules
 from fastresample.fitters.steps._after_steps import StandIn
 from fastresample.fitters.steps._scaler import Scaler
 

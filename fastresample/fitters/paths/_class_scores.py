@@ -5,7 +5,8 @@ import scipy.special
 
 from fastresample._core._jit import kernel
 from fastresample._core._predictions import Predictions
-from fastresample._core._types import Floats2, Ints, OutFloats2, OutInts
+from fastresample._core._simd import keep_loops_plain
+from fastresample._core._types import Array, Floats2, Ints, OutFloats2, OutInts
 from fastresample.fitters._verdicts import CLOSE_CALL, HUGE_SCORES, TRUSTED
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
 
@@ -22,28 +23,29 @@ def write_outputs(decisions: Floats2, into: Predictions) -> None:
     if "labels" in into:
         into["labels"][:] = decisions[:, 0] > 0 if decisions.shape[1] == 1 else decisions.argmax(1)
     if "probabilities" in into:
-        _softmax(decisions, into["probabilities"])
+        (_expit if decisions.shape[1] == 1 else _softmax)(decisions, into["probabilities"])
 
 
 def round_as_single(decisions: Floats2, probabilities: OutFloats2) -> None:
     """In float32 they reach 0 and 1 much sooner, which ties rows and moves the log loss."""
     scores = decisions.astype(np.float32)
     if scores.shape[1] == 1:
-        second = scipy.special.expit(scores)
-        probabilities[:] = np.hstack([1 - second, second])
+        _expit(scores, probabilities)
     else:
         probabilities[:] = scipy.special.softmax(scores, axis=1)
+
+
+def _expit(decisions: Array, probabilities: OutFloats2) -> None:
+    second = scipy.special.expit(decisions[:, 0])
+    probabilities[:, 0], probabilities[:, 1] = 1 - second, second
 
 
 @kernel
 def _softmax(decisions: Floats2, probabilities: OutFloats2) -> None:
     """In scikit-learn's order of operations, so that the same values round to 0 and 1."""
+    keep_loops_plain()
     n_columns = decisions.shape[1]
     for entry in range(decisions.shape[0]):
-        if n_columns == 1:
-            second = 1 / (1 + np.exp(-decisions[entry, 0]))
-            probabilities[entry, 0], probabilities[entry, 1] = 1 - second, second
-            continue
         highest, total = -np.inf, 0.0
         for k in range(n_columns):
             highest = max(highest, decisions[entry, k])
@@ -61,6 +63,7 @@ def doubt_close_calls(scores: Floats2, offsets: Ints, error: float, codes: OutIn
     So too if the scores are so large that their rounding shows in the probabilities.
     A single column is compared with zero. A split that is already in doubt keeps its code.
     """
+    keep_loops_plain()
     n_columns = scores.shape[1]
     for split in range(codes.size):
         for entry in range(offsets[split], offsets[split + 1]):

@@ -14,6 +14,7 @@ from fastresample._core._jit import kernel, uncounted
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import (
     LANES,
+    keep_loops_plain,
     lane_sum,
     load,
     multiply,
@@ -67,18 +68,6 @@ class Grams(NamedTuple):
     def size(self) -> int:
         """By which `interruptible` judges how long a call may take."""
         return self.products.size
-
-
-@grouped
-class _Pass(NamedTuple):
-    """Room for the distinct rows that are summed at once."""
-
-    plain: OutFloats2
-    weighted: OutFloats2
-    ends: OutInts
-    """Of each run of copies, found without a branch."""
-    cursors: OutInts
-    """By set, its next entry."""
 
 
 def width_obstacle(n_rows: int, n_columns: int, most: int) -> str | None:
@@ -150,11 +139,9 @@ class GramSource:
         width = self.origin.size
         products = np.zeros((len(sets), width, width))
         if self.n_features <= WIDEST_FOR_KERNELS:
-            room = np.empty((2, _ROWS_PER_PASS, width))
-            scratch = _Pass(
-                room[0], room[1], np.empty(_ROWS_PER_PASS, np.int64), sets.offsets.copy()
+            _cross_products(
+                self.table, self.weights, sets.rows, sets.offsets, sets.offsets.copy(), products
             )
-            _cross_products(self.table, self.weights, sets.rows, sets.offsets, scratch, products)
         else:
             for number in range(len(sets)):
                 rows, counts = np.unique(sets[number], return_counts=True)
@@ -170,6 +157,7 @@ class GramSource:
 
 @kernel
 def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> None:
+    keep_loops_plain()
     n_features, ones = X.shape[1], X.shape[1] + Y.shape[1]
     for row in range(table.shape[0]):
         for j in range(n_features):
@@ -186,6 +174,7 @@ def _add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3
 
     Only tiles that touch the lower triangle are computed, each held in registers.
     """
+    keep_loops_plain()
     width = left.shape[1]
     for i in range(0, width, LANES):
         for j in range(0, i + 1, 2 * LANES):
@@ -219,11 +208,18 @@ def _add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3
 
 @kernel
 def _cross_products(
-    table: Floats2, weights: Floats, rows: Ints, offsets: Ints, room: _Pass, products: OutFloats3
+    table: Floats2,
+    weights: Floats,
+    rows: Ints,
+    offsets: Ints,
+    cursors: OutInts,
+    products: OutFloats3,
 ) -> None:
-    """Lower triangles only. Adjacent copies of a row are summed as one."""
-    plain, weighted, ends, cursors = room
+    """Lower triangles only; adjacent copies of a row are summed as one. `cursors` = `offsets`."""
+    keep_loops_plain()
     width, n_left = table.shape[1], offsets[products.shape[0]] - offsets[0]
+    plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
+    ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
     while n_left:  # The sets take turns, so that a large table is read from memory once.
         for number in range(products.shape[0]):
             entry, stop = cursors[number], offsets[number + 1]
@@ -277,6 +273,7 @@ def _fit_scaler(
     grams: Grams,
 ) -> None:
     """From `_plain_sums`. These cannot vouch for a column that the scaler takes to be constant."""
+    keep_loops_plain()
     _, shift, _, variance = grams
     for split in range(len(plain)):
         for j in range(origin.size):
@@ -301,6 +298,7 @@ def _centre(is_downdate: Bools, whole: Floats3, ones: int, intercept: bool, gram
 
     A training set without weight gets a NaN shift, which fails every later guard.
     """
+    keep_loops_plain()
     products, shift, magnitude, _ = grams
     width = shift.shape[1]
     for split in range(len(products)):
@@ -334,6 +332,7 @@ def linear_values(
     table: Floats2, coefficients: Floats3, rows: Ints, offsets: Ints, values: OutFloats2
 ) -> None:
     """Each entry's row of `table` times its split's coefficients, which are targets × columns."""
+    keep_loops_plain()
     n_targets, width = coefficients.shape[1], table.shape[1]
     n_turns = 1 + table.size * 8 // _TURN_BYTES  # As in `_cross_products`.
     for turn in range(n_turns):

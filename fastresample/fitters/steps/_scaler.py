@@ -49,7 +49,8 @@ class Scaler:
 
 
 class ScalerFitter:
-    """One pass over the rows loses digits if the first lies far out, which a second restores."""
+    """If the first row lies far out, one pass can lose a factor of the number of rows in
+    precision. A second restores it, for paths in which rounding must not decide a tie."""
 
     def __init__(self, scaler: Scaler, X: Floats2, n_passes: int = 2) -> None:
         self._scaler, self._n_columns, self._n_passes = scaler, X.shape[1], n_passes

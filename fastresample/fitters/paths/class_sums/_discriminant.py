@@ -4,7 +4,6 @@ The cross-products of the columns with the classes' indicators hold the class me
 their scatter from the total leaves the pooled covariance.
 """
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -16,7 +15,8 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats3
 from fastresample._sklearn import DISCRIMINANT_SVD_SUBTRACTS_CLASSES
-from fastresample.fitters._fast_path import FLAG, FastPath, Recipe, Rules, at_least, one_of, or_none
+from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._rules import COUNT, FLAG, Rules, at_least, one_of, or_none
 from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.fitters.paths._class_scores import ROUNDING, doubt_close_calls, write_outputs
@@ -44,7 +44,7 @@ class Discriminant(FastPath):
             "solver": one_of("svd", "lsqr", "eigen"),
             "shrinkage": or_none(at_least(0)),
             "priors": PRIORS,
-            "n_components": or_none(at_least(1, numbers.Integral)),
+            "n_components": or_none(COUNT),
             "store_covariance": FLAG,
             "tol": at_least(0),
             "covariance_estimator": one_of(None),

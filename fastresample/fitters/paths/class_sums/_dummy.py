@@ -13,18 +13,8 @@ from fastresample._core._rng import random_bits
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats2, Ints, OutInts
-from fastresample.fitters._fast_path import (
-    IGNORED,
-    Exactness,
-    FastPath,
-    Recipe,
-    Rule,
-    Rules,
-    at_least,
-    one_of,
-    or_none,
-    target_precision_obstacle,
-)
+from fastresample.fitters._fast_path import Exactness, FastPath, Recipe, target_precision_obstacle
+from fastresample.fitters._rules import IGNORED, Rule, Rules, at_least, one_of, or_none
 from fastresample.fitters.paths.class_sums._class_moments import ClassMoments
 from fastresample.splitters._block import Block
 

@@ -9,9 +9,11 @@ from sklearn.naive_bayes import GaussianNB
 from fastresample._core._jit import kernel, vectorised
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats2, Floats3, Ints, OutFloats2
-from fastresample.fitters._fast_path import FastPath, Recipe, Rules, at_least
+from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._rules import Rules, at_least
 from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import Verdicts, as_codes
 from fastresample.fitters.paths._blocks import chunks
@@ -126,6 +128,7 @@ def _log_likelihoods(
 @kernel
 def _normalise(scores: Floats2, probabilities: OutFloats2) -> None:
     """In scikit-learn's order of operations: which probabilities round to 1 decides AUC's ties."""
+    keep_loops_plain()
     for entry in range(scores.shape[0]):
         best, others = 0, 0.0
         for k in range(1, scores.shape[1]):

@@ -6,7 +6,8 @@ import numpy as np
 
 from fastresample._core._task import Task
 from fastresample._core._types import Floats
-from fastresample.fitters._fast_path import Recipe, Rule, at_least, or_none
+from fastresample.fitters._fast_path import Recipe
+from fastresample.fitters._rules import Rule, at_least, or_none
 
 
 def _are_shares(given: Any) -> bool:

@@ -11,7 +11,7 @@ import numpy as np
 
 from fastresample._core._interrupts import interruptible
 from fastresample._core._jit import borrowing, kernel
-from fastresample._core._simd import LANES, load, multiply, splat, store
+from fastresample._core._simd import LANES, keep_loops_plain, load, multiply, splat, store
 from fastresample._core._types import (
     Bools,
     Floats,
@@ -59,6 +59,7 @@ class _Net(NamedTuple):
 
 @borrowing
 def _lower(net: _Net, j: int, amount: float) -> None:
+    keep_loops_plain()
     width = net.beta.size
     add_multiple(amount, net.gram, j * width, net.pulls, 0, width)
     net.beta[j] -= amount
@@ -67,6 +68,7 @@ def _lower(net: _Net, j: int, amount: float) -> None:
 @borrowing
 def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]:
     """Whether it changed little. The columns are drawn by xorshift, unless `state` is zero."""
+    keep_loops_plain()
     largest = largest_change = 0.0
     for place in range(n_active):
         j = net.active[place]
@@ -92,6 +94,7 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
 @borrowing
 def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[float, float]:
     """The duality gap, and the strongest pull that the L2 penalty leaves."""
+    keep_loops_plain()
     gram, beta, pulls, _, _, l1, l2, positive = net
     width, strongest, pull_squares, size = beta.size, 0.0, 0.0, 0.0
     for j in range(p):
@@ -110,6 +113,7 @@ def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[floa
 @borrowing
 def _screen(net: _Net, n_active: int, gap: float, strongest: float) -> int:
     """Drop the columns that are provably zero at the optimum, and count the others."""
+    keep_loops_plain()
     radius, n_kept = np.sqrt(2 * abs(gap)) / net.l1, 0
     for place in range(n_active):
         j = net.active[place]
@@ -126,6 +130,7 @@ def _screen(net: _Net, n_active: int, gap: float, strongest: float) -> int:
 def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> float:
     """What the estimator's gap may stay above, since its pulls are rounded: beside a weak L1
     penalty, that makes the residuals look far from feasible."""
+    keep_loops_plain()
     longest = 0.0
     for j in range(p):
         longest = max(longest, net.gram[j, j] * (net.beta[j] != 0))
@@ -151,6 +156,7 @@ def descend(
 
     By split, `states` seed the order of the columns, which is cyclic for zero.
     """
+    keep_loops_plain()
     products, shift, magnitude, variance = grams
     positive, tol, max_iter, rounding, has_ridge_gap = settings
     n_targets, width = coefficients.shape[1], coefficients.shape[2]

@@ -1,7 +1,6 @@
 """The fast path of `Lasso` and `ElasticNet`: it makes their sweeps, and stops with them."""
 
 import copy
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -16,18 +15,8 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
 from fastresample._sklearn import DESCENT_HAS_RIDGE_GAP
-from fastresample.fitters._fast_path import (
-    FLAG,
-    IGNORED,
-    Exactness,
-    FastPath,
-    Recipe,
-    Rule,
-    Rules,
-    at_least,
-    half_precision_obstacle,
-    one_of,
-)
+from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
+from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_least, one_of
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._gram import GramSource, width_obstacle
 from fastresample.fitters.paths.linear._coordinate_descent import Settings, descend
@@ -40,7 +29,7 @@ _LASSO: Rules = {
     "alpha": Rule(lambda alpha: at_least(0).accepts(alpha) and alpha > 0, "a positive number"),
     "fit_intercept": FLAG,
     "precompute": FLAG,
-    "max_iter": at_least(1, numbers.Integral),
+    "max_iter": COUNT,
     "copy_X": FLAG,
     "tol": at_least(0),
     "warm_start": FLAG,
@@ -61,16 +50,13 @@ class ElasticNetPath(FastPath):
         "a column varies far less in the training set than in all rows, or not at all",
         "rounding decides where the solver stops; raise tol, or pass float64",
     )
+    is_exact = False
     swept = ("alpha",)
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
         too_wide = width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
         return too_wide or half_precision_obstacle(task)
-
-    @classmethod
-    def exactness(cls, recipe: Recipe) -> Exactness:
-        return "equivalent"
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:

@@ -1,6 +1,5 @@
 """The exact fast path of `LinearRegression` and `Ridge`."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -11,16 +10,8 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Bools, Ints
-from fastresample.fitters._fast_path import (
-    FLAG,
-    IGNORED,
-    FastPath,
-    Recipe,
-    Rules,
-    at_least,
-    one_of,
-    or_none,
-)
+from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, one_of, or_none
 from fastresample.fitters.paths._blocks import ByUniverse
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
 from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge
@@ -50,7 +41,7 @@ class LeastSquares(FastPath):
             **_COMMON,
             "alpha": at_least(0),
             "solver": one_of("auto", "cholesky", "svd"),
-            "max_iter": or_none(at_least(1, numbers.Integral)),
+            "max_iter": or_none(COUNT),
             "random_state": IGNORED,
         },
     }

@@ -28,7 +28,8 @@ class DualRidge:
         self._intercept = intercept
         self._inner: Floats2 | None = None
         if scaler.scales or (scaler.centres and not intercept):  # It differs from split to split.
-            self._scaler = ScalerFitter(Scaler(scaler.centres or intercept, scaler.scales), X)
+            own = Scaler(scaler.centres or intercept, scaler.scales)
+            self._scaler = ScalerFitter(own, X, n_passes=1)
         else:
             near_origin = X - X.mean(axis=0) if intercept else X
             self._inner = near_origin @ near_origin.T

@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 from fastresample._core._jit import kernel
 from fastresample._core._simd import (
     LANES,
+    keep_loops_plain,
     load,
     multiply,
     multiply_add,
@@ -95,21 +96,11 @@ def solve_ridge(
         Penalised(grams.products[split, :p, :p], len(alphas), grams.variance[split, :p])
         for split in range(n_splits if p > WIDEST_FOR_KERNELS else 0)
     ]
-    identity = np.eye(0 if wide else p, source.origin.size)
-    work = np.empty((len(identity) + 1, source.origin.size))
     for alpha in alphas:
         coefficients = np.zeros((n_splits, source.n_targets, source.origin.size))
         inverse_diagonal = np.empty((n_splits, p))
         if not wide:
-            _gauss_jordan(
-                grams.products,
-                grams.variance,
-                alpha,
-                identity,
-                work,
-                coefficients,
-                inverse_diagonal,
-            )
+            _gauss_jordan(grams.products, grams.variance, alpha, coefficients, inverse_diagonal)
         for split, system in enumerate(wide):
             root, targets = system.root(alpha), grams.products[split, :p, p : source.ones]
             coefficients[split, :, :p] = (root @ targets).T @ root
@@ -135,18 +126,21 @@ def _gauss_jordan(
     products: Floats3,
     variance: Floats2,
     alpha: float,
-    only: Floats2,
-    work: OutFloats2,
     coefficients: OutFloats3,
     inverse_diagonal: OutFloats2,
 ) -> None:
     """Invert in place with the targets' columns alongside, which become the solutions.
 
-    A positive definite matrix needs no pivoting; any other leaves NaN. The rows of the identity,
-    `only`, pick out or blank one column, where a scalar store would stall the next load.
-    `work` has one row more, for the factors of the pivot's row.
+    A positive definite matrix needs no pivoting; any other leaves NaN.
     """
+    keep_loops_plain()
     p, width = inverse_diagonal.shape[1], products.shape[1]
+    work = np.empty((p + 1, width))  # The last row is for the factors of the pivot's.
+    # Vectors that pick out or blank one column; a scalar store would stall the next load.
+    only = np.empty((p, width))
+    for k in range(p):
+        for j in range(width):
+            only[k, j] = j == k
     for split in range(products.shape[0]):
         for i in range(p):
             # Penalising unscaled coefficients by their variances is ridge on scaled columns.
@@ -183,6 +177,7 @@ def _judge(
     is_trusted: OutBools,
 ) -> None:
     """Apply the guards, and add the intercepts. NaN fails every comparison."""
+    keep_loops_plain()
     products, shift, magnitude, variance = grams
     p, n_targets = inverse_diagonal.shape[1], coefficients.shape[1]
     for split in range(is_trusted.size):

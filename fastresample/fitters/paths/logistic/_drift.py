@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from fastresample._core._jit import kernel
-from fastresample._core._types import Floats2, Floats3, Ints, OutFloats2, OutInts2
+from fastresample._core._types import Floats2, Floats3, Ints, OutInts2
 from fastresample.fitters._verdicts import CLOSE_CALL, TRUSTED
 from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
 
@@ -42,16 +42,12 @@ def harmless_drift(n_rows: int) -> float:
     return 0.02 / float(np.sqrt(n_rows))
 
 
-@kernel
-def widen_drifts(decisions: Floats3, others: Floats3, offsets: Ints, drifts: OutFloats2) -> None:
-    """To the largest difference, by split and strength."""
-    for split in range(len(drifts)):
-        for level in range(len(decisions)):
-            for entry in range(offsets[split], offsets[split + 1]):
-                for k in range(decisions.shape[2]):
-                    gap = abs(decisions[level, entry, k] - others[level, entry, k])
-                    if not gap <= drifts[split, level]:
-                        drifts[split, level] = gap if gap < np.inf else np.inf
+def largest_gaps(decisions: Floats3, others: Floats3, offsets: Ints) -> Floats2:
+    """By split and strength."""
+    gaps, is_asked = np.zeros((offsets.size - 1, len(decisions))), np.diff(offsets) > 0
+    by_output = np.maximum.reduceat(np.abs(decisions - others), offsets[:-1][is_asked], axis=1)
+    gaps[is_asked] = by_output.max(axis=2).T
+    return np.where(gaps < np.inf, gaps, np.inf)
 
 
 @kernel

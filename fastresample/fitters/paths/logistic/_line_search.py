@@ -7,14 +7,12 @@ import numpy as np
 from fastresample._core._jit import helper, uncounted
 from fastresample._core._types import OutFloats
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
-from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.logistic._loss import Problem, find_loss
 
 _FLATTER = 0.9
 _MOST_TRIALS = 50
 
 
-@grouped
 class Walk(NamedTuple):
     """A solver's place, and where it was before its last step."""
 

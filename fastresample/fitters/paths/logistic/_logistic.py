@@ -15,17 +15,15 @@ from fastresample._core._simd import padded
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Floats, Floats3, Ints2
 from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
-from fastresample.fitters._fast_path import (
+from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
+from fastresample.fitters._rules import (
+    COUNT,
     FLAG,
     IGNORED,
-    Exactness,
-    FastPath,
-    Recipe,
     Rule,
     Rules,
     at_least,
     class_weights,
-    half_precision_obstacle,
     one_of,
 )
 from fastresample.fitters._tied_ranks import hash_rows
@@ -40,11 +38,10 @@ from fastresample.fitters.paths.logistic._drift import (
     bound_drift,
     harmless_drift,
     judge_drifts,
+    largest_gaps,
     shaking,
-    widen_drifts,
 )
 from fastresample.fitters.paths.logistic._lbfgs import follow_lbfgs
-from fastresample.fitters.paths.logistic._line_search import Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, OUT_OF_STEPS
 from fastresample.fitters.paths.logistic._newton import follow_cholesky, follow_newton_cg
 from fastresample.fitters.paths.logistic._splits import Data, Fits, Settings, Splits, split_fitter
@@ -55,9 +52,9 @@ from fastresample.splitters._block import Block
 _MOST_HESSIAN_ROWS = 640
 _ROWS_AT_ONCE = 1 << 17
 _SOLVERS = {
-    "lbfgs": split_fitter(follow_lbfgs, keeps_shares=False),
-    "newton-cg": split_fitter(follow_newton_cg, keeps_shares=True),
-    "newton-cholesky": split_fitter(follow_cholesky, keeps_shares=True),
+    "lbfgs": split_fitter(follow_lbfgs, is_newton=False),
+    "newton-cg": split_fitter(follow_newton_cg, is_newton=True),
+    "newton-cholesky": split_fitter(follow_cholesky, is_newton=True),
 }
 _UNSHAKEN = np.empty((0, TILE_ROWS))
 
@@ -80,7 +77,7 @@ class Logistic(FastPath):
             "class_weight": class_weights("balanced"),
             "random_state": IGNORED,
             "solver": one_of("auto", *_SOLVERS),
-            "max_iter": at_least(1, numbers.Integral),
+            "max_iter": COUNT,
             "verbose": IGNORED,
             "warm_start": FLAG,
             "n_jobs": IGNORED,
@@ -93,6 +90,7 @@ class Logistic(FastPath):
         "a class has no weight in the training set",
         "rounding decides whether the scaler takes a column to be constant",
     )
+    is_exact = False
     swept = ("C", "alpha")
 
     @classmethod
@@ -110,10 +108,6 @@ class Logistic(FastPath):
         except ValueError:
             return "class_weight names a label that y lacks"
         return half_precision_obstacle(task)
-
-    @classmethod
-    def exactness(cls, recipe: Recipe) -> Exactness:
-        return "equivalent"
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         recipe, params, n_classes = recipes[0], recipes[0].params, task.truth.classes.size
@@ -176,8 +170,7 @@ class Logistic(FastPath):
                 shakes = shaking(max(size, SINGLE_ROUNDING * self._is_single), self._data.n_columns)
                 shaken = self._settings._replace(shakes=shakes, is_single=self._is_single)
                 others, other_endings, _ = self._fit(splits, is_shaken, shaken)
-                measured = drifts.copy()
-                widen_drifts(decisions, others, splits.query_offsets, measured)
+                measured = np.maximum(drifts, largest_gaps(decisions, others, splits.query_offsets))
                 drifts[is_shaken] = np.where(other_endings == endings, measured, np.inf)[is_shaken]
                 judge_drifts(decisions, splits.query_offsets, drifts, *needs, codes)
                 is_open &= codes != DRIFTS
@@ -189,12 +182,9 @@ class Logistic(FastPath):
         decisions = np.zeros((self._strengths.size, splits.query.size, self._n_outputs))
         fits = Fits(decisions, np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape))
         (n_rows, width), n_entries = self._data.table.shape, splits.train.size
-        room, walk = (
-            new_tiles(min(n_rows, n_entries), width),
-            Walk(*np.zeros((5, self._n_outputs * width))),
-        )
+        room = new_tiles(min(n_rows, n_entries), width)
         n_steps = 8 * n_entries * self._data.n_columns * self._n_outputs * self._strengths.size
-        haltable(self._solver, n_steps)(self._data, settings, splits, room, walk, fits)
+        haltable(self._solver, n_steps)(self._data, settings, splits, room, fits)
         return fits
 
 

@@ -64,13 +64,14 @@ def _total(vector: Floats) -> float:
 
 
 @helper
-def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Nothing bounds how far its inexact steps magnify rounding."""
     size, last_loss = walk.theta.size, np.inf
     residual, heading, product = np.empty(size), np.empty(size), np.empty(size)
     loss = find_loss(problem, walk.theta, walk.gradient)
     for _ in range(max_iter):
         if largest(walk.gradient) <= tol:
-            return CONVERGED
+            return CONVERGED, np.inf
         for j in range(size):
             walk.direction[j], residual[j], heading[j] = 0.0, walk.gradient[j], -walk.gradient[j]
         enough = min(0.5, np.sqrt(_total(residual))) * _total(residual)
@@ -81,7 +82,7 @@ def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: 
             _times_hessian(problem, heading, product)
             bend = dot(heading, 0, product, 0, size)
             if not bend > 32 * EPSILON * dot(heading, 0, heading, 0, size):
-                return ASTRAY
+                return ASTRAY, np.inf
             add_multiple(squares / bend, heading, 0, walk.direction, 0, size)
             add_multiple(squares / bend, product, 0, residual, 0, size)
             last_squares, squares = squares, dot(residual, 0, residual, 0, size)
@@ -91,8 +92,8 @@ def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: 
         step, last_loss = min(1.0, 2.02 * (loss - last_loss) / start[2]), loss
         loss = search_line(problem, walk, start, step, 1e-4, 1e-14, (1e-8, 50.0))[1]
         if np.isnan(loss):
-            return ASTRAY
-    return OUT_OF_STEPS
+            return ASTRAY, np.inf
+    return OUT_OF_STEPS, np.inf
 
 
 @helper
@@ -125,7 +126,8 @@ def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
 
 
 @helper
-def _by_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+def follow_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Each exact step mends the rounding before it."""
     size, width, direction = walk.theta.size, problem.tiles.shape[1] - 2, walk.direction
     hessian, rounding = np.empty((size + 1, size)), 2.0**-23 if problem.is_single else EPSILON
     loss = find_loss(problem, walk.theta, walk.gradient)
@@ -140,25 +142,25 @@ def _by_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int
                     hessian[j, other] = hessian[other, j] = 0.0
                 hessian[j, j], direction[j] = stiffest, 0.0
         if not (is_sound and factorise(hessian, size, _LEAST_PIVOT * rounding * stiffest)):
-            return ASTRAY
+            return ASTRAY, 0.0
         solve(hessian, size, direction)
         slope, last_loss = mark_place(walk), loss
         for n_halvings in range(_MOST_HALVINGS + 1):
             step, loss, _ = try_step(problem, walk, 0.5**n_halvings)
             if largest(walk.gradient) <= tol and -slope <= 2 * tol:
-                return CONVERGED
+                return CONVERGED, 0.0
             if loss - last_loss <= step * _SUFFICIENT * slope:
                 break
             is_level = abs(loss - last_loss) <= 16 * rounding * last_loss
             if is_level and _total(walk.gradient) < _total(walk.last_gradient):
                 break
             if is_level or np.isnan(loss) or n_halvings == _MOST_HALVINGS:
-                return ASTRAY
-    return OUT_OF_STEPS
+                return ASTRAY, 0.0
+    return OUT_OF_STEPS, 0.0
 
 
 @helper
-def _centre_classes(problem: Problem, theta: OutFloats) -> None:
+def centre_classes(problem: Problem, theta: OutFloats) -> None:
     """So that they sum to zero."""
     n_outputs, width = problem.shares.shape[1], problem.tiles.shape[1] - 2
     for j in range(width if n_outputs > 1 else 0):
@@ -167,19 +169,3 @@ def _centre_classes(problem: Problem, theta: OutFloats) -> None:
             mean += theta[at] / n_outputs
         for at in range(j, theta.size, width):
             theta[at] -= mean
-
-
-@helper
-def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
-    """As `follow_lbfgs`. Nothing bounds how far its inexact steps magnify rounding."""
-    ending = _by_conjugate_gradients(problem, walk, tol, max_iter)
-    _centre_classes(problem, walk.theta)
-    return ending, np.inf
-
-
-@helper
-def follow_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
-    """As `follow_lbfgs`. Each exact step mends the rounding before it."""
-    ending = _by_cholesky(problem, walk, tol, max_iter)
-    _centre_classes(problem, walk.theta)
-    return ending, 0.0

@@ -22,6 +22,7 @@ from fastresample._core._types import (
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.logistic._line_search import Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
+from fastresample.fitters.paths.logistic._newton import centre_classes
 from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
@@ -121,25 +122,22 @@ def _weigh_rows(
     return has_all
 
 
-def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) -> Any:
+def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> Any:
     """A kernel for one solver, so that only the solvers in use are compiled."""
 
     @kernel
     def fit_splits(
-        halt: Bools,
-        data: Data,
-        settings: Settings,
-        splits: Splits,
-        room: OutFloats3,
-        walk: Walk,
-        fits: Fits,
+        halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits
     ) -> None:
         """Fits whose ending is set are left out. `room` is for the tiles."""
         table, n_features, n_columns, codes, weights, class_weights = data
         strengths, tol, max_iter, shakes, is_single = settings
         train, train_offsets, query, query_offsets, scalers = splits
         decisions, endings, strains = fits
-        width, n_outputs, theta = table.shape[1], decisions.shape[2], walk.theta
+        width, n_outputs = table.shape[1], decisions.shape[2]
+        size = n_outputs * width
+        theta = np.empty(size)
+        walk = Walk(theta, np.empty(size), np.empty(size), np.empty(size), np.empty(size))
         copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
         by_class = np.empty(max(n_outputs, 2))
         for split in range(len(endings)):
@@ -160,7 +158,7 @@ def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) ->
                 for tile in range(len(tiles)):
                     for i in range(TILE_ROWS):
                         tiles[tile, j, i] *= shakes[j, i]
-            problem = new_problem(halt, tiles, n_columns, n_outputs, is_single, keeps_shares)
+            problem = new_problem(halt, tiles, n_columns, n_outputs, is_single, is_newton)
             for level in range(strengths.size):
                 endings[split, level] = max(endings[split, level], obstacle)
                 if endings[split, level] != CONVERGED:
@@ -168,6 +166,8 @@ def split_fitter(solve: Callable[..., tuple[int, float]], keeps_shares: bool) ->
                 set_penalty(problem, strengths[level], n_features)
                 theta.fill(0.0)
                 endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
+                if is_newton:
+                    centre_classes(problem, theta)
                 for entry in range(query_offsets[split], query_offsets[split + 1]):
                     for k in range(n_outputs):
                         value = linear_value(table, query[entry], scaler, theta, k * width)

@@ -1,6 +1,5 @@
 """The exact fast path of `KNeighborsClassifier` and `KNeighborsRegressor`."""
 
-import numbers
 import threading
 from collections.abc import Mapping, Sequence
 from functools import cached_property
@@ -15,15 +14,8 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import EPSILON, NO_INTS, Bools, Floats, Floats2, Ints
-from fastresample.fitters._fast_path import (
-    IGNORED,
-    FastPath,
-    Recipe,
-    Rules,
-    at_least,
-    one_of,
-    target_precision_obstacle,
-)
+from fastresample.fitters._fast_path import FastPath, Recipe, target_precision_obstacle
+from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
 from fastresample.fitters._verdicts import RowVerdict, Verdicts
 from fastresample.fitters.paths._blocks import chunks
 from fastresample.fitters.paths.neighbours._search import (
@@ -58,10 +50,10 @@ _MOST_COLUMNS_FOR_FEW_FITS = 128
 _MOST_ROWS_FOR_EARLY_LISTS = 4096
 
 _RULES: Rules = {
-    "n_neighbors": at_least(1, numbers.Integral),
+    "n_neighbors": COUNT,
     "weights": one_of("uniform", "distance", None),
     "algorithm": one_of("auto", "ball_tree", "kd_tree", "brute"),
-    "leaf_size": at_least(1, numbers.Integral),
+    "leaf_size": COUNT,
     "metric": one_of("minkowski", "euclidean", "l2", "manhattan", "cityblock", "l1"),
     "p": one_of(1, 2, 1.0, 2.0),
     "metric_params": one_of(None),

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing, kernel
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import (
     Bools,
     Floats,
@@ -89,6 +90,7 @@ def vote(
     votes: Votes,
 ) -> None:
     """Settle the entries that have run out so far. `norms` is by entry."""
+    keep_loops_plain()
     codes, _, ks, most_rows_for_brute, by_distance, is_squared, has_scaler, rounding = rule
     (entries, offsets, lines, tries_majority), copies = asked, training.copies
     (rows, distances), (labels, means, verdicts) = lists, votes
@@ -219,6 +221,7 @@ def _poll(
     rule: Rule, poll: _Poll, n_near: int, reach: float, k: int, expands: bool, norm: float
 ) -> tuple[int, int, float]:
     """The verdict, the label and the total weight; `sums` gets the weighted votes or targets."""
+    keep_loops_plain()
     codes, targets, _, _, by_distance, is_squared, _, rounding = rule
     rows, distances, copies, sums, _, wants_label, wants_means = poll
     width = sums.size
@@ -283,6 +286,7 @@ def _poll(
 @borrowing
 def _could_lose(poll: _Poll, codes: Ints, low: int, high: int, n_spare: int, label: int) -> bool:
     """Whether some choice among the tied rows elects another label. The lower code wins a draw."""
+    keep_loops_plain()
     rows, _, copies, certain, tied, _, _ = poll
     for code in range(tied.size):
         certain[code] = tied[code] = 0.0

@@ -11,6 +11,7 @@ import numpy as np
 
 from fastresample._core._jit import borrowing, kernel
 from fastresample._core._rng import random_below, random_bits
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import (
     EPSILON,
     Bools,
@@ -122,6 +123,7 @@ def _tree_adder(has_one_target: bool) -> Any:
         halt: Bools, data: Data, limits: Limits, samples: Samples, room: Room, into: Query
     ) -> None:
         """Grow a tree on each sample, unless rounding would choose a large node's cut."""
+        keep_loops_plain()
         rank_of_row, row_of_rank, values, codes, targets, has_whole_targets = data
         impurity, max_depth, max_features, least_leaf, least_split = limits[:5]
         rows, ranks, entries, columns, swaps, few, bitmap, residuals, totals, lefts, waiting = room
@@ -139,42 +141,29 @@ def _tree_adder(has_one_target: bool) -> Any:
             fewest_watched = least_watched(n_used, limits.is_balanced and not is_whole)
             is_whole &= mass < 2**26
             has_exact_sums, least_rows = is_whole and has_whole_targets, least_leaf[split]
-            least_weight = limits.least_share * mass
+            least_size, least_weight = least_split[split], limits.least_share * mass
             least_gain = (limits.least_decrease - EPSILON) * mass
             value_of_rank = values[split % len(values)]
             node = Node(
                 row_of_rank, value_of_rank, ranks, weights, residuals, totals, lefts, codes,
                 targets, impurity, is_whole, least_weight,
             )  # fmt: skip
-            n_waiting, start, stop, first, last, depth = (
-                0,
-                0,
-                n_used,
-                asked[split],
-                asked[split + 1],
-                0,
-            )
+            start, stop, first, last = 0, n_used, asked[split], asked[split + 1]
+            n_waiting = depth = 0
             while first < last and not halt[0]:
                 size, total, spread = describe(node, rows, start, stop, sizes, has_one_target)
                 best_column, threshold, best_gain = np.uint32(0), 0.0, -np.inf
                 is_doubtful = False
-                may_split = (
-                    depth < max_depth and size >= least_split[split] and total >= 2 * least_weight
-                )
+                may_split = depth < max_depth and size >= least_size and total >= 2 * least_weight
                 if may_split and stop - start > 1 and spread * unit > EPSILON * total:
                     bar, margin = -spread, _TIE * spread
                     n_drawn, has_varied = 0, False
-                    is_watched = (
-                        limits.watches_ties
-                        and stop - start >= fewest_watched
-                        and has_held_out(query, entries, first, last, sizes)
-                    )
+                    is_large = limits.watches_ties and stop - start >= fewest_watched
+                    is_watched = is_large and has_held_out(query, entries, first, last, sizes)
                     # Constant columns count as drawn, but the draws go on until one varies.
                     while n_drawn < n_columns and (n_drawn < max_features or not has_varied):
-                        swap = swaps[n_drawn] = n_drawn + random_below(
-                            key, n_drawn, n_columns - n_drawn
-                        )
-                        column = columns[swap]
+                        swap = n_drawn + random_below(key, n_drawn, n_columns - n_drawn)
+                        swaps[n_drawn], column = swap, columns[swap]
                         columns[swap], columns[n_drawn] = columns[n_drawn], column
                         n_drawn += 1
                         sort_ranks(rank_of_row, column, rows, start, stop, bitmap, few, ranks)
@@ -218,9 +207,8 @@ def _tree_adder(has_one_target: bool) -> Any:
                     for i in range(start, stop):
                         row = rows[i]
                         rows[i], rows[middle] = rows[middle], row
-                        middle += (
-                            value_of_rank[best_column, rank_of_row[best_column, row]] <= threshold
-                        )
+                        rank = rank_of_row[best_column, row]
+                        middle += value_of_rank[best_column, rank] <= threshold
                     for i in range(first, last):
                         moved = entries[i]
                         entries[i], entries[between] = entries[between], moved

@@ -6,6 +6,7 @@ import numpy as np
 
 from fastresample._core._jit import borrowing, kernel
 from fastresample._core._rng import random_below, random_bits
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._truth import weight_of
 from fastresample._core._types import Bools, Floats, Ints, OutFloats, OutFloats2, OutInts, OutInts2
 from fastresample.fitters.paths._grouped import grouped
@@ -92,6 +93,7 @@ def draw_samples(
 
     `drawn` has a zero for each entry of the largest split, and is left so.
     """
+    keep_loops_plain()
     rows, offsets, codes, entry_weights, balance, draws_by_weight, by_class = training
     seed, first_split, n_trees, n_draws = draws
     splits, keys, sizes, weights = samples

@@ -17,12 +17,11 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Floats, Floats2, Ints
 from fastresample._sklearn import FOREST_DRAWS_BY_WEIGHT
-from fastresample.fitters._fast_path import (
+from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._rules import (
+    COUNT,
     FLAG,
     IGNORED,
-    Exactness,
-    FastPath,
-    Recipe,
     Rule,
     Rules,
     at_least,
@@ -63,7 +62,7 @@ def _count_or_share(least: int, most: float, *names: str) -> Rule:
 
 
 _GROWTH: Rules = {
-    "max_depth": or_none(at_least(1, numbers.Integral)),
+    "max_depth": or_none(COUNT),
     "min_samples_split": _count_or_share(2, 1),
     "min_samples_leaf": _count_or_share(1, math.nextafter(1, 0)),
     "min_weight_fraction_leaf": Rule(lambda x: at_least(0).accepts(x) and x <= 0.5, "0 to 0.5"),
@@ -78,7 +77,7 @@ _GROWTH: Rules = {
 _TREE: Rules = {**_GROWTH, "splitter": one_of("best")}
 _FOREST: Rules = {
     **_GROWTH,
-    "n_estimators": at_least(1, numbers.Integral),
+    "n_estimators": COUNT,
     "bootstrap": FLAG,
     "max_samples": or_none(_count_or_share(1, 1)),
     "oob_score": FLAG,
@@ -107,6 +106,7 @@ class Trees(FastPath):
         "max_samples or their scale",
         "two cuts of a node are equally good, and rounding chooses between them",
     )
+    is_exact = False
     swept = (*_FOREST, "criterion")
     casts_to_float32 = True
 
@@ -130,10 +130,6 @@ class Trees(FastPath):
             if size.max() > 1e50 or ((spread > 0) & (spread < 1e-5 * size)).any():
                 return "y is so far from 0 that rounding picks the tree's splits; standardise it"
         return None
-
-    @classmethod
-    def exactness(cls, recipe: Recipe) -> Exactness:
-        return "equivalent"
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
