@@ -4,11 +4,12 @@ LLVM vectorises long loops well, but not the short, register-blocked ones of
 small matrices. Each function below is its own plain definition, which runs when
 the JIT is off, and compiles to vector instructions. `position` counts
 elements from the start of a C-contiguous float64 array and is not checked:
-pad rows with `padded`.
+pad rows with `padded`. Vectors of one length also take ``+``, ``-``, ``*`` and ``/``.
 """
 
 import inspect
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -139,8 +140,17 @@ def _folding(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _instruction(name: str) -> Callable[..., Any]:
-    return lambda context, builder, signature, arguments: getattr(builder, name)(*arguments)
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if a == b and a in (_LANES, _LINE) else None)
+    lower_builtin(operation, _LanesType, _LanesType)(
+        lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
 def _fused(builder: Any, *operands: Any) -> Any:
@@ -303,11 +313,6 @@ def folded_product(line: Any) -> Any:
     return line.reshape(-1, LANES).prod(axis=0)
 
 
-@_compiles_to(_instruction("fmul"), _ALIKE, _LanesType, _LanesType)
-def multiply(a: Any, b: Any) -> Any:
-    return a * b
-
-
 @_compiles_to(_emit_multiply_add, _ALIKE, _LanesType, _LanesType, _LanesType)
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     return a * b + c
@@ -322,21 +327,6 @@ def lane_sum(lanes: Any) -> float:
 def lane_sums(a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sum of each argument, in a lane of its own."""
     return np.array([a.sum(), b.sum(), c.sum(), d.sum()])
-
-
-@_compiles_to(_instruction("fadd"), _ALIKE, _LanesType, _LanesType)
-def add(a: Any, b: Any) -> Any:
-    return a + b
-
-
-@_compiles_to(_instruction("fsub"), _ALIKE, _LanesType, _LanesType)
-def subtract(a: Any, b: Any) -> Any:
-    return a - b
-
-
-@_compiles_to(_instruction("fdiv"), _ALIKE, _LanesType, _LanesType)
-def divide(a: Any, b: Any) -> Any:
-    return a / b
 
 
 @_compiles_to(_emit_maximum, _ALIKE, _LanesType, _LanesType)

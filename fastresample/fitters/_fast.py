@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import sklearn
@@ -18,7 +18,7 @@ from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
-from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, warn_as_estimator
+from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, fallbacks, warn_as_estimator
 from fastresample.fitters.steps._after_steps import AfterSteps
 from fastresample.splitters._block import Block
 
@@ -30,19 +30,15 @@ class _PartlyFitted(Fitted):
     is_needed: Bools | None = None
     """By entry of the single query: whether the estimator must predict it."""
 
-    @classmethod
-    def of(
-        cls,
-        predictions: Predictions,
-        n_splits: int,
-        reasons: Mapping[int, str],
-        is_needed: Bools | None = None,
-    ) -> Self:
-        fitted = cls([predictions], np.zeros(n_splits, bool), is_needed=is_needed)
-        if reasons:
-            fitted.failed[list(reasons)] = True
-            fitted.reasons = dict(Counter(reasons.values()))
-        return fitted
+
+def _partly_fitted(
+    predictions: Predictions, n_splits: int, reasons: Mapping[int, str]
+) -> _PartlyFitted:
+    fitted = _PartlyFitted([predictions], np.zeros(n_splits, bool))
+    if reasons:
+        fitted.failed[list(reasons)] = True
+        fitted.reasons = dict(Counter(reasons.values()))
+    return fitted
 
 
 class PreparedPaths:
@@ -73,17 +69,17 @@ class PreparedPaths:
             if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
                 reasons = path.predict(block, query, into)
                 for member, predictions, own in zip(members, into, reasons, strict=True):
-                    results[member] = _PartlyFitted.of(predictions, len(block), own)
+                    results[member] = _partly_fitted(predictions, len(block), own)
                 continue
             # Overflow and division by zero are caught by the paths' guards.
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 verdicts = path.predict(block, query, into)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
-                own = path.fallbacks(
-                    self.routes[member][1], verdict, query, predictions, are_ranked
-                )
-                is_needed = verdict.is_needed if isinstance(verdict, RowVerdict) else None
-                results[member] = _PartlyFitted.of(predictions, len(block), own, is_needed)
+                recipe, ranked = self.routes[member][1], predictions if are_ranked else {}
+                own = fallbacks(path, recipe, verdict, query, ranked)
+                results[member] = _partly_fitted(predictions, len(block), own)
+                if isinstance(verdict, RowVerdict):
+                    results[member].is_needed = verdict.is_needed
         return results
 
 
@@ -127,8 +123,7 @@ class FastFitter:
         if find_losers is not None and any(fitted.reasons for fitted in results):
             for candidate in find_losers(block, results):
                 fitted, recipe = results[candidate], self._paths.routes[candidate][1]
-                n_unconverged = fitted.reasons.get(ADRIFT_REASON, 0)
-                warn_as_estimator(n_unconverged, recipe.estimator_type, recipe.params)
+                warn_as_estimator(fitted.reasons.get(ADRIFT_REASON, 0), recipe)
                 fitted.failed[:], fitted.reasons = False, {}
         for candidate, fitted in enumerate(results):
             if fitted.failed.any():

@@ -14,17 +14,7 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
 from fastresample.fitters._rules import Rules
-from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import (
-    TRUSTED,
-    UNCONVERGED,
-    RowVerdict,
-    Verdict,
-    Verdicts,
-    as_codes,
-    in_words,
-    warn_as_estimator,
-)
+from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
@@ -141,21 +131,3 @@ class FastPath(ABC):
         can, or that of the reason. The real estimator is fitted where it cannot. Several threads
         call this at once.
         """
-
-    def fallbacks(
-        self,
-        recipe: Recipe,
-        verdict: Verdict,
-        query: RowSets,
-        predictions: Predictions,
-        are_ranked: bool = True,
-    ) -> dict[int, str]:
-        """Why each untrusted split is so. Also warns where the estimator would have."""
-        codes = as_codes(verdict.by_split if isinstance(verdict, RowVerdict) else verdict)
-        if codes.any():
-            is_unconverged = codes == UNCONVERGED
-            codes[is_unconverged] = TRUSTED
-            warn_as_estimator(int(is_unconverged.sum()), recipe.estimator_type, recipe.params)
-        if are_ranked:
-            doubt_tied_ranks(self.row_hashes, query, predictions, codes)
-        return in_words(codes, self.fallback_reasons) if codes.any() else {}

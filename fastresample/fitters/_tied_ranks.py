@@ -3,12 +3,13 @@
 Rounding would put such rows in an order, and so move an AUC.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Ints
-from fastresample.fitters._verdicts import TIED_RANKS, TRUSTED
 
 _SAMPLED_ROWS = 200
 _COLUMNS_AT_ONCE = 16
@@ -35,10 +36,8 @@ def hash_rows(X: Floats2) -> Floats:
     return hashes
 
 
-def doubt_tied_ranks(hashes: Floats, query: RowSets, predictions: Predictions, codes: Ints) -> None:
-    """Distrust each split in which only rounding orders two rows whose `hashes` differ."""
-    if not hashes.size:
-        return
+def tied_splits(hashes: Floats, query: RowSets, predictions: Predictions) -> Iterator[Ints]:
+    """By column of scores, the splits in which only rounding orders two rows that differ."""
     splits, hashes = query.set_numbers(), hashes[query.rows]
     for output in predictions.keys() & {"decisions", "probabilities"}:
         for column in predictions[output].T:
@@ -50,8 +49,7 @@ def doubt_tied_ranks(hashes: Floats, query: RowSets, predictions: Predictions, c
                 noise = _ROUNDING * values * (1.001 - values)
                 noise[values > 1 - _SATURATED] = 0.0
             is_tied = (np.diff(values) < noise[1:]) & (np.diff(hashes[order]) != 0)
-            tied = splits[1:][is_tied & (splits[1:] == splits[:-1])]
-            codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
+            yield splits[1:][is_tied & (splits[1:] == splits[:-1])]
 
 
 def _by_split_and_value(splits: Ints, values: Array) -> Ints:

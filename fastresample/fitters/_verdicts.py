@@ -2,14 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from fastresample._core._predictions import Predictions
+from fastresample._core._rows import RowSets
 from fastresample._core._types import Array, Bools, Ints
 from fastresample._core._warnings import warn_times
+from fastresample.fitters._tied_ranks import tied_splits
+
+if TYPE_CHECKING:
+    from fastresample.fitters._fast_path import FastPath, Recipe
 
 # A verdict is a code by split. A path's own reasons count up from 1; the shared ones count down.
 TRUSTED, CLOSE_CALL, HUGE_SCORES, TIED_RANKS = 0, -1, -2, -3
@@ -44,19 +50,30 @@ def as_codes(verdict: Array) -> Ints:
     return (~verdict).astype(np.int64) if verdict.dtype == bool else verdict
 
 
-def warn_as_estimator(n_unconverged: int, kind: type, params: Mapping[str, Any]) -> None:
+def warn_as_estimator(n_unconverged: int, recipe: Recipe) -> None:
     if n_unconverged:
         message = (
-            f"{kind.__name__} did not converge in max_iter="
-            f"{params['max_iter']} iterations; raise max_iter, or scale X."
+            f"{recipe.estimator_type.__name__} did not converge in max_iter="
+            f"{recipe.params['max_iter']} iterations; raise max_iter, or scale X."
         )
         warn_times(message, ConvergenceWarning, n_unconverged)
 
 
-def in_words(codes: Ints, own_reasons: Sequence[str]) -> dict[int, str]:
-    """The reason for each split that is not trusted."""
+def fallbacks(
+    path: FastPath, recipe: Recipe, verdict: Verdict, query: RowSets, ranked: Predictions
+) -> dict[int, str]:
+    """The reason for each split that is not trusted. Also warns where the estimator would have.
+
+    `ranked` holds the scores whose order may matter too.
+    """
+    codes = as_codes(verdict.by_split if isinstance(verdict, RowVerdict) else verdict)
+    if codes.any():
+        warn_as_estimator(int(np.count_nonzero(codes == UNCONVERGED)), recipe)
+        codes[codes == UNCONVERGED] = TRUSTED
+    for tied in tied_splits(path.row_hashes, query, ranked) if path.row_hashes.size else ():
+        codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
     splits = np.flatnonzero(codes)
     return {
-        split: own_reasons[code - 1] if code > 0 else _SHARED[code]
+        split: path.fallback_reasons[code - 1] if code > 0 else _SHARED[code]
         for split, code in zip(splits.tolist(), codes[splits].tolist(), strict=True)
     }

@@ -44,8 +44,6 @@ class ByUniverse(Generic[T]):
         if latest is None or latest[0] is not universe:
             # The check against a real fit has the same rows as the run, in another array.
             is_same = latest is not None and np.array_equal(latest[0], universe)
-            latest = self._latest = (
-                universe,
-                latest[1] if latest and is_same else compute(universe),
-            )
+            result = latest[1] if latest and is_same else compute(universe)
+            latest = self._latest = universe, result
         return latest[1]

@@ -3,17 +3,7 @@
 import numpy as np
 
 from fastresample._core._jit import borrowing, helper
-from fastresample._core._simd import (
-    LANES,
-    lane_sum,
-    load,
-    multiply,
-    multiply_add,
-    splat,
-    splat_at,
-    store,
-    subtract,
-)
+from fastresample._core._simd import LANES, lane_sum, load, multiply_add, splat, splat_at, store
 from fastresample._core._types import Array, Floats2, OutFloats, OutFloats2
 
 
@@ -59,10 +49,10 @@ def factorise(matrix: OutFloats2, size: int, least_pivot: float) -> bool:
                 c = multiply_add(splat_at(matrix, above + i + 2), lanes, c)
                 d = multiply_add(splat_at(matrix, above + i + 3), lanes, d)
             at = i * stride + j
-            store(matrix, at, subtract(load(matrix, at), a))
-            store(matrix, at + stride, subtract(load(matrix, at + stride), b))
-            store(matrix, at + 2 * stride, subtract(load(matrix, at + 2 * stride), c))
-            store(matrix, at + 3 * stride, subtract(load(matrix, at + 3 * stride), d))
+            store(matrix, at, load(matrix, at) - a)
+            store(matrix, at + stride, load(matrix, at + stride) - b)
+            store(matrix, at + 2 * stride, load(matrix, at + 2 * stride) - c)
+            store(matrix, at + 3 * stride, load(matrix, at + 3 * stride) - d)
         for k in range(i, i + LANES):
             if not matrix[k, k] > least_pivot:
                 return False
@@ -70,7 +60,7 @@ def factorise(matrix: OutFloats2, size: int, least_pivot: float) -> bool:
             for j in range(i, k + 1):  # So that whole vectors can be used from the diagonal on.
                 matrix[k, j] = 0.0
             for at in range(k * stride + i, k * stride + size, LANES):
-                store(matrix, at, multiply(splat(per_root), load(matrix, at)))
+                store(matrix, at, splat(per_root) * load(matrix, at))
             for row in range(k + 1, i + LANES):
                 add_multiple(
                     -matrix[k, row], matrix, k * stride + i, matrix, row * stride + i, size - i

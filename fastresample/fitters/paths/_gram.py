@@ -17,14 +17,13 @@ from fastresample._core._simd import (
     keep_loops_plain,
     lane_sum,
     load,
-    multiply,
     multiply_add,
     padded,
     splat,
     splat_at,
     store,
-    subtract,
 )
+from fastresample._core._task import Task
 from fastresample._core._truth import weight_of, weights_of
 from fastresample._core._types import (
     Bools,
@@ -36,6 +35,7 @@ from fastresample._core._types import (
     OutFloats3,
     OutInts,
 )
+from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters.paths._blocks import ByUniverse, chunks, defining_rows
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.steps._scaler import MARGIN_OF_SHARED_SUMS, Scaler, squared_scale
@@ -155,9 +155,13 @@ class GramSource:
         return products, plain
 
 
+def regression_source(recipe: Recipe, task: Task, X: Floats2) -> GramSource:
+    intercept = bool(recipe.params["fit_intercept"])
+    return GramSource(X, task.truth.values, task.fit_weights, intercept, recipe.scaler)
+
+
 @kernel
 def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> None:
-    keep_loops_plain()
     n_features, ones = X.shape[1], X.shape[1] + Y.shape[1]
     for row in range(table.shape[0]):
         for j in range(n_features):
@@ -239,7 +243,7 @@ def _cross_products(
                 for j in range(0, width, LANES):
                     lanes = load(table, row * width + j)
                     store(plain, i * width + j, lanes)
-                    store(weighted, i * width + j, multiply(weight, lanes))
+                    store(weighted, i * width + j, weight * lanes)
             _add_outer_products(plain, weighted, n_rows, products, number * width * width)
             n_left -= entry - cursors[number]
             cursors[number] = entry
@@ -255,7 +259,7 @@ def _plain_sums(table: Floats2, rows: Ints, offsets: Ints, plain: OutFloats3) ->
                 total, squares = load(plain, at), load(plain, at + width)
                 for entry in range(start, min(start + _ROWS_PER_PASS, offsets[number + 1])):
                     lanes = load(table, rows[entry] * width + j)
-                    total = multiply_add(splat(1.0), lanes, total)
+                    total = total + lanes
                     squares = multiply_add(lanes, lanes, squares)
                 store(plain, at, total)
                 store(plain, at + width, squares)
@@ -303,10 +307,10 @@ def _centre(is_downdate: Bools, whole: Floats3, ones: int, intercept: bool, gram
     width = shift.shape[1]
     for split in range(len(products)):
         at, downdates = split * width * width, is_downdate[split]
-        for i in range(width):
-            magnitude[split, i] = whole[0, i, i] if downdates else products[split, i, i]
-            for j in range(i * width, (i * width + i + 1) * downdates, LANES):
-                store(products, at + j, subtract(load(whole, j), load(products, at + j)))
+        for j in range(width):
+            magnitude[split, j] = whole[0, j, j] if downdates else products[split, j, j]
+        for j in range(0, width * width if downdates else 0, LANES):
+            store(products, at + j, load(whole, j) - load(products, at + j))
         for i in range(width):
             for j in range(i):
                 products[split, j, i] = products[split, i, j]

@@ -5,15 +5,15 @@ from typing import Annotated, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from fastresample._core._jit import borrowing, kernel
+from fastresample._core._jit import borrowing, helper, kernel
 from fastresample._core._types import ArraySpec, Floats2, Ints2
 
 # Unsigned indices spare the check for negative ones, and half-width ones the cache.
 Ranks: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 2, True)]
 Singles2: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 2, True)]
 Singles3: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 3, True)]
-Indices: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
-Words: TypeAlias = Annotated[NDArray[np.uint64], ArraySpec("uint64", 1, True)]
+Indices: TypeAlias = NDArray[np.uint32]
+Words: TypeAlias = NDArray[np.uint64]
 
 FEW = 32
 """Up to so many rows are placed by counting the lower ranks, which needs no branch."""
@@ -27,19 +27,15 @@ _SHIFT_OF_WINDOW = np.argsort(
 ).astype(np.uint8)
 
 
-class RankedColumns:
-    """Three tables of columns × rows. Equal values get distinct ranks."""
-
-    def __init__(self, X: Floats2) -> None:
-        self.rank_of_row: Ranks = np.empty(X.shape[::-1], np.uint32)
-        self.row_of_rank: Ranks = np.empty_like(self.rank_of_row)
-        self.value_of_rank: Singles2 = np.empty(X.shape[::-1], np.float32)
-        step = max(1, _CELLS_PER_SORT // len(X))
-        for start in range(0, X.shape[1], step):
-            part = slice(start, start + step)
-            columns = np.ascontiguousarray(X[:, part].T)
-            tables = self.rank_of_row[part], self.row_of_rank[part], self.value_of_rank[part]
-            _tabulate(columns, columns.argsort(axis=1), *tables)
+def rank_columns(X: Floats2) -> tuple[Ranks, Ranks, Singles2]:
+    """Columns × rows: each row's rank, each rank's row, and its value. Ranks are distinct."""
+    shape, step = X.shape[::-1], max(1, _CELLS_PER_SORT // len(X))
+    tables = np.empty(shape, np.uint32), np.empty(shape, np.uint32), np.empty(shape, np.float32)
+    for start in range(0, X.shape[1], step):
+        columns = np.ascontiguousarray(X[:, start : start + step].T)
+        parts: Any = (table[start : start + step] for table in tables)
+        _tabulate(columns, columns.argsort(axis=1), *parts)
+    return tables
 
 
 @kernel
@@ -54,6 +50,7 @@ def _tabulate(
             value_of_rank[column, rank] = columns[column, row]
 
 
+@helper
 def new_bitmap(n_rows: int) -> Words:
     """A bit for each rank, and after those a bit for each of their words."""
     n_words = (n_rows + 63) // 64

@@ -23,6 +23,7 @@ from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
+from fastresample.fitters._verdicts import fallbacks
 from fastresample.fitters.steps._scaler import scaler_dtype
 from fastresample.splitters._block import Block
 
@@ -90,7 +91,7 @@ class AfterSteps:
                 path = self._path(self._recipes, task, self._seed)
                 verdicts = path.predict(own, asked, parts)
             for own_reasons, part, verdict in zip(reasons, parts, verdicts, strict=True):
-                if found := path.fallbacks(recipe, verdict, asked, part):
+                if found := fallbacks(path, recipe, verdict, asked, part):
                     own_reasons[split] = found[0]
         return reasons
 

@@ -13,7 +13,7 @@ from sklearn.utils import check_array
 from fastresample._core._features import take_rows
 from fastresample._core._jit import inlined, kernel
 from fastresample._core._rows import RowSets
-from fastresample._core._simd import LANES, add, load, multiply_add, padded, splat, store, subtract
+from fastresample._core._simd import LANES, load, multiply_add, padded, splat, store
 from fastresample._core._types import EPSILON, Floats, Floats2, Ints, OutFloats, OutFloats2
 
 MARGIN_OF_ROWS, MARGIN_OF_SHARED_SUMS = 2.0, 100.0
@@ -115,10 +115,10 @@ def _moments(
                 for j in range(0, width, LANES):
                     origin, total, squares = load(means, at + j), splat(0.0), splat(0.0)
                     for entry in range(start, min(start + _ROWS_PER_PASS, stop)):
-                        gap = subtract(load(table, rows[np.uint64(entry)] * width + j), origin)
-                        total, squares = add(total, gap), multiply_add(gap, gap, squares)
-                    store(sums, j, add(total, load(sums, j)))
-                    store(variances, at + j, add(squares, load(variances, at + j)))
+                        gap = load(table, rows[np.uint64(entry)] * width + j) - origin
+                        total, squares = total + gap, multiply_add(gap, gap, squares)
+                    store(sums, j, total + load(sums, j))
+                    store(variances, at + j, squares + load(variances, at + j))
             for j in range(width):
                 drift = sums[j] / (stop - first)
                 means[split, j] += drift

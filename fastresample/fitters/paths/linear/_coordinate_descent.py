@@ -11,7 +11,7 @@ import numpy as np
 
 from fastresample._core._interrupts import interruptible
 from fastresample._core._jit import borrowing, kernel
-from fastresample._core._simd import LANES, keep_loops_plain, load, multiply, splat, store
+from fastresample._core._simd import LANES, keep_loops_plain, load, splat, store
 from fastresample._core._types import (
     Bools,
     Floats,
@@ -170,8 +170,8 @@ def descend(
             factors[j] = 1 / np.sqrt(variance[split, j])
         for i in range(ones):
             for j in range(0, width, LANES):
-                lanes = multiply(load(products, (split * width + i) * width + j), splat(factors[i]))
-                store(gram, i * width + j, multiply(lanes, load(factors, j)))
+                lanes = load(products, (split * width + i) * width + j) * splat(factors[i])
+                store(gram, i * width + j, lanes * load(factors, j))
         net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive)
         for target in range(n_targets):
             column = p + target

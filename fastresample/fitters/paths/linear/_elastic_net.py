@@ -18,7 +18,7 @@ from fastresample._sklearn import DESCENT_HAS_RIDGE_GAP
 from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_least, one_of
 from fastresample.fitters._verdicts import Verdicts
-from fastresample.fitters.paths._gram import GramSource, width_obstacle
+from fastresample.fitters.paths._gram import regression_source, width_obstacle
 from fastresample.fitters.paths.linear._coordinate_descent import Settings, descend
 from fastresample.splitters._block import Block
 
@@ -72,10 +72,7 @@ class ElasticNetPath(FastPath):
         if params["selection"] == "random" and self._seed is None:
             generator = check_random_state(copy.deepcopy(params["random_state"]))
             self._state = int(generator.randint(2**31 - 1)) or 1
-        self._source = GramSource(
-            task.matrix.values, task.truth.values, task.fit_weights,
-            bool(params["fit_intercept"]), recipe.scaler,
-        )  # fmt: skip
+        self._source = regression_source(recipe, task, task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         source, states = self._source, self._states(block)

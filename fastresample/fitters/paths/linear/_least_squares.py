@@ -58,14 +58,9 @@ class LeastSquares(FastPath):
         return SubsetLeastSquares(recipe, *penalty, task, block) if is_suited else None
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        recipe, X = recipes[0], task.matrix.values
-        self._alphas = [penalty_and_cutoff(each)[0] for each in recipes]
-        self._cutoff = penalty_and_cutoff(recipe)[1]
-        intercept = bool(recipe.params["fit_intercept"])
-        form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
-        self._solver: DualRidge | PrimalRidge = form(
-            X, task.truth.values, task.fit_weights, intercept, recipe.scaler
-        )
+        alphas, cutoffs = zip(*map(penalty_and_cutoff, recipes), strict=True)
+        form = DualRidge if task.matrix.values.shape[1] >= task.n_rows else PrimalRidge
+        self._solver: DualRidge | PrimalRidge = form(recipes[0], task, alphas, cutoffs[0])
         self._n_rows = task.n_rows
         self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()
 
@@ -80,10 +75,10 @@ class LeastSquares(FastPath):
                 for own, predicted in zip(values, held_out.values, strict=True):
                     own[:] = predicted[asked]
                 return list(held_out.is_trusted[:, asked])
-        return self._solver.predict(block, query, self._alphas, self._cutoff, values)
+        return self._solver.predict(block, query, values)
 
     def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
         """All rows at once, so that the result does not depend on the blocks."""
         position_of_row = np.zeros(self._n_rows, np.int64)
         position_of_row[universe] = np.arange(universe.size)
-        return position_of_row, self._solver.leave_one_out(universe, self._alphas, self._cutoff)
+        return position_of_row, self._solver.leave_one_out(universe)

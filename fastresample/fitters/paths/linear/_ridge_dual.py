@@ -9,7 +9,9 @@ import numpy as np
 
 from fastresample._core._jit import kernel
 from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
 from fastresample._core._types import Array, Bools, Floats, Floats2, Ints, OutFloats2
+from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised
 from fastresample.fitters.steps._scaler import Scaler, ScalerFitter
@@ -20,12 +22,12 @@ _COLUMNS_PER_PASS = 512
 
 
 class DualRidge:
-    def __init__(
-        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, scaler: Scaler
-    ) -> None:
-        self._X, self._Y = X, Y
+    def __init__(self, recipe: Recipe, task: Task, alphas: Sequence[float], cutoff: float) -> None:
+        self._alphas, self._cutoff = alphas, cutoff
+        X, weights, scaler = task.matrix.values, task.fit_weights, recipe.scaler
+        self._intercept = intercept = bool(recipe.params["fit_intercept"])
+        self._X, self._Y = X, task.truth.values
         self._weights = weights if weights.size else np.ones(len(X))
-        self._intercept = intercept
         self._inner: Floats2 | None = None
         if scaler.scales or (scaler.centres and not intercept):  # It differs from split to split.
             own = Scaler(scaler.centres or intercept, scaler.scales)
@@ -34,15 +36,8 @@ class DualRidge:
             near_origin = X - X.mean(axis=0) if intercept else X
             self._inner = near_origin @ near_origin.T
 
-    def predict(
-        self,
-        block: Block,
-        query: RowSets,
-        alphas: Sequence[float],
-        cutoff: float,
-        values: Sequence[Floats2],
-    ) -> Sequence[Bools]:
-        is_trusted = np.zeros((len(alphas), len(block)), bool)
+    def predict(self, block: Block, query: RowSets, values: Sequence[Floats2]) -> Sequence[Bools]:
+        is_trusted = np.zeros((len(self._alphas), len(block)), bool)
         for split, span in enumerate(query.spans()):
             train = block.train_of(split)
             rows, counts = np.unique(train, return_counts=True)
@@ -54,27 +49,25 @@ class DualRidge:
                 used = weights > 0
                 inner, across = inner[used][:, used], across[:, used]
                 rows, weights = rows[used], weights[used]
-            system = _System(inner, self._Y[rows], weights, self._intercept, len(alphas))
+            system = _System(inner, self._Y[rows], weights, self._intercept, len(self._alphas))
             across = system.centred(across)
-            for candidate, alpha in enumerate(alphas):
-                root, headroom = system.factor(alpha, cutoff)
+            for candidate, alpha in enumerate(self._alphas):
+                root, headroom = system.factor(alpha, self._cutoff)
                 values[candidate][span] = system.level + across @ (root.T @ (root @ system.targets))
                 is_trusted[candidate, split] = headroom >= 1
         return list(is_trusted)
 
-    def leave_one_out(
-        self, universe: Ints, alphas: Sequence[float], cutoff: float
-    ) -> HeldOut | None:
+    def leave_one_out(self, universe: Ints) -> HeldOut | None:
         """A residual is its dual coefficient over its diagonal entry of the inverse."""
         weights = self._weights[universe]
         if self._inner is None or not weights.all():
             return None
         Y = self._Y[universe]
         inner = self._inner[np.ix_(universe, universe)]
-        system = _System(inner, Y, weights, self._intercept, len(alphas))
+        system = _System(inner, Y, weights, self._intercept, len(self._alphas))
         results = []
-        for alpha in alphas:
-            root, headroom = system.factor(alpha, cutoff)
+        for alpha in self._alphas:
+            root, headroom = system.factor(alpha, self._cutoff)
             whole = np.einsum("ij,ij->j", root, root)
             diagonal = whole - system.unit**2 / (alpha + system.filler)
             residuals = root.T @ (root @ system.targets) / (diagonal * np.sqrt(weights))[:, None]

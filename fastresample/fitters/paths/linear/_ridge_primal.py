@@ -7,12 +7,13 @@ import numpy as np
 
 from fastresample._core._jit import kernel
 from fastresample._core._rows import RowSets
+from fastresample._core._task import Task
 from fastresample._core._truth import weights_of
 from fastresample._core._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats3
-from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, GramSource
+from fastresample.fitters._fast_path import Recipe
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, regression_source
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised, solve_ridge
-from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
 _NUMBERS_PER_PASS = 1 << 15
@@ -33,37 +34,27 @@ class _Whole(NamedTuple):
 
 
 class PrimalRidge:
-    def __init__(
-        self, X: Floats2, Y: Floats2, weights: Floats, intercept: bool, scaler: Scaler
-    ) -> None:
-        self._source = GramSource(X, Y, weights, intercept, scaler)
+    def __init__(self, recipe: Recipe, task: Task, alphas: Sequence[float], cutoff: float) -> None:
+        self._alphas, self._cutoff = alphas, cutoff
+        self._source = regression_source(recipe, task, task.matrix.values)
 
-    def predict(
-        self,
-        block: Block,
-        query: RowSets,
-        alphas: Sequence[float],
-        cutoff: float,
-        values: Sequence[Floats2],
-    ) -> Sequence[Bools]:
-        is_trusted = np.empty((len(alphas), len(block)), bool)
+    def predict(self, block: Block, query: RowSets, values: Sequence[Floats2]) -> Sequence[Bools]:
+        is_trusted = np.empty((len(self._alphas), len(block)), bool)
         for splits, entries, grams, asked in self._source.chunks(block, query):
-            solutions = solve_ridge(self._source, grams, alphas, cutoff)
+            solutions = solve_ridge(self._source, grams, self._alphas, self._cutoff)
             for candidate, (coefficients, verdicts) in enumerate(solutions):
                 is_trusted[candidate, splits] = verdicts
                 self._source.predict(coefficients, asked, values[candidate][entries])
         return list(is_trusted)
 
-    def leave_one_out(
-        self, universe: Ints, alphas: Sequence[float], cutoff: float
-    ) -> HeldOut | None:
+    def leave_one_out(self, universe: Ints) -> HeldOut | None:
         """A held-out residual is the fitted one over 1 - h, where h is the row's leverage.
 
         None if a scaler makes the penalty depend on the row left out.
         """
         if self._source.scaler:
             return None
-        source = self._source
+        source, alphas, cutoff = self._source, self._alphas, self._cutoff
         p, ones = source.n_features, source.ones
         grams = source.of(Block.whole(universe))
         products, magnitude, shift = grams.products[0], grams.magnitude[0], grams.shift[0]

@@ -16,12 +16,10 @@ from fastresample._core._simd import (
     LANES,
     keep_loops_plain,
     load,
-    multiply,
     multiply_add,
     splat,
     splat_at,
     store,
-    subtract,
 )
 from fastresample._core._types import (
     Array,
@@ -154,10 +152,10 @@ def _gauss_jordan(
                 work[p, i] = -work[i, k]
             for j in range(0, width, LANES):
                 at = k * width + j
-                keep = subtract(splat(1.0), load(only, at))
-                pivot_row = multiply(multiply_add(load(work, at), keep, load(only, at)), per_pivot)
+                keep = splat(1.0) - load(only, at)
+                pivot_row = multiply_add(load(work, at), keep, load(only, at)) * per_pivot
                 for i in range(p):
-                    kept = multiply(load(work, i * width + j), keep)
+                    kept = load(work, i * width + j) * keep
                     factor = splat_at(work, p * width + i)
                     store(work, i * width + j, multiply_add(factor, pivot_row, kept))
                 store(work, at, pivot_row)

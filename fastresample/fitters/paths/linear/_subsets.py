@@ -11,7 +11,7 @@ import numpy as np
 from fastresample._core._task import Task
 from fastresample._core._types import Array, Bools, Floats2, Ints
 from fastresample.fitters._fast_path import Recipe
-from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, GramSource
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, regression_source
 from fastresample.fitters.paths.linear._ridge_solve import inverse_root
 from fastresample.splitters._block import Block
 
@@ -30,13 +30,9 @@ class SubsetLeastSquares:
         self, recipe: Recipe, alpha: float, cutoff: float, task: Task, block: Block
     ) -> None:
         X, self._alpha, self._cutoff = task.matrix.values, alpha, cutoff
-        intercept = bool(recipe.params["fit_intercept"])
         self._varies = (X[0] != X).any(axis=0)
         self._place = np.cumsum(self._varies) - 1
-        self._source = GramSource(
-            X.compress(self._varies, axis=1), task.truth.values, task.fit_weights,
-            intercept, recipe.scaler,
-        )  # fmt: skip
+        self._source = regression_source(recipe, task, X.compress(self._varies, axis=1))
         self._test, self._grams = block.test, self._source.of(block)
 
     def predict(self, support: Bools, moves: Ints, is_forward: bool) -> tuple[Array, Bools]:

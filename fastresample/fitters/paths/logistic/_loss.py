@@ -10,8 +10,6 @@ import numpy as np
 from fastresample._core._jit import borrowing, helper, uncounted
 from fastresample._core._simd import (
     LANES,
-    add,
-    divide,
     exponential,
     folded_product,
     folded_sum,
@@ -20,12 +18,10 @@ from fastresample._core._simd import (
     load_line,
     logarithm,
     maximum,
-    multiply,
     multiply_add,
     splat,
     splat_line,
     store,
-    subtract,
 )
 from fastresample._core._types import Bools, Floats, Floats3, OutFloats, OutFloats3
 from fastresample.fitters.paths.logistic._tiles import (
@@ -89,24 +85,24 @@ def _of_two(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> 
     at, end = tile * tiles.shape[1] * TILE_ROWS, (tile + 1) * tiles.shape[1] * TILE_ROWS
     one, weights = splat_line(1.0), load_line(tiles, end + WEIGHTS * TILE_ROWS)
     signs = multiply_add(splat_line(-2.0), load_line(tiles, end + CLASSES * TILE_ROWS), one)
-    misses = multiply(signs, combine_columns(tiles, at, n_columns, theta, 0))
-    excess = maximum(subtract(misses, splat_line(_CERTAIN_MISS)), splat_line(0.0))
-    odds = exponential(subtract(misses, excess))
-    wrong = divide(odds, add(odds, one))
+    misses = signs * combine_columns(tiles, at, n_columns, theta, 0)
+    excess = maximum(misses - splat_line(_CERTAIN_MISS), splat_line(0.0))
+    odds = exponential(misses - excess)
+    wrong = odds / (odds + one)
     store(shares, min(tile, len(shares) - 1) * TILE_ROWS, wrong)
     if problem.is_plain:
         loss = logarithm(folded_product(multiply_add(odds, weights, one)))
     else:
-        loss = folded_sum(multiply(logarithm(add(odds, one)), weights))
-    loss = add(loss, folded_sum(multiply(excess, weights)))
-    add_rows(tiles, at, n_columns, multiply(wrong, multiply(signs, weights)), gradient, 0)
+        loss = folded_sum(logarithm(odds + one) * weights)
+    loss = loss + folded_sum(excess * weights)
+    add_rows(tiles, at, n_columns, wrong * (signs * weights), gradient, 0)
     return loss
 
 
 @borrowing
 def _is_class(classes: Any, k: int) -> Any:
-    distance = subtract(classes, splat_line(float(k)))
-    return maximum(splat_line(0.0), subtract(splat_line(1.0), multiply(distance, distance)))
+    distance = classes - splat_line(float(k))
+    return maximum(splat_line(0.0), splat_line(1.0) - distance * distance)
 
 
 @borrowing
@@ -122,16 +118,16 @@ def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) ->
         store(shares, kept + k * TILE_ROWS, scores)
     total = own = splat_line(0.0)
     for k in range(n_classes):
-        lags = subtract(load_line(shares, kept + k * TILE_ROWS), highest)
+        lags = load_line(shares, kept + k * TILE_ROWS) - highest
         odds, own = exponential(lags), multiply_add(_is_class(classes, k), lags, own)
-        total = add(total, odds)
+        total = total + odds
         store(shares, kept + k * TILE_ROWS, odds)
-    weights, per_total = load_line(tiles, end + WEIGHTS * TILE_ROWS), divide(splat_line(1.0), total)
-    loss = folded_sum(multiply(subtract(logarithm(total), own), weights))
+    weights, per_total = load_line(tiles, end + WEIGHTS * TILE_ROWS), splat_line(1.0) / total
+    loss = folded_sum((logarithm(total) - own) * weights)
     for k in range(n_classes):
-        share = multiply(load_line(shares, kept + k * TILE_ROWS), per_total)
+        share = load_line(shares, kept + k * TILE_ROWS) * per_total
         store(shares, kept + k * TILE_ROWS, share)
-        residuals = multiply(subtract(share, _is_class(classes, k)), weights)
+        residuals = (share - _is_class(classes, k)) * weights
         add_rows(tiles, at, n_columns, residuals, gradient, k * width)
     return loss
 
@@ -143,12 +139,12 @@ def find_loss(problem: Problem, theta: Floats, gradient: OutFloats) -> float:
     gradient.fill(0.0)
     for tile in range(len(tiles)):
         if shares.shape[1] == 1:
-            total = add(total, _of_two(problem, tile, theta, gradient))
+            total = total + _of_two(problem, tile, theta, gradient)
         else:
-            total = add(total, _of_many(problem, tile, theta, gradient))
+            total = total + _of_many(problem, tile, theta, gradient)
     loss, squares = lane_sum(total) * per_mass, splat(0.0)
     for j in range(0, theta.size, LANES):
-        pull = multiply(load(penalty, j), load(theta, j))
+        pull = load(penalty, j) * load(theta, j)
         squares = multiply_add(pull, load(theta, j), squares)
         store(gradient, j, multiply_add(splat(per_mass), load(gradient, j), pull))
     return (float(np.float32(loss)) if is_single else loss) + 0.5 * lane_sum(squares)

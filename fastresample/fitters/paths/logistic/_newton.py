@@ -3,15 +3,7 @@
 import numpy as np
 
 from fastresample._core._jit import helper
-from fastresample._core._simd import (
-    LANES,
-    load_line,
-    multiply,
-    multiply_add,
-    splat_line,
-    store,
-    subtract,
-)
+from fastresample._core._simd import LANES, load_line, multiply_add, splat_line, store
 from fastresample._core._types import EPSILON, Floats, OutFloats, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot, factorise, solve
 from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line, try_step
@@ -48,8 +40,8 @@ def _times_hessian(problem: Problem, vector: Floats, product: OutFloats) -> None
             mean = multiply_add(load_line(shares, kept + k * TILE_ROWS), moves, mean)
             store(lines, k * TILE_ROWS, moves)
         for k in range(n_outputs):
-            masses = multiply(weights, load_line(shares, kept + k * TILE_ROWS))
-            pulls = multiply(masses, subtract(load_line(lines, k * TILE_ROWS), mean))
+            masses = weights * load_line(shares, kept + k * TILE_ROWS)
+            pulls = masses * (load_line(lines, k * TILE_ROWS) - mean)
             add_rows(tiles, at, n_columns, pulls, product, k * width)
     for j in range(product.size):
         product[j] = per_mass * product[j] + penalty[j] * vector[j]
@@ -104,20 +96,20 @@ def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
     hessian.fill(0.0)
     for tile in range(len(tiles)):
         at = tile * tiles.shape[1] * TILE_ROWS
-        weights = multiply(load_line(tiles, at + (width + 1) * TILE_ROWS), splat_line(per_mass))
+        weights = load_line(tiles, at + (width + 1) * TILE_ROWS) * splat_line(per_mass)
         for i in range(TILE_ROWS if n_outputs == 1 else 0):
             n_flat += shares[tile, 0, i] < _NO_CURVATURE and tiles[tile, WEIGHTS, i] > 0
         for k in range(n_outputs):
             for other in range(k, n_outputs):
                 own = load_line(shares, (tile * n_outputs + k) * TILE_ROWS)
                 rival = load_line(shares, (tile * n_outputs + other) * TILE_ROWS)
-                bends = multiply(own, subtract(splat_line(1.0 * (k == other)), rival))
-                bends = multiply(bends, weights)
+                bends = own * (splat_line(1.0 * (k == other)) - rival)
+                bends = bends * weights
                 for j in range(n_columns):
                     skipped = j // LANES * LANES if k == other else 0
                     add_rows(
                         tiles, at + skipped * TILE_ROWS, n_columns - skipped,
-                        multiply(bends, load_line(tiles, at + j * TILE_ROWS)),
+                        bends * load_line(tiles, at + j * TILE_ROWS),
                         hessian, (k * width + j) * size + other * width + skipped,
                     )  # fmt: skip
     for j in range(size):

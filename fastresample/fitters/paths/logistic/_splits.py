@@ -90,18 +90,13 @@ def _count_copies(rows: Ints, copies: OutFloats, distinct: OutInts) -> int:
 
 @uncounted
 def _weigh_rows(
-    distinct: Ints,
-    copies: OutFloats,
-    codes: Ints,
-    weights: Floats,
-    class_weights: Floats,
-    by_class: OutFloats,
-    tiles: OutFloats3,
+    data: Data, distinct: Ints, copies: OutFloats, by_class: OutFloats, tiles: OutFloats3
 ) -> bool:
     """By the product of their copies, which are cleared, `weights` and their classes' weights.
 
     Without `class_weights`, the classes are balanced. False if a class has no weight.
     """
+    codes, weights, class_weights = data[3:]
     by_class.fill(0.0)
     for tile in range(len(tiles)):
         for i in range(TILE_ROWS):
@@ -130,7 +125,7 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
         halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits
     ) -> None:
         """Fits whose ending is set are left out. `room` is for the tiles."""
-        table, n_features, n_columns, codes, weights, class_weights = data
+        table, n_features, n_columns = data[:3]
         strengths, tol, max_iter, shakes, is_single = settings
         train, train_offsets, query, query_offsets, scalers = splits
         decisions, endings, strains = fits
@@ -151,7 +146,7 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
             scaler = scalers[split]
             for j in range(n_features):
                 obstacle = obstacle if scaler[1, j] > 0 else UNSURE_SCALE
-            if not _weigh_rows(distinct, copies, codes, weights, class_weights, by_class, tiles):
+            if not _weigh_rows(data, distinct, copies, by_class, tiles):
                 obstacle = LACKS_CLASS
             fill_tiles(table, distinct, len(tiles), scaler, tiles)
             for j in range(len(shakes)):

@@ -13,13 +13,11 @@ from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import (
     LANES,
     LINE,
-    add,
     folded_sum,
     lane_sum,
     lane_sums,
     load,
     load_line,
-    multiply,
     multiply_add,
     prefetch,
     splat,
@@ -27,7 +25,6 @@ from fastresample._core._simd import (
     splat_line_at,
     store,
     store_columns,
-    subtract,
 )
 from fastresample._core._types import Array, Floats, Floats2, Floats3, Ints, OutFloats3
 
@@ -61,7 +58,7 @@ def _times_line(tiles: Floats3, at: int, factors: Any) -> Any:
     """Sums by lane. The next tile's line is fetched meanwhile, which hides the wait for it."""
     for i in range(0, TILE_ROWS, _CACHE_LINE):
         prefetch(tiles, at + tiles.shape[1] * TILE_ROWS + i)
-    return folded_sum(multiply(factors, load_line(tiles, at)))
+    return folded_sum(factors * load_line(tiles, at))
 
 
 @borrowing
@@ -75,15 +72,15 @@ def add_rows(tiles: Floats3, at: int, n_columns: int, factors: Any, out: Array, 
             _times_line(tiles, line + 2 * TILE_ROWS, factors),
             _times_line(tiles, line + 3 * TILE_ROWS, factors),
         )
-        store(out, first + j, add(sums, load(out, first + j)))
+        store(out, first + j, sums + load(out, first + j))
 
 
 @borrowing
 def _scaled(table: Floats2, row: int, scaler: Floats2, column: int) -> Any:
     """`scaler` holds a line of shifts, and one of factors."""
     width = table.shape[1]
-    shifted = subtract(load(table, row * width + column), load(scaler, column))
-    return multiply(shifted, load(scaler, width + column))
+    shifted = load(table, row * width + column) - load(scaler, column)
+    return shifted * load(scaler, width + column)
 
 
 @uncounted

@@ -156,8 +156,8 @@ class Neighbours(FastPath):
             training = new_training(len(self._X), NO_INTS, block.train)
         weights, norms = self._weights_and_norms(block, query)
         entries = np.arange(query.rows.size)
-        if not (is_clear := (weights < 1e100).all(axis=1)).all():
-            entries = entries[np.repeat(is_clear, query.sizes)]
+        if self._scaler and not (is_clear := weights < 1e100).all():
+            entries = entries[np.repeat(is_clear.all(axis=1), query.sizes)]
 
         def settle(own: Ints, offsets: Ints, lines: Ints, lists: Lists) -> None:
             asked = Asked(own, offsets, lines, lists is shared or self._tree is None)
@@ -165,11 +165,13 @@ class Neighbours(FastPath):
             haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
 
         if shared is not None:
-            lines = query.rows if is_clear.all() else query.rows[entries]
+            lines = query.rows if entries.size == query.rows.size else query.rows[entries]
             settle(entries, entries.searchsorted(query.offsets), lines, shared)
         shortest = int(rule.ks.max()) + (2 if self._tree is None else 1)
         for length in (min(shortest, self._length), self._length):
-            entries = entries[(votes.verdicts == RAN_OUT).any(axis=0)[entries]]
+            if not (has_run_out := votes.verdicts == RAN_OUT).any():
+                break
+            entries = entries[has_run_out.any(axis=0)[entries]]
             step = max(1, _LISTED_PER_CALL // length)
             for start in range(0, entries.size, step):
                 own = entries[start : start + step]

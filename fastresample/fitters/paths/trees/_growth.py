@@ -9,27 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fastresample._core._jit import borrowing, kernel
+from fastresample._core._jit import borrowing, helper, kernel
 from fastresample._core._rng import random_below, random_bits
 from fastresample._core._simd import keep_loops_plain
-from fastresample._core._types import (
-    EPSILON,
-    Bools,
-    Floats,
-    Floats2,
-    Ints,
-    OutFloats,
-    OutFloats2,
-    OutInts,
-    OutInts2,
-)
+from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, OutFloats2, OutInts
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import (
     FEW,
     Indices,
     Ranks,
     Singles3,
-    Words,
     new_bitmap,
     sort_ranks,
 )
@@ -85,50 +74,23 @@ class Query(NamedTuple):
     """By split. One that has a code gets no more trees."""
 
 
-@grouped
-class Room(NamedTuple):
-    """Made outside the kernel, since Numba is slow to compile each kind of allocation."""
-
-    rows: Indices
-    ranks: Indices
-    entries: Indices
-    columns: Indices
-    swaps: Indices
-    few: Indices
-    bitmap: Words
-    residuals: OutFloats
-    totals: OutFloats
-    lefts: OutFloats
-    waiting: OutInts2
-
-
-def new_room(n_rows: int, n_columns: int, query: Query) -> Room:
-    sizes = n_rows + 1, n_rows, query.rows.size, n_columns, n_columns, FEW
-    rows, ranks, entries, columns, swaps, few = (np.arange(n, dtype=np.uint32) for n in sizes)
-    totals, lefts = np.empty((2, query.sums.shape[1]))
-    # Waiting nodes share no row and no entry.
-    waiting = np.empty((min(n_rows, query.rows.size) + 1, 6), np.int64)
-    return Room(
-        rows, ranks, entries, columns, swaps, few, new_bitmap(n_rows), np.empty(n_rows), totals,
-        lefts, waiting,
-    )  # fmt: skip
-
-
 def _tree_adder(has_one_target: bool) -> Any:
     """A kernel for one kind of scan, so that only the one in use is compiled."""
     scan = scan_one_target if has_one_target else scan_many_targets
 
     @kernel
-    def add_trees(
-        halt: Bools, data: Data, limits: Limits, samples: Samples, room: Room, into: Query
-    ) -> None:
+    def add_trees(halt: Bools, data: Data, limits: Limits, samples: Samples, into: Query) -> None:
         """Grow a tree on each sample, unless rounding would choose a large node's cut."""
         keep_loops_plain()
         rank_of_row, row_of_rank, values, codes, targets, has_whole_targets = data
         impurity, max_depth, max_features, least_leaf, least_split = limits[:5]
-        rows, ranks, entries, columns, swaps, few, bitmap, residuals, totals, lefts, waiting = room
         query, asked, sums, verdicts = into
-        n_columns, width = len(rank_of_row), sums.shape[1]
+        (n_columns, n_rows), width = rank_of_row.shape, sums.shape[1]
+        rows, ranks = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.uint32)
+        columns, swaps = _counting(n_columns), np.empty(n_columns, np.uint32)
+        entries, bitmap, few = _counting(query.size), new_bitmap(n_rows), np.empty(FEW, np.uint32)
+        residuals, totals, lefts = np.empty(n_rows), np.empty(width), np.empty(width)
+        waiting = np.empty((min(n_rows, query.size) + 1, 6), np.int64)  # No two share an entry.
         # Turns the scans' gains into those of scikit-learn's impurity.
         unit = 1 / width if impurity == VARIANCE else 2.0 if has_one_target else 1.0
         for tree in range(samples.splits.size):
@@ -237,6 +199,14 @@ def _tree_adder(has_one_target: bool) -> Any:
 
 
 TREE_ADDERS = {has_one_target: _tree_adder(has_one_target) for has_one_target in (False, True)}
+
+
+@helper
+def _counting(size: int) -> Indices:
+    numbers = np.empty(size, np.uint32)  # `np.arange` is slow to compile.
+    for number in range(size):
+        numbers[number] = number
+    return numbers
 
 
 @borrowing

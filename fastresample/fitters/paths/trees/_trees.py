@@ -30,10 +30,10 @@ from fastresample.fitters._rules import (
     or_none,
 )
 from fastresample.fitters.paths._blocks import chunks
-from fastresample.fitters.paths._rank_sort import RankedColumns, Ranks, Singles3
+from fastresample.fitters.paths._rank_sort import Ranks, Singles3, rank_columns
 from fastresample.fitters.paths.trees import _samples as sampling
 from fastresample.fitters.paths.trees._cuts import ENTROPY, GINI, VARIANCE
-from fastresample.fitters.paths.trees._growth import TREE_ADDERS, Data, Limits, Query, new_room
+from fastresample.fitters.paths.trees._growth import TREE_ADDERS, Data, Limits, Query
 from fastresample.fitters.steps._scaler import ScalerFitter, scaler_dtype
 from fastresample.splitters._block import Block
 
@@ -61,6 +61,11 @@ def _count_or_share(least: int, most: float, *names: str) -> Rule:
     return Rule(accepts, " or ".join([f"an integer from {least}", "a fraction", *map(repr, names)]))
 
 
+def _of_classes(*balances: str) -> Rules:
+    criteria = one_of("gini", "entropy", "log_loss")
+    return {"criterion": criteria, "class_weight": class_weights(*balances)}
+
+
 _GROWTH: Rules = {
     "max_depth": or_none(COUNT),
     "min_samples_split": _count_or_share(2, 1),
@@ -85,19 +90,14 @@ _FOREST: Rules = {
     "n_jobs": IGNORED,
     "verbose": IGNORED,
 }
-_OF_CLASSES: Rules = {"criterion": one_of("gini", "entropy", "log_loss")}
 _OF_VALUES: Rules = {"criterion": one_of("squared_error")}
 
 
 class Trees(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
-        DecisionTreeClassifier: {**_TREE, **_OF_CLASSES, "class_weight": class_weights("balanced")},
+        DecisionTreeClassifier: {**_TREE, **_of_classes("balanced")},
         DecisionTreeRegressor: {**_TREE, **_OF_VALUES},
-        RandomForestClassifier: {
-            **_FOREST,
-            **_OF_CLASSES,
-            "class_weight": class_weights("balanced", "balanced_subsample"),
-        },
+        RandomForestClassifier: {**_FOREST, **_of_classes("balanced", "balanced_subsample")},
         RandomForestRegressor: {**_FOREST, **_OF_VALUES},
     }
     method = "columns ranked once"
@@ -139,13 +139,13 @@ class Trees(FastPath):
         truth = task.truth
         self._recipes, self._seed = recipes, seed
         self._X, self._codes = task.matrix.values, truth.codes
-        columns, self._scaler = RankedColumns(self._X), ScalerFitter(recipes[0].scaler, self._X)
+        self._scaler = ScalerFitter(recipes[0].scaler, self._X)
         self._scales_in_float32 = _scales_in(np.float32, recipes[0], task)
         self._weights = _row_weights(recipes[0].params, task)
         targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
         are_whole = bool(((targets == np.floor(targets)) & (np.abs(targets) < 2**26)).all())
-        tables = columns.rank_of_row, columns.row_of_rank, columns.value_of_rank[None]
-        self._data = Data(*tables, truth.codes, targets, are_whole)
+        rank_of_row, row_of_rank, values = rank_columns(self._X)
+        self._data = Data(rank_of_row, row_of_rank, values[None], truth.codes, targets, are_whole)
         self._width = truth.classes.size or truth.values.shape[1]
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
@@ -188,11 +188,9 @@ class Trees(FastPath):
         limits = _limits(params, train.sizes, n_columns, training.balance)
         n_scanned = self._width - (limits.impurity != VARIANCE)
         add_trees = TREE_ADDERS[n_scanned == 1 and limits.impurity != ENTROPY]
-        room, drawn = new_room(n_rows, n_columns, query), np.zeros(train.sizes.max(), np.int64)
-        step, n_steps = (
-            max(1, _ROWS_PER_CALL // n_rows),
-            _STEPS_PER_CELL * n_rows * (limits.max_features + self._width),
-        )
+        drawn = np.zeros(train.sizes.max(), np.int64)
+        step = max(1, _ROWS_PER_CALL // n_rows)
+        n_steps = _STEPS_PER_CELL * n_rows * (limits.max_features + self._width)
         for first in range(0, n_trees * len(block), step):
             n_own = min(step, n_trees * len(block) - first)
             by_row = np.zeros((n_own, n_rows), np.int64), np.zeros((n_own, n_rows))
@@ -201,7 +199,7 @@ class Trees(FastPath):
             )
             draw = haltable(sampling.draw_samples, n_own * int(n_draws.max()))
             draw(training, draws, first, drawn, samples)
-            haltable(add_trees, n_own * n_steps)(data, limits, samples, room, query)
+            haltable(add_trees, n_own * n_steps)(data, limits, samples, query)
         return query.sums / n_trees
 
     def _weigh(
