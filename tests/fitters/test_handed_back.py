@@ -56,7 +56,7 @@ def doubts_even_splits(monkeypatch):
         return [2 * ((block.first + np.arange(len(block))) % 2 == 0) for _ in into]
 
     monkeypatch.setattr(LeastSquares, "predict", predict)
-    monkeypatch.setattr(LeastSquares, "other_doubts", ("it is <even>",))
+    monkeypatch.setattr(LeastSquares, "fallback_reasons", ("unused", "it is <even>"))
     monkeypatch.setattr(LeastSquares, "subset_fitter", lambda *_: None)
 
 
@@ -80,7 +80,7 @@ def test_every_result_accounts_for_its_splits(name, doubts_even_splits, tmp_path
         assert reasons == {"in an inner split, it is <even>": 8, "it is <even>": 2}
 
 
-def test_a_boolean_verdict_gets_the_paths_doubt():
+def test_a_boolean_verdict_gets_the_paths_first_reason():
     engine = fr.evaluate(KNN, Y[:, None], Y, cv=fr.LeaveOneOut(), **FAST).engines[
         type(KNN).__name__
     ]
@@ -117,7 +117,7 @@ def test_a_search_says_why_it_ran_itself():
 
 
 def test_rare_reasons_are_summed_up():
-    engine = Engine("exact", "how")._after(15, {"d": 1, "b": 4, "a": 4, "e": 1, "c": 5})
+    engine = Engine("exact", "how")._after({"d": 1, "b": 4, "a": 4, "e": 1, "c": 5})
     assert list(reasons_of(engine).items()) == [("c", 5), ("a", 4), ("b", 4)]
     assert engine.reason.endswith("\n2 handed back for other reasons.")
 

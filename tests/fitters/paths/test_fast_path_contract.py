@@ -1,6 +1,7 @@
 """What every registered fast path promises, checked against refits by scikit-learn."""
 
 import warnings
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import pytest
 import scipy.sparse
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -21,10 +23,10 @@ from fastresample.fitters._estimators import offered_outputs
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._paths import PATHS
 from fastresample.fitters._protocol import Request
-from fastresample.fitters._registry import NoFastPath, find_path
+from fastresample.fitters._registry import NoFastPath, find_path, path_named
 from fastresample.splitters._block import Block
 from fastresample.splitters._resolve import make_plan
-from tests.fitters.paths.cases import all_cases
+from tests.fitters.paths.cases import Case, all_cases
 
 pytestmark = pytest.mark.paths
 
@@ -155,6 +157,7 @@ def predictions_of(model, X, y, rows):
 
 
 def assert_close(actual, expected, tolerance):
+    assert actual
     for output, array in actual.items():
         np.testing.assert_allclose(
             array, expected[output], rtol=tolerance, atol=tolerance, err_msg=output
@@ -165,32 +168,61 @@ def part(fitted, entries):
     return {output: array[entries] for output, array in fitted.predictions[0].items()}
 
 
-def check(case, scaler, splitter, *scenarios):
-    """Each split that the path vouches for is right, and it vouches for most."""
-    if {*scenarios} & {*case.skips}:
-        return
-    data = make_data(case.estimator, *scenarios)
+def compare(case, scaler, splitter, *scenarios):
+    """Each split that the path vouches for is right. Gives a reason for each of the others."""
+    data = make_data(case.estimator, *scenarios, *case.needs)
     task = task_of(case.estimator, data)
     block = draw(splitter, task)
-    may_fall_back = {*scenarios} & {*case.may_fall_back}
     query = block.test
     if splitter != "leave_one_out":  # Rows from anywhere may be asked for.
         query = interleave([query, RowSets.tiled(np.array([58, 3, 3, 20]), len(block))])[0]
     try:
         (fitted,) = run_path([with_scaler(case.estimator, scaler)], task, block, query)
-    except NoFastPath:
-        if may_fall_back:
-            return
-        raise
+    except NoFastPath as obstacle:
+        return [str(obstacle)] * len(block)
     for split in np.flatnonzero(~fitted.failed):
         expected = refit(case, scaler, data, block.train[split], query[split])
         assert_close(part(fitted, query.span(split)), expected, case.tolerance)
+    return list(Counter(fitted.reasons).elements())
+
+
+def assert_falls_back(case, scenario, reasons):
+    assert any(case.falls_back[scenario] in reason for reason in reasons), reasons
+
+
+def check(case, scaler, splitter, *scenarios):
+    """The path vouches for every split, and is right, once the scenarios it declines are out."""
+    declined = case.falls_back.keys() & {*scenarios}
+    for scenario in declined:
+        assert_falls_back(case, scenario, compare(case, scaler, splitter, scenario))
+    reasons = compare(case, scaler, splitter, *({*scenarios} - declined))
+    # These make row 7 special, and so the one split of three that holds it out.
     is_awkward = {"missing_class", "constant_in_training", "outlier"} & {*scenarios}
-    assert may_fall_back or fitted.failed.sum() <= bool(is_awkward)
+    assert len(reasons) <= bool(is_awkward), reasons
 
 
 def test_every_registered_path_has_a_thorough_case():
     assert {type(case.estimator).__name__ for case in THOROUGH} == set(PATHS)
+    assert {kind.__name__ for name in PATHS for kind in path_named(name).rules} == set(PATHS)
+
+
+def test_a_path_without_cases_gets_one(monkeypatch):
+    monkeypatch.setitem(PATHS, "RidgeCV", PATHS["Ridge"])
+    monkeypatch.setitem(path_named("Ridge").rules, RidgeCV, {})
+    assert [case.thorough for case in all_cases() if type(case.estimator) is RidgeCV] == [True]
+
+
+@pytest.mark.parametrize(
+    ("member", "stand_in"),
+    [
+        ("obstacle", lambda recipe, task: "it never runs"),
+        ("predict", lambda path, block, query, into: [np.zeros(len(block), bool)]),
+    ],
+)
+def test_a_path_that_only_falls_back_breaks_the_contract(member, stand_in, monkeypatch):
+    monkeypatch.setattr(path_named("Ridge"), member, stand_in)
+    with pytest.raises(AssertionError, match=r"never runs|ill-conditioned"):
+        check(Case(Ridge()), "alone", "k_fold", "plain")
 
 
 @pytest.mark.parametrize("case", CASES, ids=str)
@@ -204,8 +236,14 @@ def test_each_parameter(case):
 @pytest.mark.parametrize("scenario", SCENARIOS)
 @pytest.mark.parametrize("case", THOROUGH, ids=str)
 def test_each_scenario(case, scenario):
-    check(case, "alone", "k_fold", scenario)
-    check(case, "scaled", "k_fold", scenario)
+    if scenario in case.skips:
+        pytest.skip("scikit-learn's own answer is not unique")
+    if scenario in case.falls_back:  # A scaler may mend that.
+        alone, scaled = (compare(case, each, "k_fold", scenario) for each in ("alone", "scaled"))
+        assert_falls_back(case, scenario, alone + scaled)
+    else:
+        check(case, "alone", "k_fold", scenario)
+        check(case, "scaled", "k_fold", scenario)
 
 
 @pytest.mark.parametrize("splitter", SPLITTERS)
@@ -223,6 +261,8 @@ def test_a_split_does_not_depend_on_its_block(case, splitter):
     (together,) = run_path(models, task, block, block.test)
     last = block.part(2, 3)
     (alone,) = run_path(models, task, last, last.test)
+    assert not alone.failed[0]
+    assert not together.failed[2]
     assert_close(alone.predictions[0], part(together, block.test.span(2)), 0)
 
 
@@ -252,6 +292,7 @@ def test_rows_outside_the_universe_leave_no_trace(case):
         run_path([case.estimator], task, block, block.test)[0]
         for task in (task_of(case.estimator, Data(data.X, y)) for y in (data.y, changed))
     )
+    assert not (before.failed | after.failed).any()
     assert_close(after.predictions[0], before.predictions[0], 1e-12)
 
 

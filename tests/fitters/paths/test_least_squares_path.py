@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scipy.sparse
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from sklearn import metrics as sk
 from sklearn.base import clone
@@ -83,7 +83,8 @@ def test_predictions_equal_refits(model, cv, n_columns, twist, weighting, seed):
     weights = None if weighting is None else rng.uniform(0.2, 3, 16)
     if weighting == "zeros":
         weights[::5] = 0
-    check(model, X, y, SPLITTERS[cv], weights)
+    n_fallbacks = check(model, X, y, SPLITTERS[cv], weights)
+    assume(n_fallbacks < len(list(SPLITTERS[cv].split(X))))  # Else the path predicted nothing.
 
 
 @pytest.mark.parametrize("cv", SPLITTERS)
@@ -140,6 +141,7 @@ def test_scores_equal_scikit_learns(seed, engine):
         train_scores=True,
         engine=engine,
     )
+    assert result.engines["Ridge"].n_fallbacks == 0
     for side, on in enumerate(("train", "test")):
         splits = [(pair[0], pair[side]) for pair in cv.split(X)]
         pairs = list(zip(splits, refit(Ridge(), X, y, splits, w), strict=True))
@@ -257,4 +259,5 @@ def test_leave_one_out_matches_r(reference, degree):
     result = fr.evaluate(LinearRegression(), basis, auto["mpg"], cv=fr.LeaveOneOut(), scoring="mse")
     expected = reference.values("loo_auto_poly")["mse"][degree - 1]
     assert result.estimate() == pytest.approx(expected, **reference.tolerance("loo_auto_poly"))
-    assert result.engines["LinearRegression"].kind == "exact"
+    engine = result.engines["LinearRegression"]
+    assert (engine.kind, engine.n_fallbacks) == ("exact", 0)

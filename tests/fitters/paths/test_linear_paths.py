@@ -1,10 +1,11 @@
 """What is particular to the logistic, elastic net, discriminant, naive Bayes and dummy paths."""
 
 import warnings
+from collections import Counter
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_digits, load_wine
@@ -40,6 +41,8 @@ from tests.fitters.paths.test_fast_path_contract import (
 pytestmark = pytest.mark.paths
 
 FOLDS = KFold(5, shuffle=True, random_state=0)
+COMPARED = Counter()
+"""By estimator, the splits that `check_block` has compared."""
 
 
 def engine_of(result):
@@ -60,6 +63,7 @@ def check_block(cases, scaler, data, block):
         for split in np.flatnonzero(~fitted.failed & (block.test.sizes > 0)):
             expected = refit(case, scaler, data, block.train[split], block.test[split])
             assert_close(part(fitted, block.test.span(split)), expected, case.tolerance)
+            COMPARED[type(case.estimator)] += 1
     return np.array([fitted.failed for fitted in fits])
 
 
@@ -125,6 +129,15 @@ def test_many_classes_and_columns():
     assert not check_block([logistic.case()], "scaled", data, block).any()
 
 
+@pytest.fixture(scope="class")  # For a function that is once, around all its examples.
+def compares_each_path():
+    COMPARED.clear()
+    yield
+    assert len(COMPARED) == 4
+    assert min(COMPARED.values()) >= settings.default.max_examples / 3
+
+
+@pytest.mark.usefixtures("compares_each_path")
 @given(
     seed=st.integers(0, 10**6),
     n_rows=st.integers(12, 90),
@@ -286,6 +299,7 @@ def test_class_weights_follow_text_labels():
     y = np.array(["yes", "no"])[y]
     model = LogisticRegression(class_weight={"yes": 4}, tol=1e-10)
     result = fr.evaluate(model, X, y, cv=FOLDS, scoring="neg_log_loss", engine="fast")
+    assert engine_of(result).n_fallbacks <= 1  # So small a tol stalls the solver once.
     expected = cross_val_score(model, X, y, cv=FOLDS, scoring="neg_log_loss")
     np.testing.assert_allclose(result.scores(), expected, atol=1e-6)
 

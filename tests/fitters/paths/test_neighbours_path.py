@@ -77,7 +77,9 @@ def test_lists_that_run_out(shape):
 def test_neither_lists_nor_tiles_nor_threads_change_a_bit(shape, monkeypatch):
     def scores(**options):
         model, cv = KNeighborsRegressor(weights="distance"), fr.Bootstrap(12, random_state=0)
-        return fr.evaluate(model, *data(SHAPES[shape]), cv=cv, engine="fast", **options).scores()
+        result = fr.evaluate(model, *data(SHAPES[shape]), cv=cv, engine="fast", **options)
+        assert result.engines["KNeighborsRegressor"].n_fallbacks == 0
+        return result.scores()
 
     usual = scores(n_jobs=2)
     monkeypatch.setattr(_neighbours, "LIST_BYTES", 0)
@@ -90,7 +92,8 @@ def test_neither_lists_nor_tiles_nor_threads_change_a_bit(shape, monkeypatch):
 @pytest.mark.parametrize("factor", [1e-25, 1e25])
 def test_values_beyond_the_range_of_float32_products(factor):
     X, y = data(SHAPES["products"])
-    assert checked_engine(KNeighborsRegressor(), X * factor, y, KFold(4)).kind == "exact"
+    engine = checked_engine(KNeighborsRegressor(), X * factor, y, KFold(4))
+    assert (engine.kind, engine.n_fallbacks) == ("exact", 0)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

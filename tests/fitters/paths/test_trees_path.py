@@ -1,18 +1,21 @@
 """Trees equal scikit-learn's where no two splits tie, and have its distribution elsewhere."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_breast_cancer, load_diabetes, load_wine
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor, _forest
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastresample as fr
+from fastresample._core._rng import derive_seed, random_bits
 from fastresample._core._rows import RowSets
 from fastresample._core._task import make_task
 from fastresample._sklearn import VERSION
@@ -80,6 +83,45 @@ def test_deep_trees_on_one_column_with_copies_and_zero_weights(model, width, see
     weights = rng.uniform(0.1, 3, 150) * (rng.random(150) > 0.1)
     model = clone(model).set_params(**limits)
     assert_equal_fits(model, X, y, rng.integers(150, size=150), weights)
+
+
+@pytest.fixture
+def our_bootstrap_samples(monkeypatch):
+    """scikit-learn draws with our random numbers, but as often and as likely as it would."""
+    trees = itertools.count()
+
+    @np.errstate(over="ignore")
+    def draw(random_state, n_rows, n_draws, weights=None):
+        key = random_bits(random_bits(derive_seed(0, "fast"), 0), 2 * next(trees))
+        ends = np.cumsum(np.ones(n_rows) if weights is None else weights)
+        return ends.searchsorted(random_bits(key, np.arange(n_draws)) / 2**64 * ends[-1], "right")
+
+    monkeypatch.setattr(_forest, "_generate_sample_indices", draw)
+
+
+@pytest.mark.usefixtures("our_bootstrap_samples")
+@pytest.mark.parametrize("is_weighted", [False, True])
+@pytest.mark.parametrize(
+    "forest",
+    [
+        RandomForestRegressor(5),
+        RandomForestRegressor(5, max_samples=0.6, min_samples_leaf=3),
+        RandomForestRegressor(5, max_samples=40, min_weight_fraction_leaf=0.11),
+        RandomForestClassifier(5),
+        RandomForestClassifier(5, criterion="entropy", max_depth=2),
+        RandomForestClassifier(5, class_weight="balanced", max_depth=2),
+        RandomForestClassifier(5, class_weight="balanced_subsample", max_depth=2),
+        RandomForestClassifier(5, class_weight={0: 3, 1: 1, 2: 0.7}, max_depth=2, max_samples=0.5),
+    ],
+    ids=str,
+)
+def test_on_the_same_bootstrap_samples_a_forest_is_scikit_learns(forest, is_weighted):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(200, 1))  # With one column, the samples are all that is drawn.
+    y = X[:, 0] + rng.normal(size=200)
+    y = np.digitize(y, [0, 1.2]) if is_classifier(forest) else y
+    weights = rng.uniform(0.1, 3, 200) * (np.arange(200) % 7 > 0) if is_weighted else None
+    assert_equal_fits(forest, X, y, rng.integers(200, size=180), weights)
 
 
 @pytest.mark.parametrize("n_classes", [0, 2, 4])
@@ -153,7 +195,9 @@ def test_mean_scores_lie_within_scikit_learns_spread_over_seeds(model, load, sco
     seeded = (clone(model).set_params(random_state=seed) for seed in range(12))
     real = [cross_val_score(each, X, y, cv=folds, scoring=scoring).mean() for each in seeded]
     result = fr.evaluate(model, X, y, cv=folds * 30, scoring=scoring, random_state=0)
-    assert next(iter(result.engines.values())).kind == "equivalent"
+    (engine,) = result.engines.values()
+    assert engine.kind == "equivalent"
+    assert engine.n_fallbacks < len(folds) * 30 / 2
     assert min(real) < result.estimate() < max(real)
 
 
@@ -163,6 +207,7 @@ def test_a_prediction_does_not_depend_on_the_other_queries_or_candidates(monkeyp
     models = [RandomForestClassifier(3, max_depth=2), forest]
     together = fast_fits(models, X, y, train, np.arange(len(X)), n_fits=3)[1]
     monkeypatch.setattr(_trees, "_NUMBERS_PER_CALL", 400)
+    monkeypatch.setattr(_trees, "_ROWS_PER_CALL", 3 * len(X))
     alone = fast_fits([forest], X, y, train, np.array([61, 83]), n_fits=3)[0]
     np.testing.assert_array_equal(alone, together[:, [61, 83]])
     assert (together[0] != together[1]).any()

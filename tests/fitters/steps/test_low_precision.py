@@ -57,7 +57,8 @@ def test_a_tree_after_a_scaler(kind, before):
 @pytest.mark.parametrize("flags", [{"with_mean": False}, {"with_std": False}])
 def test_half_a_scaler(flags):
     model = make_pipeline(StandardScaler(**flags), DecisionTreeRegressor())
-    assert engine_of_equal_scores(model, SINGLE / 10).kind == "equivalent"
+    engine = engine_of_equal_scores(model, SINGLE / 10)
+    assert (engine.kind, engine.n_fallbacks) == ("equivalent", 0)
 
 
 @pytest.mark.parametrize("kind", ["float32", "float16 with booleans"])

@@ -35,6 +35,7 @@ def compare(model, X=X, y=Y, cv=20, **options):
     )
     for side in ("test", "train") if options.get("train_scores") else ("test",):
         np.testing.assert_allclose(ours.scores(on=side), real.scores(on=side), rtol=1e-8)
+    assert ours.engines["Pipeline"].n_fallbacks == 0  # Or the estimator met only itself.
     return ours.engines["Pipeline"]
 
 
@@ -54,7 +55,6 @@ def test_scores_are_the_pipelines_own(steps):
     before = repr(model)
     engine = compare(model, cv=fr.Bootstrap(20), train_scores=True)
     assert "last step only" in engine.reason
-    assert engine.n_fallbacks == 0
     assert repr(model) == before
 
 

@@ -4,22 +4,21 @@ from sklearn.naive_bayes import GaussianNB
 
 from tests.fitters.paths.cases import Case
 
-SINGULAR = ("constant", "duplicated", "wide")
-# Priors for two classes do not suit three.
-BINARY = {"may_fall_back": ["many"]}
-UNWEIGHTED = {"may_fall_back": ["weights", "zero_weights"]}
+SINGULAR = {"constant": "constant", "duplicated": "ill-conditioned", "wide": "ill-conditioned"}
+BINARY = {"falls_back": {"many": "priors has 2 values"}}
+UNWEIGHTED = {"falls_back": dict.fromkeys(["weights", "zero_weights"], "weighted quantiles")}
 
 CASES = [
-    Case(Discriminant(), thorough=True, may_fall_back=SINGULAR),
+    Case(Discriminant(), thorough=True, falls_back=SINGULAR),
     Case(Discriminant(priors=[0.2, 0.8], n_components=1, store_covariance=True), **BINARY),
-    Case(Discriminant(priors=[0.2, 0.7, 0.1]), may_fall_back=["plain", "zero_weights"]),
+    Case(Discriminant(priors=[0.2, 0.7, 0.1]), needs=["many"]),
     Case(Discriminant(solver="lsqr")),
     Case(Discriminant(solver="eigen")),
     Case(Discriminant(solver="eigen", shrinkage=1.0)),
     Case(
         Discriminant(solver="lsqr", shrinkage=0.3),
         thorough=True,
-        may_fall_back=["constant", "outlier"],
+        falls_back={"constant": "constant", "outlier": "ill-conditioned"},
     ),
     Case(GaussianNB(), thorough=True),
     Case(GaussianNB(var_smoothing=0.3)),
@@ -30,5 +29,8 @@ CASES = [
     Case(DummyRegressor(), thorough=True),
     Case(DummyRegressor(strategy="median"), **UNWEIGHTED),
     Case(DummyRegressor(strategy="quantile", quantile=0.2), **UNWEIGHTED),
-    Case(DummyRegressor(strategy="constant", constant=2.5), may_fall_back=["many"]),
+    Case(
+        DummyRegressor(strategy="constant", constant=2.5),
+        falls_back={"many": "one value per target"},
+    ),
 ]

@@ -2,12 +2,12 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from tests.fitters.paths.cases import Case
 
-SINGULAR = ("constant", "constant_in_training", "duplicated", "wide", "outlier")
+SINGULAR = ("constant_in_training", "duplicated", "outlier")
 
 CASES = [
-    Case(LinearRegression(), thorough=True, may_fall_back=SINGULAR),
+    Case(LinearRegression(), thorough=True, falls_back=dict.fromkeys(SINGULAR, "ill-conditioned")),
     Case(LinearRegression(fit_intercept=False)),
-    Case(Ridge(), thorough=True, may_fall_back=["outlier"]),
+    Case(Ridge(), thorough=True, falls_back={"outlier": "ill-conditioned"}),
     Case(Ridge(30, fit_intercept=False)),
     Case(Ridge(0.01, solver="svd")),
 ]
