@@ -25,6 +25,7 @@ LANES = 4
 LINE = 8 * LANES
 """The lanes of a long vector. It takes several of the widest registers that there are, whose
 work overlaps."""
+CACHE_LINE = 8
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -53,6 +54,13 @@ _ALIKE = None
 def padded(width: int) -> int:
     """The least multiple of `LANES` that holds `width` numbers."""
     return -(-width // LANES) * LANES
+
+
+def aligned_empty(*shape: int) -> Array:
+    """It begins at a cache line, since loads across lines take longer."""
+    room = np.empty(math.prod(shape) + CACHE_LINE)
+    start = -(room.ctypes.data // 8) % CACHE_LINE
+    return room[start : start + room.size - CACHE_LINE].reshape(shape)
 
 
 def _compiles_to(emit: Callable[..., Any], returns: Any, *takes: Any) -> Callable[[F], F]:

@@ -14,6 +14,7 @@ from fastresample._core._jit import kernel, uncounted
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import (
     LANES,
+    aligned_empty,
     keep_loops_plain,
     lane_sum,
     load,
@@ -139,8 +140,10 @@ class GramSource:
         width = self.origin.size
         products = np.zeros((len(sets), width, width))
         if self.n_features <= WIDEST_FOR_KERNELS:
+            room, ends = aligned_empty(2, _ROWS_PER_PASS, width), np.empty(_ROWS_PER_PASS, np.int64)
+            cursors = sets.offsets.copy()
             _cross_products(
-                self.table, self.weights, sets.rows, sets.offsets, sets.offsets.copy(), products
+                self.table, self.weights, sets.rows, sets.offsets, cursors, ends, room, products
             )
         else:
             for number in range(len(sets)):
@@ -162,24 +165,24 @@ def regression_source(recipe: Recipe, task: Task, X: Floats2) -> GramSource:
 
 @kernel
 def _fill_table(X: Floats2, Y: Floats2, origin: Floats, table: OutFloats2) -> None:
-    n_features, ones = X.shape[1], X.shape[1] + Y.shape[1]
-    for row in range(table.shape[0]):
-        for j in range(n_features):
-            table[row, j] = X[row, j] - origin[j]
-        for j in range(n_features, ones):
-            table[row, j] = Y[row, j - n_features] - origin[j]
-        for j in range(ones, table.shape[1]):
-            table[row, j] = j == ones
+    keep_loops_plain()
+    p, ones, width = X.shape[1], X.shape[1] + Y.shape[1], table.shape[1]
+    for row in range(len(table)):
+        for j in range(0, p - p % LANES, LANES):
+            store(table, row * width + j, load(X, row * p + j) - load(origin, j))
+        for j in range(p - p % LANES, width):
+            value = X[row, j] if j < p else Y[row, j - p] if j < ones else 1.0 * (j == ones)
+            table[row, j] = value - origin[j]
 
 
 @uncounted
-def _add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3, at: int) -> None:
-    """Add ``left[:n_rows].T @ right[:n_rows]`` to the matrix at position `at` of `out`.
+def _add_outer_products(room: Floats3, n_rows: int, out: Floats3, at: int) -> None:
+    """Add ``room[0, :n_rows].T @ room[1, :n_rows]`` to the matrix at position `at` of `out`.
 
     Only tiles that touch the lower triangle are computed, each held in registers.
     """
     keep_loops_plain()
-    width = left.shape[1]
+    width, right = room.shape[2], room.size // 2
     for i in range(0, width, LANES):
         for j in range(0, i + 1, 2 * LANES):
             # A tile that would pass the diagonal does its first half twice, to the same effect.
@@ -191,14 +194,14 @@ def _add_outer_products(left: Floats2, right: Floats2, n_rows: int, out: Floats3
             c0, c1 = load(out, third + j), load(out, third + k)
             d0, d1 = load(out, fourth + j), load(out, fourth + k)
             for row in range(0, n_rows * width, width):
-                u, v = load(right, row + j), load(right, row + k)
-                x = splat_at(left, row + i)
+                u, v = load(room, right + row + j), load(room, right + row + k)
+                x = splat_at(room, row + i)
                 a0, a1 = multiply_add(x, u, a0), multiply_add(x, v, a1)
-                x = splat_at(left, row + i + 1)
+                x = splat_at(room, row + i + 1)
                 b0, b1 = multiply_add(x, u, b0), multiply_add(x, v, b1)
-                x = splat_at(left, row + i + 2)
+                x = splat_at(room, row + i + 2)
                 c0, c1 = multiply_add(x, u, c0), multiply_add(x, v, c1)
-                x = splat_at(left, row + i + 3)
+                x = splat_at(room, row + i + 3)
                 d0, d1 = multiply_add(x, u, d0), multiply_add(x, v, d1)
             store(out, first + j, a0)
             store(out, first + k, a1)
@@ -217,13 +220,16 @@ def _cross_products(
     rows: Ints,
     offsets: Ints,
     cursors: OutInts,
+    ends: OutInts,
+    room: OutFloats3,
     products: OutFloats3,
 ) -> None:
-    """Lower triangles only; adjacent copies of a row are summed as one. `cursors` = `offsets`."""
+    """Lower triangles only. Adjacent copies of a row are summed as one.
+
+    `ends` is for where each run of them ends; `room` for their rows, plain and then weighted.
+    """
     keep_loops_plain()
     width, n_left = table.shape[1], offsets[products.shape[0]] - offsets[0]
-    plain, weighted = np.empty((_ROWS_PER_PASS, width)), np.empty((_ROWS_PER_PASS, width))
-    ends = np.empty(_ROWS_PER_PASS, np.int64)  # Of each run of copies, found without a branch.
     while n_left:  # The sets take turns, so that a large table is read from memory once.
         for number in range(products.shape[0]):
             entry, stop = cursors[number], offsets[number + 1]
@@ -242,9 +248,9 @@ def _cross_products(
                 weight = splat(count * weight_of(weights, row))
                 for j in range(0, width, LANES):
                     lanes = load(table, row * width + j)
-                    store(plain, i * width + j, lanes)
-                    store(weighted, i * width + j, weight * lanes)
-            _add_outer_products(plain, weighted, n_rows, products, number * width * width)
+                    store(room, i * width + j, lanes)
+                    store(room, (_ROWS_PER_PASS + i) * width + j, weight * lanes)
+            _add_outer_products(room, n_rows, products, number * width * width)
             n_left -= entry - cursors[number]
             cursors[number] = entry
 

@@ -77,7 +77,8 @@ def scaler_dtype(X: Any) -> Any:
 @inlined
 def squared_scale(n_rows: float, mean: float, variance: float, margin: float) -> float:
     """The scaler leaves a column alone if its spread is no more than the rounding of its mean."""
-    limit = (n_rows * mean * EPSILON) ** 2
+    limit = n_rows * mean * EPSILON
+    limit *= limit
     return variance if variance > margin * limit else 1.0 if margin * variance <= limit else np.nan
 
 

@@ -104,7 +104,8 @@ def _distance(
 ) -> float:
     total = 0.0
     for j in range(X.shape[1]):
-        total += (X[row, j] - means[split, k, j]) ** 2 * precisions[split, k, j]
+        gap = X[row, j] - means[split, k, j]
+        total += gap * gap * precisions[split, k, j]
     return total
 
 

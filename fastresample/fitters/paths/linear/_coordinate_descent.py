@@ -100,7 +100,7 @@ def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[floa
     for j in range(p):
         excess = pulls[j] - l2 * beta[j]
         strongest = max(strongest, excess if positive else abs(excess))
-        pull_squares, size = pull_squares + pulls[j] ** 2, size + abs(beta[j])
+        pull_squares, size = pull_squares + pulls[j] * pulls[j], size + abs(beta[j])
     along = gram[column, column] - dot(beta, 0, gram, column * width, width)
     length = dot(beta, 0, beta, 0, width)
     squares = along - dot(beta, 0, pulls, 0, width) + l2 * length
@@ -135,7 +135,8 @@ def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> floa
     for j in range(p):
         longest = max(longest, net.gram[j, j] * (net.beta[j] != 0))
     noise = _ROUNDINGS_IN_A_PULL * rounding * np.sqrt(longest * squares)
-    return float(0.5 * (squares * (noise / (net.l1 + noise)) ** 2 if net.l1 else noise**2 / net.l2))
+    share = noise / (net.l1 + noise)
+    return float(0.5 * (squares * (share * share) if net.l1 else noise * noise / net.l2))
 
 
 @interruptible
@@ -178,7 +179,7 @@ def descend(
             squares, size = gram[column, column], magnitude[split, column]
             is_sound &= size <= MAX_AMPLIFICATION * squares
             for j in range(p):
-                least = _LEAST_SPREAD * magnitude[split, j] * factors[j] ** 2
+                least = _LEAST_SPREAD * magnitude[split, j] * (factors[j] * factors[j])
                 cannot_enter = (gram[j, j] + least * _LEAST_SPREAD * 100) * squares < l1 * l1
                 is_sound &= (gram[j, j] + l2 >= least and least < np.inf) or cannot_enter
                 per_curvature[j], active[j] = 1 / (gram[j, j] + l2), j

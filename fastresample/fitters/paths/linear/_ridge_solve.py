@@ -14,6 +14,7 @@ from scipy.linalg import lapack
 from fastresample._core._jit import kernel
 from fastresample._core._simd import (
     LANES,
+    aligned_empty,
     keep_loops_plain,
     load,
     multiply_add,
@@ -94,17 +95,20 @@ def solve_ridge(
         Penalised(grams.products[split, :p, :p], len(alphas), grams.variance[split, :p])
         for split in range(n_splits if p > WIDEST_FOR_KERNELS else 0)
     ]
+    room = aligned_empty(0 if wide else 2 * p + 1, source.origin.size)
     for alpha in alphas:
         coefficients = np.zeros((n_splits, source.n_targets, source.origin.size))
         inverse_diagonal = np.empty((n_splits, p))
         if not wide:
-            _gauss_jordan(grams.products, grams.variance, alpha, coefficients, inverse_diagonal)
+            _gauss_jordan(
+                grams.products, grams.variance, alpha, room, coefficients, inverse_diagonal
+            )
         for split, system in enumerate(wide):
             root, targets = system.root(alpha), grams.products[split, :p, p : source.ones]
             coefficients[split, :, :p] = (root @ targets).T @ root
             inverse_diagonal[split] = np.einsum("ij,ij->j", root, root)
         is_trusted = np.empty(n_splits, bool)
-        _judge(grams, inverse_diagonal, source.origin, cutoff, coefficients, is_trusted)
+        _judge(grams, inverse_diagonal, source.origin, cutoff**2, coefficients, is_trusted)
         yield coefficients, is_trusted
 
 
@@ -124,39 +128,40 @@ def _gauss_jordan(
     products: Floats3,
     variance: Floats2,
     alpha: float,
+    work: OutFloats2,
     coefficients: OutFloats3,
     inverse_diagonal: OutFloats2,
 ) -> None:
     """Invert in place with the targets' columns alongside, which become the solutions.
 
-    A positive definite matrix needs no pivoting; any other leaves NaN.
+    A positive definite matrix needs no pivoting; any other leaves NaN. After the matrix, `work`
+    holds vectors that pick out or blank one column, where a scalar store would stall the next
+    load; and last the factors of the pivot's row.
     """
     keep_loops_plain()
     p, width = inverse_diagonal.shape[1], products.shape[1]
-    work = np.empty((p + 1, width))  # The last row is for the factors of the pivot's.
-    # Vectors that pick out or blank one column; a scalar store would stall the next load.
-    only = np.empty((p, width))
+    only, factors = p * width, 2 * p * width
     for k in range(p):
         for j in range(width):
-            only[k, j] = j == k
+            work[p + k, j] = j == k
     for split in range(products.shape[0]):
         for i in range(p):
             # Penalising unscaled coefficients by their variances is ridge on scaled columns.
             penalty = splat(alpha * variance[split, i])
             for j in range(i * width, (i + 1) * width, LANES):
                 lanes = load(products, split * width * width + j)
-                store(work, j, multiply_add(penalty, load(only, j), lanes))
+                store(work, j, multiply_add(penalty, load(work, only + j), lanes))
         for k in range(p):
             per_pivot = splat(1 / work[k, k] if work[k, k] > 0 else np.nan)
             for i in range(p):
-                work[p, i] = -work[i, k]
+                work[2 * p, i] = -work[i, k]
             for j in range(0, width, LANES):
                 at = k * width + j
-                keep = splat(1.0) - load(only, at)
-                pivot_row = multiply_add(load(work, at), keep, load(only, at)) * per_pivot
+                keep = splat(1.0) - load(work, only + at)
+                pivot_row = multiply_add(load(work, at), keep, load(work, only + at)) * per_pivot
                 for i in range(p):
                     kept = load(work, i * width + j) * keep
-                    factor = splat_at(work, p * width + i)
+                    factor = splat_at(work, factors + i)
                     store(work, i * width + j, multiply_add(factor, pivot_row, kept))
                 store(work, at, pivot_row)
         for i in range(p):
@@ -170,11 +175,11 @@ def _judge(
     grams: Grams,
     inverse_diagonal: Floats2,
     origin: Floats,
-    cutoff: float,
+    limit: float,
     coefficients: OutFloats3,
     is_trusted: OutBools,
 ) -> None:
-    """Apply the guards, and add the intercepts. NaN fails every comparison."""
+    """Apply the guards, and add the intercepts. NaN fails each. `limit` is the squared cutoff."""
     keep_loops_plain()
     products, shift, magnitude, variance = grams
     p, n_targets = inverse_diagonal.shape[1], coefficients.shape[1]
@@ -185,7 +190,7 @@ def _judge(
             trace += products[split, j, j] / variance[split, j]
             inverse_trace += inverse_diagonal[split, j] * variance[split, j]
         # The product of the traces bounds the squared ratio of the singular values.
-        is_sound = amplification <= MAX_AMPLIFICATION and trace * inverse_trace * cutoff**2 <= 0.5
+        is_sound = amplification <= MAX_AMPLIFICATION and trace * inverse_trace * limit <= 0.5
         for target in range(n_targets):
             column = p + target
             intercept = origin[column] + shift[split, column]

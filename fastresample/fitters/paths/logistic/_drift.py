@@ -10,6 +10,7 @@ from functools import lru_cache
 import numpy as np
 
 from fastresample._core._jit import kernel
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import Floats2, Floats3, Ints, OutInts2
 from fastresample.fitters._verdicts import CLOSE_CALL, TRUSTED
 from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
@@ -60,6 +61,7 @@ def judge_drifts(
     codes: OutInts2,
 ) -> None:
     """`harmless` is infinite if only labels are read. A single column is compared with zero."""
+    keep_loops_plain()
     n_outputs = decisions.shape[2]
     for split in range(len(drifts)):
         for level in range(len(decisions)):

@@ -3,6 +3,7 @@
 import numpy as np
 
 from fastresample._core._jit import helper, uncounted
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import EPSILON, Floats3, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot
 from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line
@@ -24,6 +25,7 @@ _MOST_STEPS = 10_000
 @uncounted
 def _find_direction(walk: Walk, history: Floats3, scalars: OutFloats2, n_moves: int) -> None:
     """The two-loop recursion (Nocedal, 1980), on the moves and the gradient's changes."""
+    keep_loops_plain()
     direction, size, oldest = walk.direction, walk.theta.size, max(0, n_moves - _MEMORY)
     for j in range(size):
         direction[j] = -walk.gradient[j]
@@ -44,6 +46,7 @@ def _find_direction(walk: Walk, history: Floats3, scalars: OutFloats2, n_moves: 
 def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
     """The ending, and the strain: minus the summed log of the squared cosines between each move
     and the gradient's change. It tells how far the steps may have magnified rounding."""
+    keep_loops_plain()
     theta, gradient, direction, _, last_gradient = walk
     size = theta.size
     history, scalars = np.empty((_MEMORY, 2, size)), np.empty((_MEMORY, 3))

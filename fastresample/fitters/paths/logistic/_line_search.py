@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastresample._core._jit import helper, uncounted
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import OutFloats
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
 from fastresample.fitters.paths.logistic._loss import Problem, find_loss
@@ -30,6 +31,7 @@ Point = tuple[float, float, float]
 @uncounted
 def mark_place(walk: Walk) -> float:
     """Begin a step, and give the slope in its direction."""
+    keep_loops_plain()
     size = walk.theta.size
     copy(walk.theta, 0, walk.last_theta, 0, size)
     copy(walk.gradient, 0, walk.last_gradient, 0, size)
@@ -38,6 +40,7 @@ def mark_place(walk: Walk) -> float:
 
 @uncounted
 def try_step(problem: Problem, walk: Walk, step: float) -> Point:
+    keep_loops_plain()
     size = walk.theta.size
     copy(walk.last_theta, 0, walk.theta, 0, size)
     add_multiple(step, walk.direction, 0, walk.theta, 0, size)

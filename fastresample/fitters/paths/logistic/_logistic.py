@@ -11,7 +11,7 @@ from sklearn.utils.class_weight import compute_class_weight
 from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
-from fastresample._core._simd import padded
+from fastresample._core._simd import aligned_empty, padded
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Floats, Floats3, Ints2
 from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
@@ -45,7 +45,7 @@ from fastresample.fitters.paths.logistic._lbfgs import follow_lbfgs
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, OUT_OF_STEPS
 from fastresample.fitters.paths.logistic._newton import follow_cholesky, follow_newton_cg
 from fastresample.fitters.paths.logistic._splits import Data, Fits, Settings, Splits, split_fitter
-from fastresample.fitters.paths.logistic._tiles import TILE_ROWS, new_tiles
+from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
 from fastresample.fitters.steps._scaler import ScalerFitter
 from fastresample.splitters._block import Block
 
@@ -182,7 +182,7 @@ class Logistic(FastPath):
         decisions = np.zeros((self._strengths.size, splits.query.size, self._n_outputs))
         fits = Fits(decisions, np.where(is_wanted, CONVERGED, ASTRAY), np.zeros(is_wanted.shape))
         (n_rows, width), n_entries = self._data.table.shape, splits.train.size
-        room = new_tiles(min(n_rows, n_entries), width)
+        room = aligned_empty(-(-min(n_rows, n_entries) // TILE_ROWS), width + 2, TILE_ROWS)
         n_steps = 8 * n_entries * self._data.n_columns * self._n_outputs * self._strengths.size
         haltable(self._solver, n_steps)(self._data, settings, splits, room, fits)
         return fits

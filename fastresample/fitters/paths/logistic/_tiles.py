@@ -7,10 +7,9 @@ weights. Weightless copies of a row fill the last tile.
 
 from typing import Any
 
-import numpy as np
-
 from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import (
+    CACHE_LINE,
     LANES,
     LINE,
     folded_sum,
@@ -32,16 +31,6 @@ TILE_ROWS = LINE
 CLASSES, WEIGHTS = -2, -1
 """Lines of a tile."""
 
-_CACHE_LINE = 8
-
-
-def new_tiles(n_rows: int, width: int) -> OutFloats3:
-    """They begin at a cache line, since loads across lines take longer."""
-    shape = -(-n_rows // TILE_ROWS), width + 2, TILE_ROWS
-    room = np.empty(shape[0] * shape[1] * TILE_ROWS + _CACHE_LINE)
-    start = -(room.ctypes.data // 8) % _CACHE_LINE
-    return room[start : start + room.size - _CACHE_LINE].reshape(shape)
-
 
 @borrowing
 def combine_columns(tiles: Floats3, at: int, n_columns: int, factors: Array, first: int) -> Any:
@@ -56,7 +45,7 @@ def combine_columns(tiles: Floats3, at: int, n_columns: int, factors: Array, fir
 @borrowing
 def _times_line(tiles: Floats3, at: int, factors: Any) -> Any:
     """Sums by lane. The next tile's line is fetched meanwhile, which hides the wait for it."""
-    for i in range(0, TILE_ROWS, _CACHE_LINE):
+    for i in range(0, TILE_ROWS, CACHE_LINE):
         prefetch(tiles, at + tiles.shape[1] * TILE_ROWS + i)
     return folded_sum(factors * load_line(tiles, at))
 

@@ -384,5 +384,6 @@ def _guess_bound(tile: _Bounds, line: int, length: int) -> Any:
 def _squared_distance(X: Floats2, a: int, b: int, weights: Floats) -> float:
     total = 0.0
     for j in range(X.shape[1]):
-        total += weights[j] * (X[a, j] - X[b, j]) ** 2
+        gap = X[a, j] - X[b, j]
+        total += weights[j] * (gap * gap)
     return total

@@ -154,7 +154,8 @@ def scan_many_targets(
         else:
             squares, share = 0.0, left / total
             for j in range(width):
-                squares += (lefts[j] - share * totals[j]) ** 2
+                excess = lefts[j] - share * totals[j]
+                squares += excess * excess
             gain = squares * total / (left * right)
         if gain > bar:
             tied = i
