@@ -147,10 +147,8 @@ class Logistic(FastPath):
         return [codes[:, level].copy() for level in self._levels]
 
     def _scalers(self, train: RowSets) -> Floats3:
-        learnt, scalers = (
-            self._scaler.fit(train),
-            np.empty((len(train), 2, self._data.table.shape[1])),
-        )
+        learnt = self._scaler.fit(train)
+        scalers = np.empty((len(train), 2, self._data.table.shape[1]))
         scalers[:, 0], scalers[:, 1] = learnt.shift, 1 / learnt.scale
         scalers[:, 0, self._data.n_features :] = 0.0
         return scalers

@@ -126,10 +126,8 @@ class Neighbours(FastPath):
         self._shared: Lists | None = None
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        shared, is_doubtful = (
-            self._shared_lists(query.rows),
-            np.empty((len(into), query.rows.size), bool),
-        )
+        shared = self._shared_lists(query.rows)
+        is_doubtful = np.empty((len(into), query.rows.size), bool)
         step = _SCALED_AT_ONCE // sum(self._X.shape) if self._scaler else len(block)
         for _, entries, part, asked in chunks(block, query, step):
             votes = self._votes(part, asked, shared, into[0])
@@ -203,10 +201,8 @@ class Neighbours(FastPath):
         """Each entry's nearest rows in its own training set."""
         X, lists = self._X, new_lists(query.rows.size, length)
         if self._tree is not None:
-            search, is_squared = (
-                haltable(list_by_tree, query.rows.size * X.size),
-                self._rule.is_squared,
-            )
+            search = haltable(list_by_tree, query.rows.size * X.size)
+            is_squared = self._rule.is_squared
             search(X, self._tree, training, query.rows, query.offsets, weights, is_squared, lists)
             return lists
         for split in np.flatnonzero(query.sizes).tolist():
@@ -252,10 +248,8 @@ class Neighbours(FastPath):
             return self._shared
 
     def _blank_votes(self, n_entries: int, wanted: Predictions) -> Votes:
-        n_recipes, width = (
-            self._rule.ks.size,
-            self._truth.classes.size or self._truth.values.shape[1],
-        )
+        n_recipes = self._rule.ks.size
+        width = self._truth.classes.size or self._truth.values.shape[1]
         n_means = n_entries * ("values" in wanted or "probabilities" in wanted)
         return Votes(
             np.zeros((n_recipes, n_entries * ("labels" in wanted)), np.int64),

@@ -149,10 +149,8 @@ class Trees(FastPath):
         self._width = truth.classes.size or truth.values.shape[1]
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
-        codes, has_scaler = (
-            np.zeros((len(into), len(block)), np.int64),
-            bool(self._recipes[0].scaler),
-        )
+        codes = np.zeros((len(into), len(block)), np.int64)
+        has_scaler = bool(self._recipes[0].scaler)
         per_split = len(self._X) + int(query.sizes.max(initial=0)) * self._width
         per_split += 4 * self._X.size * has_scaler  # Few enough tables to stay in the cache.
         for splits, entries, part, asked in chunks(block, query, _NUMBERS_PER_CALL // per_split):
