@@ -4,11 +4,12 @@ LLVM vectorises long loops well, but not the short, register-blocked ones of
 small matrices. Each function below is its own plain definition, which runs when
 the JIT is off, and compiles to vector instructions. `position` counts
 elements from the start of a C-contiguous float64 array and is not checked:
-pad rows with `padded`.
+pad rows with `padded`. Vectors of one length also take ``+``, ``-``, ``*`` and ``/``.
 """
 
 import inspect
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -24,6 +25,7 @@ LANES = 4
 LINE = 8 * LANES
 """The lanes of a long vector. It takes several of the widest registers that there are, whose
 work overlaps."""
+CACHE_LINE = 8
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -52,6 +54,13 @@ _ALIKE = None
 def padded(width: int) -> int:
     """The least multiple of `LANES` that holds `width` numbers."""
     return -(-width // LANES) * LANES
+
+
+def aligned_empty(*shape: int) -> Array:
+    """It begins at a cache line, since loads across lines take longer."""
+    room = np.empty(math.prod(shape) + CACHE_LINE)
+    start = -(room.ctypes.data // 8) % CACHE_LINE
+    return room[start : start + room.size - CACHE_LINE].reshape(shape)
 
 
 def _compiles_to(emit: Callable[..., Any], returns: Any, *takes: Any) -> Callable[[F], F]:
@@ -101,6 +110,11 @@ def _emit_high_product(context: Any, builder: Any, signature: Any, arguments: An
     return builder.trunc(builder.lshr(product, wide(64)), ir.IntType(64))
 
 
+def _emit_keep_loops_plain(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    builder.function.attributes.add("optsize")
+    return context.get_dummy_value()
+
+
 def _picked(builder: Any, a: Any, b: Any, lanes: Sequence[int]) -> Any:
     """Those of `b` are numbered on from those of `a`."""
     mask = ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), list(lanes))
@@ -134,8 +148,17 @@ def _folding(name: str) -> Callable[..., Any]:
     return emit
 
 
-def _instruction(name: str) -> Callable[..., Any]:
-    return lambda context, builder, signature, arguments: getattr(builder, name)(*arguments)
+def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:
+    type_callable(operation)(lambda _: lambda a, b: a if a == b and a in (_LANES, _LINE) else None)
+    lower_builtin(operation, _LanesType, _LanesType)(
+        lambda context, builder, signature, arguments: getattr(builder, instruction)(*arguments)
+    )
+
+
+_define(operator.add, "fadd")
+_define(operator.sub, "fsub")
+_define(operator.mul, "fmul")
+_define(operator.truediv, "fdiv")
 
 
 def _fused(builder: Any, *operands: Any) -> Any:
@@ -229,6 +252,14 @@ def _emit_lane_sum(context: Any, builder: Any, signature: Any, arguments: Any) -
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
 
 
+@_compiles_to(_emit_keep_loops_plain, types.none)
+def keep_loops_plain() -> None:
+    """Stop LLVM from unrolling and vectorising the caller's loops, which is slow to compile.
+
+    For loops that are short, seldom run, or written in lanes already.
+    """
+
+
 @_compiles_to(_emit_load, _LANES, types.Array, types.Integer)
 def load(array: Array, position: int) -> Any:
     return array.reshape(-1)[position : position + LANES].copy()
@@ -290,11 +321,6 @@ def folded_product(line: Any) -> Any:
     return line.reshape(-1, LANES).prod(axis=0)
 
 
-@_compiles_to(_instruction("fmul"), _ALIKE, _LanesType, _LanesType)
-def multiply(a: Any, b: Any) -> Any:
-    return a * b
-
-
 @_compiles_to(_emit_multiply_add, _ALIKE, _LanesType, _LanesType, _LanesType)
 def multiply_add(a: Any, b: Any, c: Any) -> Any:
     return a * b + c
@@ -309,21 +335,6 @@ def lane_sum(lanes: Any) -> float:
 def lane_sums(a: Any, b: Any, c: Any, d: Any) -> Any:
     """The sum of each argument, in a lane of its own."""
     return np.array([a.sum(), b.sum(), c.sum(), d.sum()])
-
-
-@_compiles_to(_instruction("fadd"), _ALIKE, _LanesType, _LanesType)
-def add(a: Any, b: Any) -> Any:
-    return a + b
-
-
-@_compiles_to(_instruction("fsub"), _ALIKE, _LanesType, _LanesType)
-def subtract(a: Any, b: Any) -> Any:
-    return a - b
-
-
-@_compiles_to(_instruction("fdiv"), _ALIKE, _LanesType, _LanesType)
-def divide(a: Any, b: Any) -> Any:
-    return a / b
 
 
 @_compiles_to(_emit_maximum, _ALIKE, _LanesType, _LanesType)

@@ -4,7 +4,7 @@ import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 import sklearn
@@ -18,15 +18,7 @@ from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
-from fastresample.fitters._tied_ranks import doubt_tied_ranks
-from fastresample.fitters._verdicts import (
-    UNCONVERGED_DOUBT,
-    Doubts,
-    as_codes,
-    in_words,
-    warn_as_estimator,
-    warn_of_unconverged,
-)
+from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, fallbacks, warn_as_estimator
 from fastresample.fitters.steps._after_steps import AfterSteps
 from fastresample.splitters._block import Block
 
@@ -38,19 +30,15 @@ class _PartlyFitted(Fitted):
     is_needed: Bools | None = None
     """By entry of the single query: whether the estimator must predict it."""
 
-    @classmethod
-    def of(
-        cls,
-        predictions: Predictions,
-        n_splits: int,
-        doubts: Mapping[int, str],
-        is_needed: Bools | None = None,
-    ) -> Self:
-        fitted = cls([predictions], np.zeros(n_splits, bool), is_needed=is_needed)
-        if doubts:
-            fitted.failed[list(doubts)] = True
-            fitted.reasons = dict(Counter(doubts.values()))
-        return fitted
+
+def _partly_fitted(
+    predictions: Predictions, n_splits: int, reasons: Mapping[int, str]
+) -> _PartlyFitted:
+    fitted = _PartlyFitted([predictions], np.zeros(n_splits, bool))
+    if reasons:
+        fitted.failed[list(reasons)] = True
+        fitted.reasons = dict(Counter(reasons.values()))
+    return fitted
 
 
 class PreparedPaths:
@@ -79,23 +67,19 @@ class PreparedPaths:
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
             if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
-                doubts = path.predict(block, query, into)
-                for member, predictions, own in zip(members, into, doubts, strict=True):
-                    results[member] = _PartlyFitted.of(predictions, len(block), own)
+                reasons = path.predict(block, query, into)
+                for member, predictions, own in zip(members, into, reasons, strict=True):
+                    results[member] = _partly_fitted(predictions, len(block), own)
                 continue
             # Overflow and division by zero are caught by the paths' guards.
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 verdicts = path.predict(block, query, into)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
-                by_split, is_needed = verdict if isinstance(verdict, Doubts) else (verdict, None)
-                codes = as_codes(by_split)
-                if codes.any():
-                    recipe = self.routes[member][1]
-                    warn_of_unconverged(codes, recipe.estimator_type, recipe.params)
-                if are_ranked:
-                    doubt_tied_ranks(path.marks, query, predictions, codes)
-                own = in_words(codes, (path.doubt, *path.other_doubts)) if codes.any() else {}
-                results[member] = _PartlyFitted.of(predictions, len(block), own, is_needed)
+                recipe, ranked = self.routes[member][1], predictions if are_ranked else {}
+                own = fallbacks(path, recipe, verdict, query, ranked)
+                results[member] = _partly_fitted(predictions, len(block), own)
+                if isinstance(verdict, RowVerdict):
+                    results[member].is_needed = verdict.is_needed
         return results
 
 
@@ -104,7 +88,7 @@ def families_of(routes: Sequence[Route]) -> list[list[int]]:
     families: dict[Any, list[int]] = {}
     for candidate, (path, recipe) in enumerate(routes):
         fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
-        family = recipe.estimator_type, recipe.centres, recipe.scales, _state(recipe.steps), *fixed
+        family = recipe.estimator_type, recipe.scaler, _state(recipe.steps), *fixed
         families.setdefault(family, []).append(candidate)
     return list(families.values())
 
@@ -139,8 +123,7 @@ class FastFitter:
         if find_losers is not None and any(fitted.reasons for fitted in results):
             for candidate in find_losers(block, results):
                 fitted, recipe = results[candidate], self._paths.routes[candidate][1]
-                n_unconverged = fitted.reasons.get(UNCONVERGED_DOUBT, 0)
-                warn_as_estimator(n_unconverged, recipe.estimator_type, recipe.params)
+                warn_as_estimator(fitted.reasons.get(ADRIFT_REASON, 0), recipe)
                 fitted.failed[:], fitted.reasons = False, {}
         for candidate, fitted in enumerate(results):
             if fitted.failed.any():

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import numbers
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
@@ -14,7 +13,9 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
+from fastresample.fitters._rules import Rules
 from fastresample.fitters._verdicts import Verdicts
+from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
 
 
@@ -32,51 +33,14 @@ class CostOfVersion(NoFastPath):
 
 @dataclass(frozen=True)
 class Recipe:
-    """A scikit-learn estimator, alone or after a StandardScaler.
-
-    The scaler is fitted on each training set, copies included, and without weights.
-    """
+    """A scikit-learn estimator, and plain descriptions of the steps before it."""
 
     estimator_type: type
     params: Mapping[str, Any]
-    centres: bool = False
-    scales: bool = False
+    scaler: Scaler
+    """The step just before the estimator, which a path takes as a `ColumnMap`."""
     steps: Any = None
     """A pipeline of the steps that come before both, if any. A path never sees them."""
-
-
-@dataclass(frozen=True)
-class Rule:
-    """The values of one parameter that a path honours."""
-
-    accepts: Callable[[Any], bool]
-    wanted: str
-    """For the message that says what would unlock the path."""
-
-
-def one_of(*values: Any) -> Rule:
-    def accepts(given: Any) -> bool:
-        given = given.item() if isinstance(given, np.generic) else given
-        return any(type(given) is type(value) and given == value for value in values)
-
-    return Rule(accepts, " or ".join(map(repr, values)))
-
-
-def at_least(low: float, kind: type = numbers.Real) -> Rule:
-    def accepts(given: Any) -> bool:
-        return isinstance(given, kind) and bool(low <= given < np.inf)  # type: ignore[operator]
-
-    noun = "an integer" if kind is numbers.Integral else "a number"
-    return Rule(accepts, f"{noun} of at least {low}")
-
-
-def or_none(rule: Rule) -> Rule:
-    return Rule(lambda given: given is None or rule.accepts(given), f"None or {rule.wanted}")
-
-
-FLAG = one_of(True, False)
-IGNORED = Rule(lambda given: True, "anything")
-"""For a parameter that cannot change a prediction."""
 
 
 def target_precision_obstacle(task: Task) -> str | None:
@@ -93,7 +57,6 @@ def half_precision_obstacle(task: Task) -> str | None:
     return None
 
 
-Rules: TypeAlias = Mapping[str, Rule]
 Exactness: TypeAlias = Literal["exact", "equivalent"]
 
 
@@ -112,18 +75,17 @@ class FastPath(ABC):
     """Every parameter of each estimator type. One that is missing means the generic fitter."""
     method: ClassVar[str]
     """How it works, in a few words, for the result's table."""
-    doubt: ClassVar[str]
-    """Why it may not vouch for a fit, with the remedy, to follow "because". Its code is 1."""
-    other_doubts: ClassVar[tuple[str, ...]] = ()
-    """Likewise, for the codes from 2 on."""
+    fallback_reasons: ClassVar[tuple[str, ...]]
+    """Why it may not vouch for a fit, with the remedy, to follow "because"; by code, from 1."""
+    is_exact: ClassVar[bool] = True
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
     doubts_single_rows: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
-    marks: Floats = NO_FLOATS
-    """The rows' `fingerprints`, if the estimator must order the rows that its rounding ranks."""
+    row_hashes: Floats = NO_FLOATS
+    """From `hash_rows`, if the estimator must order the rows that its rounding ranks."""
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -132,7 +94,7 @@ class FastPath(ABC):
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
-        return "exact"
+        return "exact" if cls.is_exact else "equivalent"
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
@@ -166,6 +128,6 @@ class FastPath(ABC):
         """Fill each recipe's arrays, which hold zeros, for the outputs that they name.
 
         Give, by recipe and split, whether the result can be trusted, or else a code: 0 if it
-        can, or that of the doubt. The real estimator is fitted where it cannot. Several threads
+        can, or that of the reason. The real estimator is fitted where it cannot. Several threads
         call this at once.
         """

@@ -56,7 +56,7 @@ def doubts_even_splits(monkeypatch):
         return [2 * ((block.first + np.arange(len(block))) % 2 == 0) for _ in into]
 
     monkeypatch.setattr(LeastSquares, "predict", predict)
-    monkeypatch.setattr(LeastSquares, "other_doubts", ("it is <even>",))
+    monkeypatch.setattr(LeastSquares, "fallback_reasons", ("unused", "it is <even>"))
     monkeypatch.setattr(LeastSquares, "subset_fitter", lambda *_: None)
 
 
@@ -80,7 +80,7 @@ def test_every_result_accounts_for_its_splits(name, doubts_even_splits, tmp_path
         assert reasons == {"in an inner split, it is <even>": 8, "it is <even>": 2}
 
 
-def test_a_boolean_verdict_gets_the_paths_doubt():
+def test_a_boolean_verdict_gets_the_paths_first_reason():
     engine = fr.evaluate(KNN, Y[:, None], Y, cv=fr.LeaveOneOut(), **FAST).engines[
         type(KNN).__name__
     ]

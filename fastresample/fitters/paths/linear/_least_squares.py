@@ -1,6 +1,5 @@
 """The exact fast path of `LinearRegression` and `Ridge`."""
 
-import numbers
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -11,17 +10,9 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Bools, Ints
-from fastresample.fitters._fast_path import (
-    FLAG,
-    IGNORED,
-    FastPath,
-    Recipe,
-    Rules,
-    at_least,
-    one_of,
-    or_none,
-)
-from fastresample.fitters.paths._by_universe import ByUniverse
+from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, one_of, or_none
+from fastresample.fitters.paths._blocks import ByUniverse
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
 from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut
@@ -50,12 +41,14 @@ class LeastSquares(FastPath):
             **_COMMON,
             "alpha": at_least(0),
             "solver": one_of("auto", "cholesky", "svd"),
-            "max_iter": or_none(at_least(1, numbers.Integral)),
+            "max_iter": or_none(COUNT),
             "random_state": IGNORED,
         },
     }
     method = "shared cross-products"
-    doubt = "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty"
+    fallback_reasons = (
+        "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty",
+    )
     swept = ("alpha",)
 
     @classmethod
@@ -65,14 +58,9 @@ class LeastSquares(FastPath):
         return SubsetLeastSquares(recipe, *penalty, task, block) if is_suited else None
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        recipe, X = recipes[0], task.matrix.values
-        self._alphas = [penalty_and_cutoff(each)[0] for each in recipes]
-        self._cutoff = penalty_and_cutoff(recipe)[1]
-        intercept = bool(recipe.params["fit_intercept"])
-        form = DualRidge if X.shape[1] >= X.shape[0] else PrimalRidge
-        self._solver: DualRidge | PrimalRidge = form(
-            X, task.truth.values, task.fit_weights, intercept, recipe.centres, recipe.scales
-        )
+        alphas, cutoffs = zip(*map(penalty_and_cutoff, recipes), strict=True)
+        form = DualRidge if task.matrix.values.shape[1] >= task.n_rows else PrimalRidge
+        self._solver: DualRidge | PrimalRidge = form(recipes[0], task, alphas, cutoffs[0])
         self._n_rows = task.n_rows
         self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()
 
@@ -87,10 +75,10 @@ class LeastSquares(FastPath):
                 for own, predicted in zip(values, held_out.values, strict=True):
                     own[:] = predicted[asked]
                 return list(held_out.is_trusted[:, asked])
-        return self._solver.predict(block, query, self._alphas, self._cutoff, values)
+        return self._solver.predict(block, query, values)
 
     def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
         """All rows at once, so that the result does not depend on the blocks."""
         position_of_row = np.zeros(self._n_rows, np.int64)
         position_of_row[universe] = np.arange(universe.size)
-        return position_of_row, self._solver.leave_one_out(universe, self._alphas, self._cutoff)
+        return position_of_row, self._solver.leave_one_out(universe)

@@ -3,21 +3,8 @@
 import numpy as np
 
 from fastresample._core._jit import helper
-from fastresample._core._simd import (
-    LANES,
-    load_line,
-    multiply,
-    multiply_add,
-    splat_line,
-    store,
-    subtract,
-)
-from fastresample._core._types import (
-    EPSILON,
-    Floats,
-    OutFloats,
-    OutFloats2,
-)
+from fastresample._core._simd import LANES, load_line, multiply_add, splat_line, store
+from fastresample._core._types import EPSILON, Floats, OutFloats, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot, factorise, solve
 from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line, try_step
 from fastresample.fitters.paths.logistic._loss import (
@@ -53,8 +40,8 @@ def _times_hessian(problem: Problem, vector: Floats, product: OutFloats) -> None
             mean = multiply_add(load_line(shares, kept + k * TILE_ROWS), moves, mean)
             store(lines, k * TILE_ROWS, moves)
         for k in range(n_outputs):
-            masses = multiply(weights, load_line(shares, kept + k * TILE_ROWS))
-            pulls = multiply(masses, subtract(load_line(lines, k * TILE_ROWS), mean))
+            masses = weights * load_line(shares, kept + k * TILE_ROWS)
+            pulls = masses * (load_line(lines, k * TILE_ROWS) - mean)
             add_rows(tiles, at, n_columns, pulls, product, k * width)
     for j in range(product.size):
         product[j] = per_mass * product[j] + penalty[j] * vector[j]
@@ -69,13 +56,14 @@ def _total(vector: Floats) -> float:
 
 
 @helper
-def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Nothing bounds how far its inexact steps magnify rounding."""
     size, last_loss = walk.theta.size, np.inf
     residual, heading, product = np.empty(size), np.empty(size), np.empty(size)
     loss = find_loss(problem, walk.theta, walk.gradient)
     for _ in range(max_iter):
         if largest(walk.gradient) <= tol:
-            return CONVERGED
+            return CONVERGED, np.inf
         for j in range(size):
             walk.direction[j], residual[j], heading[j] = 0.0, walk.gradient[j], -walk.gradient[j]
         enough = min(0.5, np.sqrt(_total(residual))) * _total(residual)
@@ -86,7 +74,7 @@ def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: 
             _times_hessian(problem, heading, product)
             bend = dot(heading, 0, product, 0, size)
             if not bend > 32 * EPSILON * dot(heading, 0, heading, 0, size):
-                return ASTRAY
+                return ASTRAY, np.inf
             add_multiple(squares / bend, heading, 0, walk.direction, 0, size)
             add_multiple(squares / bend, product, 0, residual, 0, size)
             last_squares, squares = squares, dot(residual, 0, residual, 0, size)
@@ -96,8 +84,8 @@ def _by_conjugate_gradients(problem: Problem, walk: Walk, tol: float, max_iter: 
         step, last_loss = min(1.0, 2.02 * (loss - last_loss) / start[2]), loss
         loss = search_line(problem, walk, start, step, 1e-4, 1e-14, (1e-8, 50.0))[1]
         if np.isnan(loss):
-            return ASTRAY
-    return OUT_OF_STEPS
+            return ASTRAY, np.inf
+    return OUT_OF_STEPS, np.inf
 
 
 @helper
@@ -108,20 +96,20 @@ def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
     hessian.fill(0.0)
     for tile in range(len(tiles)):
         at = tile * tiles.shape[1] * TILE_ROWS
-        weights = multiply(load_line(tiles, at + (width + 1) * TILE_ROWS), splat_line(per_mass))
+        weights = load_line(tiles, at + (width + 1) * TILE_ROWS) * splat_line(per_mass)
         for i in range(TILE_ROWS if n_outputs == 1 else 0):
             n_flat += shares[tile, 0, i] < _NO_CURVATURE and tiles[tile, WEIGHTS, i] > 0
         for k in range(n_outputs):
             for other in range(k, n_outputs):
                 own = load_line(shares, (tile * n_outputs + k) * TILE_ROWS)
                 rival = load_line(shares, (tile * n_outputs + other) * TILE_ROWS)
-                bends = multiply(own, subtract(splat_line(1.0 * (k == other)), rival))
-                bends = multiply(bends, weights)
+                bends = own * (splat_line(1.0 * (k == other)) - rival)
+                bends = bends * weights
                 for j in range(n_columns):
                     skipped = j // LANES * LANES if k == other else 0
                     add_rows(
                         tiles, at + skipped * TILE_ROWS, n_columns - skipped,
-                        multiply(bends, load_line(tiles, at + j * TILE_ROWS)),
+                        bends * load_line(tiles, at + j * TILE_ROWS),
                         hessian, (k * width + j) * size + other * width + skipped,
                     )  # fmt: skip
     for j in range(size):
@@ -130,7 +118,8 @@ def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
 
 
 @helper
-def _by_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int:
+def follow_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
+    """As `follow_lbfgs`. Each exact step mends the rounding before it."""
     size, width, direction = walk.theta.size, problem.tiles.shape[1] - 2, walk.direction
     hessian, rounding = np.empty((size + 1, size)), 2.0**-23 if problem.is_single else EPSILON
     loss = find_loss(problem, walk.theta, walk.gradient)
@@ -145,25 +134,25 @@ def _by_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> int
                     hessian[j, other] = hessian[other, j] = 0.0
                 hessian[j, j], direction[j] = stiffest, 0.0
         if not (is_sound and factorise(hessian, size, _LEAST_PIVOT * rounding * stiffest)):
-            return ASTRAY
+            return ASTRAY, 0.0
         solve(hessian, size, direction)
         slope, last_loss = mark_place(walk), loss
         for n_halvings in range(_MOST_HALVINGS + 1):
             step, loss, _ = try_step(problem, walk, 0.5**n_halvings)
             if largest(walk.gradient) <= tol and -slope <= 2 * tol:
-                return CONVERGED
+                return CONVERGED, 0.0
             if loss - last_loss <= step * _SUFFICIENT * slope:
                 break
             is_level = abs(loss - last_loss) <= 16 * rounding * last_loss
             if is_level and _total(walk.gradient) < _total(walk.last_gradient):
                 break
             if is_level or np.isnan(loss) or n_halvings == _MOST_HALVINGS:
-                return ASTRAY
-    return OUT_OF_STEPS
+                return ASTRAY, 0.0
+    return OUT_OF_STEPS, 0.0
 
 
 @helper
-def _centre_classes(problem: Problem, theta: OutFloats) -> None:
+def centre_classes(problem: Problem, theta: OutFloats) -> None:
     """So that they sum to zero."""
     n_outputs, width = problem.shares.shape[1], problem.tiles.shape[1] - 2
     for j in range(width if n_outputs > 1 else 0):
@@ -172,19 +161,3 @@ def _centre_classes(problem: Problem, theta: OutFloats) -> None:
             mean += theta[at] / n_outputs
         for at in range(j, theta.size, width):
             theta[at] -= mean
-
-
-@helper
-def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
-    """As `follow_lbfgs`. Nothing bounds how far its inexact steps magnify rounding."""
-    ending = _by_conjugate_gradients(problem, walk, tol, max_iter)
-    _centre_classes(problem, walk.theta)
-    return ending, np.inf
-
-
-@helper
-def follow_cholesky(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
-    """As `follow_lbfgs`. Each exact step mends the rounding before it."""
-    ending = _by_cholesky(problem, walk, tol, max_iter)
-    _centre_classes(problem, walk.theta)
-    return ending, 0.0
