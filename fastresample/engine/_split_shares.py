@@ -17,8 +17,6 @@ from fastresample.engine._batch import Batch
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses, mean_loss
 
-_STEP = 1e-5
-
 
 def split_shares(metrics: Sequence[Metric], truth: Truth, batch: Batch, pooled: Array) -> Array:
     """From repeats × models × metrics to splits × models × metrics; NaN without row losses."""
@@ -45,9 +43,4 @@ def _gaps(
     relative = weights / weights.mean(axis=1, keepdims=True)
     totals = np.where(weights > 0, losses, 0) * relative
     loss = totals.mean(axis=1, keepdims=True)
-    slope = metric._score_of_mean(1.0) - metric._score_of_mean(0.0)
-    if metric._from_mean is not None:
-        at = np.where(loss > 0, loss, 1)  # Without any loss, there are no gaps either.
-        ends = metric._score_of_mean(at * (1 + _STEP)), metric._score_of_mean(at * (1 - _STEP))
-        slope = (ends[0] - ends[1]) / (2 * _STEP * at)
-    return np.ravel(slope * (totals - relative * loss))
+    return np.ravel(metric._slope(loss) * (totals - relative * loss))

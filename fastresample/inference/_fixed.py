@@ -10,9 +10,8 @@ import numpy as np
 from fastresample import stats
 from fastresample._core._predictions import Predictions
 from fastresample._core._types import NO_INTS, Bools
-from fastresample.inference._labelling import as_comparison, as_interval
 from fastresample.inference._methods import METHODS, SHARES, Use, why_not_for_metric
-from fastresample.inference._records import Comparison, Interval
+from fastresample.inference._records import Comparison, Interval, as_comparison, as_interval
 from fastresample.inference._replicates import FixedSample, Replicates
 from fastresample.inference._row_losses import HeldOutLosses
 from fastresample.metrics._counted import is_form_of

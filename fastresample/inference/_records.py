@@ -1,4 +1,4 @@
-"""Small frozen results."""
+"""Small frozen results, which say what the numbers of a statistical method are."""
 
 from __future__ import annotations
 
@@ -10,9 +10,9 @@ from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
 from fastresample._core._table import Table, limits, number, percent
 from fastresample._core._types import Array, Floats, Ints
-from fastresample.metrics._metric import Better
+from fastresample.metrics._metric import Better, Metric
 from fastresample.stats._corrected_t import StudentT
-from fastresample.stats._record import Probabilities
+from fastresample.stats._record import Inference, Probabilities
 from fastresample.storage._saving import Tabular
 
 
@@ -200,3 +200,24 @@ class HeldOutPredictions(Tabular):
         ]
         title = f"{self.row.size:,} held-out predictions in {len(columns)} columns"
         return Table(title, list(shown), rows, len(shown), ["to_frame() gives them all."])
+
+
+def as_interval(found: Inference, metric: Metric, level: float, target: str) -> Interval:
+    least, most = metric.bounds
+    low, high = (float(min(max(limit, least), most)) for limit in (found.low, found.high))
+    return Interval(found.estimate, low, high, found.method, level, target)
+
+
+def as_comparison(
+    found: Inference,
+    n: int,
+    names: tuple[str, str, str],
+    metric: Metric,
+    level: float,
+    df: float = math.inf,
+) -> Comparison:
+    """`names` are those of the metric and of the two models."""
+    return Comparison(
+        found.estimate, found.low, found.high, found.statistic, found.pvalue, found.method, n,
+        "{}: {} - {}".format(*names), level, metric.better, found.standard_error, df,
+    )  # fmt: skip

@@ -12,14 +12,12 @@ from fastresample._core._checks import check_choice, check_confidence_level
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rng import derive_seed
 from fastresample._core._types import NO_INTS, Ints
-from fastresample.engine._advice import for_undefined
 from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Tally
 from fastresample.inference import _methods
 from fastresample.inference._fixed import FixedInference
-from fastresample.inference._labelling import as_comparison, as_interval
 from fastresample.inference._methods import INSTEAD, Setting, Use
-from fastresample.inference._records import Comparison, Interval
+from fastresample.inference._records import Comparison, Interval, as_comparison, as_interval
 from fastresample.inference._replicates import FixedSample, Replicates, resample_scores
 from fastresample.inference._row_losses import HeldOutLosses
 from fastresample.metrics._metric import Metric
@@ -145,7 +143,7 @@ class ResampledInference:
                 is_undefined = self.tally.sides["test"].n_undefined(model, column)
                 raise NoValidMethod(
                     f"{self._metric(column)[0]} of {self.tally.names[model]} has no defined score. "
-                    + (for_undefined(self.tally.scoring) if is_undefined else "See the failures.")
+                    + (self.tally.scoring.advice if is_undefined else "See the failures.")
                 )
         return method
 

@@ -45,10 +45,8 @@ class HeldOutLosses:
 
     def _slope(self, a: float, b: float) -> float:
         """Of the score against the mean loss, between two means."""
-        if self._metric._from_mean is None or a == b == 0:
-            return self._metric._sign
-        if math.isclose(a, b, rel_tol=1e-5):
-            a, b = (a + b) / 2 * (1 - 1e-5), (a + b) / 2 * (1 + 1e-5)
+        if self._metric._from_mean is None or math.isclose(a, b, rel_tol=1e-5):
+            return float(self._metric._slope((a + b) / 2))
         return (self._score(a) - self._score(b)) / (a - b)
 
     def _losses(self, predicted: Predictions) -> Floats:

@@ -154,6 +154,14 @@ class Metric:
         factor = self._sign * self._scale
         return score if factor == 1 else factor * score
 
+    def _slope(self, mean_loss: Any) -> Any:
+        """Of `_score_of_mean`. Without any loss there are no gaps for it to scale."""
+        if self._from_mean is None:
+            return self._sign * self._scale
+        at = np.where(mean_loss > 0, mean_loss, 1)
+        rise = self._score_of_mean(at * (1 + 1e-5)) - self._score_of_mean(at * (1 - 1e-5))
+        return rise / (2 * 1e-5 * at)
+
     def _negated(self, name: str) -> Metric:
         low, high = self.bounds
         better = _OPPOSITE[self.better]

@@ -35,7 +35,7 @@ def by_name(results: Any, kind: type, maker: str) -> dict[Any, Any]:
 
 
 def chosen_name(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> str:
-    return list(names)[position_of(kind, getattr(name, "name", name), names)]
+    return list(names)[position_of(kind, name, names)]
 
 
 def chosen_models(names: Sequence[str], model: Any) -> dict[str, int]:

@@ -162,7 +162,7 @@ def _bootstrap_estimates(
 ) -> Axes:
     metrics = {name: traits for _, _, name, traits in result._cells()}
     metric = _inputs.chosen_name("metric", metric, metrics)
-    models = _inputs.chosen_models(result._names, model)
+    models = _inputs.chosen_models(result._tally.names, model)
     is_own, ax, marks = ax is None, named_rows(ax, METHODS), []
     for number, (name, position) in enumerate(models.items()):
         found = estimates(result._tally, result._cell(name, metric))

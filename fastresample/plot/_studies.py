@@ -167,7 +167,7 @@ def _terms_by_value(result: Any, model: str | None) -> tuple[list[Any], list[Ter
     studies = _inputs.by_name(result, BiasVariance, "bias_variance")
     if not isinstance(result, BiasVariance):
         return list(studies), [study.terms(model=model) for study in studies.values()]
-    names = list(_inputs.chosen_models(result._names, model))
+    names = list(_inputs.chosen_models(result._tally.names, model))
     return [_as_number(name) for name in names], [result.terms(model=name) for name in names]
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from fastresample._core._checks import listing
+from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Tally
 from fastresample.fitters._inner_splits import describe
 from fastresample.fitters._model import Engine
@@ -15,6 +16,7 @@ _MOST_SHOWN = 3
 
 def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
     """Where a model or metric stands. It may be left out when there is only one."""
+    name = getattr(name, "name", name) if kind == "metric" else name
     if name is None:
         if len(names) > 1:
             raise ValueError(
@@ -53,16 +55,53 @@ def interval_note(interval: Interval, metric: str) -> str:
     return f"Interval: {interval.method}, for {target}."
 
 
-def choices_by_split(tally: Tally, model: int) -> list[dict[str, Any] | None]:
-    log = tally.choices[model]
-    if not log.n_chosen:
-        raise ValueError(
-            f"{tally.names[model]} is no search, so it chose nothing; "
-            "evaluate a GridSearch or a StepwiseSearch."
-        )
-    if log.by_split is None:
-        raise ValueError("The choices were not kept; run with keep='scores'.")
-    return [None if at < 0 else copy.deepcopy(log.distinct[at]) for at in log.by_split]
+class Tallied:
+    """The members of a result that come straight from its tally."""
+
+    _tally: Tally
+    _engines: Sequence[Engine]
+
+    @property
+    def engines(self) -> dict[str, Engine]:
+        """How each model was fitted."""
+        return engines_after(self._tally.names, self._engines, self._tally)
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """The fits and metrics that raised; unless scores are kept, the first 1,000.
+
+        A ``split`` may be a bootstrap sample, with -1 for the fit on all rows, or a training set.
+        """
+        return self._tally.failures.in_order()
+
+    def _model(self, model: str | None) -> int:
+        return position_of("model", model, self._tally.names)
+
+
+class Resampled(Tallied):
+    _seed: int
+
+    @property
+    def random_state(self) -> int:
+        """The seed that replays this run."""
+        return self._seed
+
+    @property
+    def n_splits(self) -> int:
+        """The number of splits, or bootstrap samples, that were run."""
+        return self._tally.n_splits
+
+    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
+        """What a search chose in each split, or None where it failed."""
+        log = self._tally.choices[position := self._model(model)]
+        if not log.n_chosen:
+            raise ValueError(
+                f"{self._tally.names[position]} is no search, so it chose nothing; "
+                "evaluate a GridSearch or a StepwiseSearch."
+            )
+        if log.by_split is None:
+            raise ValueError("The choices were not kept; run with keep='scores'.")
+        return [None if at < 0 else copy.deepcopy(log.distinct[at]) for at in log.by_split]
 
 
 def choice_notes(tally: Tally) -> Iterator[str]:

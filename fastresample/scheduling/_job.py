@@ -1,6 +1,6 @@
 """What the scheduler runs: numbered units of work, cut into pieces."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, Self, TypeAlias
 
@@ -14,20 +14,6 @@ class Supplied(Protocol):
     def __len__(self) -> int: ...
 
     def part(self, start: int, stop: int) -> Self: ...
-
-
-@dataclass(frozen=True)
-class Items:
-    """A piece that is a run of items from a list."""
-
-    first: int
-    items: Sequence[Any]
-
-    def __len__(self) -> int:
-        return len(self.items)
-
-    def part(self, start: int, stop: int) -> "Items":
-        return Items(self.first + start, self.items[start:stop])
 
 
 Piece: TypeAlias = range | Supplied

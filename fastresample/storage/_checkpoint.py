@@ -11,7 +11,7 @@ from fastresample._core._checks import listing
 from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.storage._fingerprint import digest
-from fastresample.storage._journal_store import JournalStore, Refusal
+from fastresample.storage._journal_store import JournalStore
 from fastresample.storage._store import PathLike, Record, Store
 
 _SECONDS_BETWEEN_COMMITS = 2.0
@@ -21,12 +21,12 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn")
 class Checkpoint(JournalStore):
     def __init__(self, path: PathLike) -> None:
         self.store = Store(path, is_writable=True)
-        self._committed_at = time.monotonic()
+        self.name, self._committed_at = f"checkpoint={self.store.name}", time.monotonic()
         self._unwritten: dict[str, Record] = {}
         try:
             if self.store.starts("result"):
                 raise ValueError(
-                    f"checkpoint={self.store.name} is a saved result; read it with "
+                    f"{self.name} is a saved result; read it with "
                     "fastresample.load, and give the checkpoint a file of its own."
                 )
             header = self._header()
@@ -52,7 +52,7 @@ class Checkpoint(JournalStore):
         elif versions != self._versions:
             then = ", ".join(f"{name} {number}" for name, number in self._versions.items())
             warn(
-                f"checkpoint={self.store.name} was started with other versions ({then}), "
+                f"{self.name} was started with other versions ({then}), "
                 "whose fits may differ from today's.",
                 ResamplingWarning,
             )
@@ -75,15 +75,6 @@ class Checkpoint(JournalStore):
             and (name not in parts or digest(parts[name], reads_process=True) != known.get(name))
         ]:
             raise self.refusal(f"it differs in {listing(differing)}")
-
-    def damaged(self, how: str) -> Refusal:
-        return Refusal(str(self.store.damaged(how)))
-
-    def refusal(self, reason: str) -> Refusal:
-        return Refusal(
-            f"checkpoint={self.store.name} belongs to another run: {reason}. "
-            "Restore that, or use another file."
-        )
 
     def engine_of(self, model: str) -> Record | None:
         return self.store.get(f"engine/{model}")

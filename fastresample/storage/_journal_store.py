@@ -12,6 +12,8 @@ class Refusal(ValueError):
 
 
 class JournalStore(ABC):
+    name = "The checkpoint"
+
     @property
     def has_results(self) -> bool:
         """Whether an earlier call has begun the run."""
@@ -31,10 +33,12 @@ class JournalStore(ABC):
         """It is stored with the next result."""
 
     def refusal(self, reason: str) -> Refusal:
-        return Refusal(f"The checkpoint belongs to another run: {reason}.")
+        return Refusal(
+            f"{self.name} belongs to another run: {reason}. Restore that, or use another file."
+        )
 
     def damaged(self, how: str) -> Refusal:
-        return Refusal(f"The checkpoint is damaged ({how}); restore it, or use another file.")
+        return Refusal(f"{self.name} is damaged ({how}); restore it, or use another file.")
 
 
 @dataclass

@@ -22,8 +22,8 @@ from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import Runner
 from fastresample.errors import FitFailedWarning
 from fastresample.procedures._merging import merged, widened
+from fastresample.procedures._models import unsuited_metrics
 from fastresample.procedures.benchmark._suite import CellFailure, Suite
-from fastresample.procedures.benchmark._unsuited import unsuited_metrics
 from fastresample.procedures.evaluate._evaluate import run_evaluation
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.scheduling._job import Job

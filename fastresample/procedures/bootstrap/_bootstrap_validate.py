@@ -13,10 +13,7 @@ from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
-from fastresample.procedures.bootstrap._bootstrapping import (
-    BootstrapWork,
-    estimates,
-)
+from fastresample.procedures.bootstrap._bootstrapping import BootstrapWork, estimates
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout

@@ -12,18 +12,11 @@ from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._warnings import warn
-from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Tally
 from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
 from fastresample.metrics._metric import Metric
-from fastresample.procedures._reporting import (
-    choice_notes,
-    choices_by_split,
-    engine_notes,
-    engines_after,
-    position_of,
-)
+from fastresample.procedures._reporting import Resampled, choice_notes, engine_notes, position_of
 from fastresample.procedures.bootstrap._bootstrapping import (
     METHODS,
     estimates,
@@ -39,7 +32,7 @@ _ROUNDING = 1e-9
 
 @stored("bootstrap_validation")
 @dataclass(frozen=True, eq=False, repr=False)
-class BootstrapValidation(Tabular):
+class BootstrapValidation(Resampled, Tabular):
     """The estimates from one run of `bootstrap_validate`. Print it for a table.
 
     ``metric`` and the keyword ``model`` may be left out when there is only one.
@@ -48,26 +41,6 @@ class BootstrapValidation(Tabular):
     _tally: Tally
     _engines: Sequence[Engine]
     _seed: int
-
-    @property
-    def random_state(self) -> int:
-        """The seed that replays this run."""
-        return self._seed
-
-    @property
-    def n_splits(self) -> int:
-        """The number of bootstrap samples."""
-        return self._tally.n_splits
-
-    @property
-    def engines(self) -> dict[str, Engine]:
-        """How each model was fitted."""
-        return engines_after(self._names, self._engines, self._tally)
-
-    @property
-    def failures(self) -> tuple[Failure, ...]:
-        """The first 1,000 fits and metrics that raised. Split -1 is the fit on all rows."""
-        return self._tally.failures.in_order()
 
     def estimate(
         self, metric: str | None = None, *, model: str | None = None, method: str = ".632+"
@@ -93,10 +66,6 @@ class BootstrapValidation(Tabular):
         """How many out-of-bag scores are NaN although nothing failed."""
         return self._n_undefined("oob", self._cell(model, metric))
 
-    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
-        """What a search chose in each sample, or None where it failed."""
-        return choices_by_split(self._tally, position_of("model", model, self._names))
-
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric, and a column per method."""
         engines = self.engines
@@ -115,7 +84,7 @@ class BootstrapValidation(Tabular):
 
     def _table(self) -> Table:
         rows, notes = [], []
-        is_alone = len(self._names) == 1
+        is_alone = len(self._tally.names) == 1
         for cell, model, metric, traits in self._cells():
             found = estimates(self._tally, cell)
             label = metric if is_alone else f"{model}: {metric}"
@@ -161,17 +130,13 @@ class BootstrapValidation(Tabular):
             )
             yield text, ResamplingWarning
 
-    @property
-    def _names(self) -> list[str]:
-        return self._tally.names
-
     def _cell(self, model: str | None, metric: Any) -> int:
         metrics = self._tally.scoring.metrics
-        column = position_of("metric", getattr(metric, "name", metric), metrics)
-        return position_of("model", model, self._names) * len(metrics) + column
+        column = position_of("metric", metric, metrics)
+        return self._model(model) * len(metrics) + column
 
     def _cells(self) -> Iterator[tuple[int, str, str, Metric]]:
-        for model in self._names:
+        for model in self._tally.names:
             for name, metric in self._tally.scoring.metrics.items():
                 yield self._cell(model, name), model, name, metric
 

@@ -21,11 +21,7 @@ from fastresample._core._warnings import collect_warnings
 from fastresample.engine._resampling import splits_per_block
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import (
-    ENGINE_MODES,
-    model_without_steps,
-    warn_if_cost_of_version,
-)
+from fastresample.fitters._choice import ENGINE_MODES, model_without_steps, warn_if_cost_of_version
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._model import Model
@@ -34,7 +30,7 @@ from fastresample.fitters._registry import has_a_path
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.compat import _scores as scores
 from fastresample.procedures.compat._splits import DrawnSplits, is_cv
-from fastresample.scheduling._job import Items, Job
+from fastresample.scheduling._job import Job
 from fastresample.scheduling._pools import count_workers
 from fastresample.scheduling._scheduler import run_job
 from fastresample.splitters._block import Block
@@ -162,15 +158,15 @@ def mapped_job(
 ) -> Job:
     """It appends to `results` what the prepared function gives for each item."""
 
-    def piece(start: int, stop: int) -> Items:
-        return Items(start, () if results and is_hopeless() else items[start:stop])
+    def piece(start: int, stop: int) -> range:
+        return range(start, start if results and is_hopeless() else min(stop, len(items)))
 
-    return Job(partial(_prepare_map, prepare), results.extend, None, True, piece=piece)
+    return Job(partial(_prepare_map, prepare, items), results.extend, None, True, piece=piece)
 
 
-def _prepare_map(prepare: Callable[[], Callable[[Any], Any]]) -> Callable[[Any], list[Any]]:
+def _prepare_map(prepare: Callable[[], Any], items: Sequence[Any]) -> Callable[[range], list[Any]]:
     work = prepare()
-    return lambda piece: [work(item) for item in piece.items]
+    return lambda piece: [work(items[at]) for at in piece]
 
 
 def find_shortcut(call: Call, engine: Any, obstacle: str | None = None) -> Shortcut | None:

@@ -17,7 +17,6 @@ from fastresample._core._stored import stored
 from fastresample._core._table import Table
 from fastresample._core._types import Array, Floats, Ints
 from fastresample.engine._batch import Batch
-from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Side, Tally
 from fastresample.fitters._model import Engine, Model
 from fastresample.inference._methods import default_method, setting_of
@@ -32,7 +31,7 @@ from fastresample.metrics._curves import (
     exact_curves,
 )
 from fastresample.metrics._custom import flat_if_single
-from fastresample.procedures._reporting import choices_by_split, engines_after, position_of
+from fastresample.procedures._reporting import Resampled, position_of
 from fastresample.procedures.evaluate import _report
 from fastresample.procedures.evaluate._by_group import as_column, scored_groups
 from fastresample.procedures.evaluate._rescoring import rescored
@@ -43,7 +42,7 @@ from fastresample.storage._saving import Tabular
 
 @stored("evaluation")
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Tabular):
+class Evaluation(Resampled, Tabular):
     """Estimates, intervals and comparisons from one run of `evaluate`. Print it for a table.
 
     ``metric`` and the keyword ``model`` may be left out when there is only one.
@@ -75,16 +74,6 @@ class Evaluation(Tabular):
         )
 
     @property
-    def random_state(self) -> int:
-        """The seed that replays this run."""
-        return self._seed
-
-    @property
-    def n_splits(self) -> int:
-        """The number of splits that were run."""
-        return self._tally.n_splits
-
-    @property
     def n_repeats(self) -> int:
         """The number of repeats that were run."""
         return self.n_splits // (self._design.splits_per_repeat or self.n_splits)
@@ -99,16 +88,6 @@ class Evaluation(Tabular):
         """The sorted class labels; None in regression."""
         truth = self._tally.scoring.truth
         return truth.classes.copy() if truth.is_classification else None
-
-    @property
-    def engines(self) -> dict[str, Engine]:
-        """How each model was fitted."""
-        return engines_after(self._tally.names, self._engines, self._tally)
-
-    @property
-    def failures(self) -> tuple[Failure, ...]:
-        """The fits and metrics that raised; with ``keep="summary"``, the first 1,000."""
-        return self._tally.failures.in_order()
 
     def estimate(
         self, metric: str | None = None, *, model: str | None = None, on: str = "test"
@@ -256,10 +235,6 @@ class Evaluation(Tabular):
             raise _not_kept("The fitted models", "models")
         return list(fitted)
 
-    def choices(self, *, model: str | None = None) -> list[dict[str, Any] | None]:
-        """What a search chose in each split, or None where it failed."""
-        return choices_by_split(self._tally, self._model(model))
-
     def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
         """A new evaluation of the kept predictions, without refitting or train scores."""
         tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
@@ -308,12 +283,8 @@ class Evaluation(Tabular):
             self._tally, self._design, self._groups, self._seed, self._default_method
         )
 
-    def _model(self, model: str | None) -> int:
-        return position_of("model", model, self._tally.names)
-
     def _cell(self, model: str | None, metric: Any) -> tuple[int, int]:
-        name = getattr(metric, "name", metric)
-        return self._model(model), position_of("metric", name, self._tally.scoring.metrics)
+        return self._model(model), position_of("metric", metric, self._tally.scoring.metrics)
 
     def _side(self, on: str) -> Side:
         check_choice("on", on, ("test", "train"))

@@ -6,7 +6,6 @@ from typing import Any
 
 from fastresample._core._table import Table, limits, number
 from fastresample._core._warnings import warn
-from fastresample.engine import _advice
 from fastresample.engine._reducing import Tally
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
@@ -92,7 +91,7 @@ def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
     if gaps:
         warn(
             f"Some scores are undefined, and the estimates leave them out: {'; '.join(gaps)}. "
-            + _advice.for_undefined(tally.scoring),
+            + tally.scoring.advice,
             UndefinedScoreWarning,
         )
 

@@ -246,7 +246,7 @@ class PredictionEvaluation(Tabular):
 
     def _cell(self, model: str | None, metric: Any) -> tuple[int, int]:
         position = position_of("model", model, self._sample.predictions)
-        return position, position_of("metric", getattr(metric, "name", metric), self._metrics)
+        return position, position_of("metric", metric, self._metrics)
 
     def _name(self, model: str | None) -> str:
         names = list(self._sample.predictions)

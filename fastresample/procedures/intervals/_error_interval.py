@@ -23,11 +23,7 @@ from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
-from fastresample.procedures.intervals._interval_runs import (
-    RUNS,
-    IntervalRun,
-    NestedCV,
-)
+from fastresample.procedures.intervals._interval_runs import RUNS, IntervalRun, NestedCV
 from fastresample.splitters._layout import Layout
 from fastresample.storage._store import PathLike
 

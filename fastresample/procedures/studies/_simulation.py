@@ -234,7 +234,7 @@ class Simulation(Tabular):
             self._size(n_samples),
             position_of("model", model, grid.models),
             position_of("method", method, grid.methods),
-            position_of("metric", getattr(metric, "name", metric), grid.metrics),
+            position_of("metric", metric, grid.metrics),
         )
 
     def _kept(self) -> Array:

@@ -106,9 +106,6 @@ class FitCounts:
     n_failed: int = 0
     reasons: Reasons = field(default_factory=dict)
 
-    def hand_back(self, reasons: Reasons) -> None:
-        self.reasons = summed(self.reasons, reasons)
-
 
 class BoundModel(Model):
     """A model with its fitter for one data set and one seed. It counts how its fits go."""
@@ -137,7 +134,8 @@ class BoundModel(Model):
         return fit.predictions[0]
 
     def _count(self, fit: Fitted) -> None:
-        self._counts.hand_back({self._obstacle: fit.failed.size} if self._obstacle else fit.reasons)
+        more = {self._obstacle: fit.failed.size} if self._obstacle else fit.reasons
+        self._counts.reasons = summed(self._counts.reasons, more)
         self._counts.n_failed += sum(fault.metric is None for fault in fit.faults)
 
 
@@ -151,7 +149,7 @@ def fit_first_rows(
         recording = recording.on_real_fits(Engine("generic", ""))
     own = FitCounts()
     (fit,) = BoundModel(recording, task, seed, own).predict(Block.whole(np.arange(n_train)), [rest])
-    counts.hand_back(own.reasons)
+    counts.reasons = summed(counts.reasons, own.reasons)
     for fault in fit.faults:
         assert fault.exception is not None
         raise fault.exception

@@ -14,10 +14,9 @@ from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
 from fastresample._core._types import Floats, Floats2
-from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Engine
-from fastresample.procedures._reporting import engine_notes, engines_after, position_of
+from fastresample.procedures._reporting import Tallied, engine_notes
 from fastresample.procedures.studies._studies import failure_summary
 from fastresample.stats._monte_carlo import Measure
 from fastresample.storage._saving import Tabular
@@ -83,7 +82,7 @@ class Terms(Tabular):
 
 @stored("bias_variance")
 @dataclass(frozen=True, eq=False, repr=False)
-class BiasVariance(Tabular):
+class BiasVariance(Tallied, Tabular):
     """Noise, bias and variance from one run of `bias_variance`. Print it for a table.
 
     Attributes
@@ -106,16 +105,6 @@ class BiasVariance(Tabular):
     n_simulations: int
     random_state: int
 
-    @property
-    def engines(self) -> dict[str, Engine]:
-        """How each model was fitted."""
-        return engines_after(self._names, self._engines, self._tally)
-
-    @property
-    def failures(self) -> tuple[Failure, ...]:
-        """The first 1,000 fits that raised; ``split`` is the number of the training set."""
-        return self._tally.failures.in_order()
-
     def terms(self, *, model: str | None = None, debias: bool = True) -> Terms:
         """One model's noise, bias, variance and total, overall and by test point.
 
@@ -123,7 +112,7 @@ class BiasVariance(Tabular):
         variance over B. `debias` moves that part to the variance, so both are unbiased, and a
         squared bias near zero can come out negative. It has no effect on 0-1 loss.
         """
-        sums = self._tally.sums["predictions", position_of("model", model, self._names)]
+        sums = self._tally.sums["predictions", self._model(model)]
         by_point, errors = sums.terms(check_flag("debias", debias))
         if self._has_drawn_points:
             errors = np.sqrt(errors**2 + by_point.var(axis=1, ddof=1) / by_point.shape[1])
@@ -138,8 +127,8 @@ class BiasVariance(Tabular):
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model: each term and its Monte Carlo error."""
-        by_model = [self.terms(model=name) for name in self._names]
-        columns: dict[str, Any] = {"model": self._names}
+        by_model = [self.terms(model=name) for name in self._tally.names]
+        columns: dict[str, Any] = {"model": self._tally.names}
         for name, heading in self._headings().items():
             columns[heading] = [getattr(terms, name).value for terms in by_model]
             columns[f"{heading}_mc_error"] = [getattr(terms, name).mc_error for terms in by_model]
@@ -147,17 +136,13 @@ class BiasVariance(Tabular):
 
     def to_frame(self, backend: Backend = None) -> Any:
         """A frame of the terms with a row per model and test point."""
-        by_model = [self.terms(model=name) for name in self._names]
+        by_model = [self.terms(model=name) for name in self._tally.names]
         points = np.arange(by_model[0].total.per_point.size)
-        columns = {"model": np.repeat(self._names, points.size)}
+        columns = {"model": np.repeat(self._tally.names, points.size)}
         columns["point"] = np.tile(points, len(by_model))
         for name, heading in self._headings().items():
             columns[heading] = np.concatenate([getattr(each, name).per_point for each in by_model])
         return make_frame(columns, backend)
-
-    @property
-    def _names(self) -> list[str]:
-        return self._tally.names
 
     def _headings(self) -> dict[str, str]:
         if self._knows_noise:
@@ -165,8 +150,8 @@ class BiasVariance(Tabular):
         return {"bias2": "bias2_plus_noise", "variance": "variance", "total": "total"}
 
     def _table(self) -> Table:
-        by_model = {name: self.terms(model=name) for name in self._names}
-        first, sums = by_model[self._names[0]], self._tally.sums["predictions", 0]
+        by_model = {name: self.terms(model=name) for name in self._tally.names}
+        first, sums = by_model[self._tally.names[0]], self._tally.sums["predictions", 0]
         rows = [
             [name, *(number(term.value) for term in terms._shown().values())]
             for name, terms in by_model.items()

@@ -7,7 +7,6 @@ import numpy as np
 from fastresample._core._task import Task
 from fastresample._core._types import Array
 from fastresample._core._warnings import warn
-from fastresample.engine import _advice
 from fastresample.engine._failure_log import FailureLog
 from fastresample.engine._limits import check_candidate_scores
 from fastresample.engine._outcome import Outcome
@@ -89,6 +88,6 @@ def warn_of_gaps(tally: Tally, names: Sequence[str], consequence: str) -> None:
     if n_undefined := np.isnan(scores).sum() - tally.sides["test"].n_errors.sum():
         warn(
             f"{n_undefined:,} of {scores.size:,} scores are undefined, and the means leave "
-            f"them out. {_advice.for_undefined(tally.scoring)}",
+            f"them out. {tally.scoring.advice}",
             UndefinedScoreWarning,
         )

@@ -51,7 +51,7 @@ class ScoreCurve(Tabular):
     def scores(self, metric: str | None = None, *, on: str = "test") -> Floats2:
         """Points × splits, or × repeats if pooled; NaN where undefined or failed."""
         check_choice("on", on, _SIDES)
-        column = position_of("metric", getattr(metric, "name", metric), self.metrics)
+        column = position_of("metric", metric, self.metrics)
         return self._scores[on][:, column].copy()
 
     def estimate(self, metric: str | None = None, *, on: str = "test") -> Floats:

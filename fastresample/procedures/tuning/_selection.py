@@ -16,17 +16,13 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._truth import Truth, classification_truth, weights_of
 from fastresample._core._types import EPSILON, NO_FLOATS, Array, Floats, Floats2, Ints
-from fastresample.engine import _advice
 from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Tally
 from fastresample.engine._scorer import Scoring, make_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
-from fastresample.procedures.tuning._candidates import (
-    MOST_KEPT_BYTES,
-    scores_of,
-)
+from fastresample.procedures.tuning._candidates import MOST_KEPT_BYTES, scores_of
 from fastresample.splitters._bootstrap import Bootstrap, BootstrapPlan
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design
@@ -244,5 +240,5 @@ def _why_no_winner(tally: Tally, metric: str) -> str:
         )
     return (
         f"scoring={metric!r} is undefined on every split, so no candidate can win. "
-        + _advice.for_undefined(tally.scoring)
+        + tally.scoring.advice
     )

@@ -12,7 +12,6 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Array, Bools
 from fastresample._core._warnings import warn
-from fastresample.engine import _advice
 from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import Runner
 from fastresample.engine._scorer import NO_SCORING
@@ -96,7 +95,7 @@ class Stepwise:
         """Without a runner, in this thread."""
         task, metric = trials.task, self.criterion.metric
         path, best = Path(np.full(task.X.shape[1], not self.is_forward)), -np.inf
-        path.advice, last_size = _advice.for_undefined(trials.scoring), self._last_size(task)
+        path.advice, last_size = trials.scoring.advice, self._last_size(task)
         if self.information is None:
             floor = rounding_floor(metric, trials.scoring.truth)
         else:  # A multiple of a logarithm, which turns a relative error into an absolute one.
