@@ -38,38 +38,35 @@ def choose_engine(
     n_splits: int | None,
     yardstick: Yardstick | None = None,
 ) -> Model:
+    plain = Model(candidates, request, derived, Engine("generic", ""))
     try:
-        return fast_model(candidates, task, request, derived, mode, n_splits, yardstick)
+        return _on_paths(plain, task, mode, n_splits, yardstick or Yardstick())
     except NoFastPath as obstacle:
-        if mode == "fast":
-            raise ValueError(
-                f"engine='fast' is not possible for {name}: {obstacle}. Use engine='auto'."
-            ) from None
-        warn_if_cost_of_version(obstacle)
-        return Model(candidates, request, derived, Engine("generic", str(obstacle)))
+        return replace(plain, engine=generic_engine(obstacle, mode, name))
 
 
-def warn_if_cost_of_version(obstacle: Exception) -> None:
+def generic_engine(obstacle: Exception, mode: str, name: str | None = None) -> Engine:
+    """What runs for want of a path, unless `mode` insists on one."""
+    if mode == "fast":
+        raise ValueError(
+            f"engine='fast' is not possible{f' for {name}' if name else ''}: "
+            f"{str(obstacle).rstrip('.')}. Use engine='auto'."
+        ) from None
     if isinstance(obstacle, CostOfVersion):
         warn_once(version_warning(), UserWarning)
+    return Engine("generic", str(obstacle))
 
 
-def fast_model(
-    candidates: Sequence[Any],
-    task: Task,
-    request: Request,
-    derived: frozenset[Output],
-    mode: str,
-    n_splits: int | None,
-    yardstick: Yardstick | None = None,
+def _on_paths(
+    plain: Model, task: Task, mode: str, n_splits: int | None, yardstick: Yardstick
 ) -> Model:
     """Or raise `NoFastPath`."""
     try:
-        model = Model(candidates, request, derived, *fast_routes(candidates, task, request, mode))
+        model = _routed(plain, task, mode)
         fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model._routes)
-        if n_splits is not None and n_splits * len(candidates) < fewest:
+        if n_splits is not None and n_splits * len(model.candidates) < fewest:
             raise NoFastPath("too few fits to repay the fast path's check; engine='fast' skips it")
-        warned = _try_out(model, task, mode, yardstick or Yardstick())
+        warned = _try_out(model, task, mode, yardstick)
     except Exception as error:
         # A new version may drop a parameter, or give it a default that the path cannot read.
         version, is_known = untested_version(), type(error) in (NoFastPath, CostOfVersion)
@@ -85,24 +82,21 @@ def model_without_steps(
     estimator: Any, task: Task, request: Request, mode: str, yardstick: Yardstick
 ) -> Model:
     """For a caller that compares an exact path with real fits itself. Or raise `NoFastPath`."""
-    given = [estimator], task, request
-    model = Model([estimator], request, frozenset(), *fast_routes(*given, "fast"))
+    model = _routed(Model([estimator], request, frozenset(), Engine("generic", "")), task, "fast")
     if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
         raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
     is_loose = mode != "fast" and model.engine.kind != "exact"
     if is_loose:
-        fast_routes(*given, mode)  # This mode may refuse what the other allows.
+        _routed(model, task, mode)  # This mode may refuse what the other allows.
     if untested_version() or (is_loose and not model._draws):
-        return fast_model(*given, frozenset(), mode, None, yardstick)
+        return _on_paths(model, task, mode, None, yardstick)
     return model
 
 
-def fast_routes(
-    candidates: Sequence[Any], task: Task, request: Request, mode: str
-) -> tuple[Engine, list[Route]]:
+def _routed(model: Model, task: Task, mode: str) -> Model:
     if mode == "generic":
         raise NoFastPath("engine='generic' was asked for")
-    routes = [find_path(candidate, task) for candidate in candidates]
+    routes, request = [find_path(each, task) for each in model.candidates], model.request
     if request.keep_models:
         raise NoFastPath("keep='models' needs real fits; keep='predictions' does not")
     if request.scorers:
@@ -128,7 +122,8 @@ def fast_routes(
     method = routes[0][0].method
     if any(recipe.steps is not None for _, recipe in routes):
         method += ", in the last step only; the steps before it are refitted"
-    return Engine("exact" if is_exact else "equivalent", method), routes
+    engine = Engine("exact" if is_exact else "equivalent", method)
+    return replace(model, engine=engine, _routes=routes)
 
 
 def _fewest_fits(route: Route, task: Task) -> int:

@@ -33,9 +33,14 @@ _PARAMETER_NAMES: dict[type, list[str]] = {}
 """By class, as ``get_params`` reads a signature each time, which tells on a large grid."""
 
 
-def has_a_path(estimator: Any) -> bool:
-    """Whether its kind of learner has one. Its settings or the data may still rule that out."""
-    return type(last_step(estimator)[1]).__name__ in PATHS
+def why_fits_must_be_real(estimator: Any) -> str | None:
+    """For a caller that keeps their side effects too. Settings or data may yet rule a path out."""
+    if (name := _name(last_step(estimator)[1])) not in PATHS:
+        return f"{name} has no fast path"
+    for key, value in estimator.get_params(deep=True).items():
+        if key.rpartition("__")[2] in ("verbose", "warm_start", "memory") and value:
+            return f"the estimator's {key}={value!r:.40} needs real fits"
+    return None
 
 
 def path_named(class_name: str) -> type[FastPath]:

@@ -21,12 +21,12 @@ from fastresample._core._warnings import collect_warnings
 from fastresample.engine._resampling import splits_per_block
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import ENGINE_MODES, model_without_steps, warn_if_cost_of_version
+from fastresample.fitters._choice import ENGINE_MODES, generic_engine, model_without_steps
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Request
-from fastresample.fitters._registry import has_a_path
+from fastresample.fitters._registry import why_fits_must_be_real
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.compat import _scores as scores
 from fastresample.procedures.compat._splits import DrawnSplits, is_cv
@@ -180,17 +180,13 @@ def find_shortcut(call: Call, engine: Any, obstacle: str | None = None) -> Short
         with collect_warnings():  # If scikit-learn has them too, they come from its own fits.
             return _shortcut(call, engine)
     except Exception as reason:  # What we refuse, scikit-learn either takes or explains.
-        if engine == "fast":
-            raise ValueError(
-                f"engine='fast' is not possible: {str(reason).rstrip('.')}. Use engine='auto'."
-            ) from None
-        warn_if_cost_of_version(reason)
+        generic_engine(reason, engine)
         return None
 
 
 def _obstacle(call: Call) -> str | None:
-    if not has_a_path(call["estimator"]):
-        return f"{type(_estimators.last_step(call['estimator'])[1]).__name__} has no fast path"
+    if obstacle := why_fits_must_be_real(call["estimator"]):
+        return obstacle
     config = sklearn.get_config()
     for setting in ("enable_metadata_routing", "array_api_dispatch"):
         if config[setting]:
@@ -198,10 +194,6 @@ def _obstacle(call: Call) -> str | None:
     for flag in ("verbose", "return_estimator"):
         if call.get(flag, 0) != 0 or not isinstance(call.get(flag, 0), int | np.integer | np.bool_):
             return f"{flag}={call[flag]!r} needs real fits"
-    parts = call["estimator"].get_params(deep=True)
-    for key, value in parts.items():
-        if key.rpartition("__")[2] in ("verbose", "warm_start", "memory") and value:
-            return f"the estimator's {key}={value!r:.40} needs real fits"
     if not is_cv(call["cv"]) or not (call["groups"] is None or has_rows(call["groups"])):
         return "cv or groups is not valid"
     cv = call["cv"]

@@ -14,7 +14,7 @@ from fastresample._core._types import Ints
 from fastresample._sklearn import has_callbacks
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import choose_engine
+from fastresample.fitters._choice import choose_engine, generic_engine
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._model import Engine, Model
@@ -54,11 +54,7 @@ def nested_model(
         nested: Model = nest(search, outer, task, own_mode if mode == "auto" else mode)
         return nested
     except NoFastPath as obstacle:
-        if mode == "fast":
-            raise ValueError(
-                f"engine='fast' is not possible for {name}: {obstacle}. Use engine='auto'."
-            ) from None
-        return replace(outer, engine=Engine("generic", str(obstacle)))
+        return replace(outer, engine=generic_engine(obstacle, mode, name))
 
 
 def inner_model(
