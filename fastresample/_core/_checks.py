@@ -2,7 +2,7 @@
 
 import difflib
 import numbers
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -37,6 +37,15 @@ def check_confidence_level(value: Any) -> float:
             f"confidence_level={value!r} is not valid; use a number between 0 and 1, such as 0.95."
         )
     return float(value)
+
+
+def check_names(name: str, given: Mapping[Any, Any]) -> dict[str, Any]:
+    named = {str(key): each for key, each in given.items()}
+    if not named or len(named) < len(given):
+        raise ValueError(
+            f"{name} has the names [{listing(given)}]; give one or more distinct names."
+        )
+    return named
 
 
 def check_length(name: str, length: int, reference: str, n_rows: int) -> None:

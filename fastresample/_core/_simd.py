@@ -262,7 +262,7 @@ def keep_loops_plain() -> None:
 
 @_compiles_to(_emit_load, _LANES, types.Array, types.Integer)
 def load(array: Array, position: int) -> Any:
-    return array.reshape(-1)[position : position + LANES].copy()
+    return array.reshape(-1)[position + np.arange(LANES)]  # A slice would pass the end quietly.
 
 
 @_compiles_to(_emit_store, types.none, types.Array, types.Integer, _LanesType)
@@ -298,7 +298,7 @@ def splat_at(array: Array, position: int) -> Any:
 
 @_compiles_to(_emit_load, _LINE, types.Array, types.Integer)
 def load_line(array: Array, position: int) -> Any:
-    return array.reshape(-1)[position : position + LINE].copy()
+    return array.reshape(-1)[position + np.arange(LINE)]
 
 
 @_compiles_to(_emit_splat, _LINE, types.Float)

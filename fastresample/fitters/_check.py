@@ -63,9 +63,9 @@ def check_paths(
     output = _finest_output(model, task, is_exact)
     request = replace(model.request, outputs=frozenset([output]), raise_errors=False)
     first_path = model._routes[families[0][0]][0]
-    if is_exact or first_path.doubts_single_rows:
+    if is_exact or first_path.hands_back_by_row:
         yardstick = replace(yardstick, plan=None)
-        trials = _whole_trials(task, first_path.doubts_single_rows)
+        trials = _whole_trials(task, first_path.hands_back_by_row)
     else:
         trials = _split_trials(task, yardstick.plan)
     unchecked, fits, warned = list(families), [], WarningLog()
@@ -183,14 +183,14 @@ def _scores(model: Model, task: Task, blocks: Sequence[Block], yardstick: Yardst
     return scores
 
 
-def _whole_trials(task: Task, doubts_single_rows: bool) -> Iterator[Trial]:
+def _whole_trials(task: Task, hands_back_by_row: bool) -> Iterator[Trial]:
     """The fit on all rows; then, where a row can spoil that, some that hold a few rows out."""
     universe = np.arange(task.n_rows)
     rows = _spaced(universe, _QUERY_ROWS)
-    if not doubts_single_rows and (sample := _sample(universe, task)) is not universe:
+    if not hands_back_by_row and (sample := _sample(universe, task)) is not universe:
         yield Block.whole(sample), RowSets.single(rows)
     yield Block.whole(universe), RowSets.single(rows)
-    for start in range(min(_RETRIALS, rows.size) if doubts_single_rows else 0):
+    for start in range(min(_RETRIALS, rows.size) if hands_back_by_row else 0):
         held_out = RowSets.single(rows[start::_RETRIALS].copy())
         yield Block.of_tests(-1, universe, held_out), held_out
 

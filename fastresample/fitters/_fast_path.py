@@ -1,4 +1,4 @@
-"""What a fast path declares and does. See "Adding a fast path" in docs/architecture.md."""
+"""What a fast path declares and does. See "Adding to it" in docs/architecture.md."""
 
 from __future__ import annotations
 
@@ -78,11 +78,12 @@ class FastPath(ABC):
     fallback_reasons: ClassVar[tuple[str, ...]]
     """Why it may not vouch for a fit, with the remedy, to follow "because"; by code, from 1."""
     is_exact: ClassVar[bool] = True
+    """Else it is equivalent. `exactness` may decide by the recipe."""
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
-    doubts_single_rows: ClassVar[bool] = False
+    hands_back_by_row: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
     row_hashes: Floats = NO_FLOATS
     """From `hash_rows`, if the estimator must order the rows that its rounding ranks."""
@@ -109,14 +110,17 @@ class FastPath(ABC):
 
     @classmethod
     def repays_single_fit(cls, n_train: int, n_query: int) -> bool:
+        """Behind refitted steps, where splits share nothing."""
         return True
 
     @classmethod
     def counts_votes(cls, recipe: Recipe) -> bool:
+        """Whether its probabilities are shares of a few votes, and so tie."""
         return False
 
     @classmethod
     def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetFitter | None:
+        """For a stepwise search, if fits on subsets of the columns can share work."""
         return None
 
     @abstractmethod

@@ -83,10 +83,6 @@ class Fitted:
     choices: list[dict[str, Any] | None] = field(default_factory=list)
     """What a search chose, by split. Empty if the candidate holds no search."""
 
-    @property
-    def n_fallbacks(self) -> int:
-        return sum(self.reasons.values())
-
     @classmethod
     def blank(cls, queries: Sequence[RowSets], request: Request, truth: Truth) -> Fitted:
         shape = len(queries), len(queries[0])

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._core._checks import as_array, check_choice, listing
+from fastresample._core._checks import as_array, check_choice, check_names
 from fastresample._core._task import Task
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
@@ -28,11 +28,7 @@ def named_estimators(estimator: Any) -> dict[str, Any]:
     if not isinstance(estimator, Mapping):
         _estimators.check_estimator("estimator", estimator)
         return {type(estimator).__name__: estimator}
-    named = {str(name): each for name, each in estimator.items()}
-    if not named or len(named) < len(estimator):
-        raise ValueError(
-            f"estimator has the names [{listing(estimator)}]; give one or more distinct names."
-        )
+    named = check_names("estimator", estimator)
     for name, each in named.items():
         _estimators.check_estimator(f"estimator[{name!r}]", each)
     return named

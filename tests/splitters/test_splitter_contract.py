@@ -51,8 +51,10 @@ def listed(cv, groups):
 
 
 def test_every_splitter_is_exported():
-    ours = [kind for kind in Splitter.__subclasses__() if kind.__module__.startswith(fr.__name__)]
-    assert set(ours) == set(SPLITTERS)
+    kinds = Splitter.__subclasses__()
+    for kind in kinds:
+        kinds += kind.__subclasses__()
+    assert {kind for kind in kinds if kind.__module__.startswith(fr.__name__)} == set(SPLITTERS)
 
 
 def test_no_unit_is_on_both_sides(cv, groups):

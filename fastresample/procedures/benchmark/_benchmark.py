@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from fastresample._core._checks import check_flag, listing
+from fastresample._core._checks import check_flag, check_names
 from fastresample._core._rng import RandomState
 from fastresample._core._warnings import warn
 from fastresample.engine._reducing import KEEP_LEVELS
@@ -127,11 +127,7 @@ def benchmark(
 def _named_datasets(datasets: Any) -> dict[str, Any]:
     if not isinstance(datasets, Mapping):
         raise TypeError(f"datasets is a {type(datasets).__name__}; pass a dict by name of {FORMS}.")
-    named = {str(name): each for name, each in datasets.items()}
-    if not named or len(named) < len(datasets):
-        raise ValueError(
-            f"datasets has the names [{listing(datasets)}]; give one or more distinct names."
-        )
+    named = check_names("datasets", datasets)
     for name, each in named.items():
         if not callable(each):
             unpacked(f"datasets[{name!r}] is", each)

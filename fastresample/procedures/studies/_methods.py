@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from fastresample._core._checks import check_choice, listing
+from fastresample._core._checks import check_choice, check_names, listing
 from fastresample._core._predictions import Predictions
 from fastresample._core._task import Task
 from fastresample.engine._resampling import run_here
@@ -87,9 +87,7 @@ def resolve_methods(methods: Any) -> dict[str, Method]:
             f"methods={methods!r:.60} is not valid; pass a dict by name, such as "
             "{'10-fold': KFold(10), 'bootstrap': '.632+'}."
         )
-    named = {str(name): each for name, each in methods.items()}
-    if not named or len(named) < len(methods):
-        raise ValueError(f"methods has the names [{listing(methods)}]; give one or more distinct.")
+    named = check_names("methods", methods)
     texts = [each for each in named.values() if isinstance(each, str)]
     # The apparent score needs no samples, unless another method draws them anyway.
     n_samples = 200 if set(texts) & (set(BOOTSTRAP_METHODS) - {"apparent"}) else 1

@@ -112,7 +112,8 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Mo
             cv = check_cv(cv, task.y, classifier=is_classifier(search.estimator))
         model = nested_grid(outer, grid, _criterion(search, task), cv, None, task, mode)
     except (ValueError, TypeError) as error:  # It is for scikit-learn to accept or refuse these.
-        raise NoFastPath(str(error).rstrip(".")) from None
+        cause = error.__context__ if isinstance(error.__context__, NoFastPath) else error
+        raise NoFastPath(str(cause).rstrip(".")) from None
     return replace(model, is_foreign=True)
 
 

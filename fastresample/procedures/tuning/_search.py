@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, MetaEstimatorMixin
@@ -38,13 +38,6 @@ from fastresample.procedures.tuning._selection import Criterion
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan
 from fastresample.storage._store import PathLike
-
-
-class Fit(NamedTuple):
-    """The checked arguments of one call of ``fit``."""
-
-    task: Task
-    cv: Any
 
 
 def _winner_has(method: str) -> Callable[[Any], bool]:
@@ -191,7 +184,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         groups: Any,
         score_weight: Any,
         params: Mapping[str, Any],
-    ) -> Fit:
+    ) -> tuple[Task, Any]:
         self._check_options()
         # scikit-learn's conventions fix the wording of these three errors.
         if y is None:
@@ -228,7 +221,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             params=params,
             pos_label=pos_label,
         )
-        return Fit(routed_task(task, resolve_scoring(self.scoring, of_classes), cv), cv)
+        return routed_task(task, resolve_scoring(self.scoring, of_classes), cv), cv
 
     def _plan(self, cv: Any, task: Task, seed: int) -> Plan:
         try:

@@ -72,7 +72,7 @@ class Neighbours(FastPath):
         "centre X, or add a little noise to it",
     )
     swept = ("n_neighbors",)
-    doubts_single_rows = True
+    hands_back_by_row = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
