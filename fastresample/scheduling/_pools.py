@@ -144,9 +144,7 @@ class _DaskPool(Pool):
         client, options, futures = self._client, {"pure": False, **self._options}, []
         try:
             if self._scattered is None or self._scattered.status != "finished":
-                if not client.nthreads():  # An adaptive cluster starts a worker only for a task.
-                    client.submit(int, **options).result()
-                self._scattered = client.scatter(self._worker.pickled, broadcast=True, hash=False)
+                self._scattered = self._scatter(options)
             for piece in pieces:
                 futures.append(
                     client.submit(_resample, self._scattered, piece, is_suspect, **options)
@@ -158,6 +156,16 @@ class _DaskPool(Pool):
             raise WorkerLost(str(error)) from None
         finally:
             client.cancel(futures)
+
+    def _scatter(self, options: dict[str, Any], n_retries: int = 4) -> Any:
+        if not self._client.nthreads():  # An adaptive cluster starts a worker only for a task.
+            self._client.submit(int, **options).result()
+        try:
+            return self._client.scatter(self._worker.pickled, broadcast=True, hash=False)
+        except (OSError, ValueError, KeyError):  # Dask's errors when a worker dies meanwhile.
+            if not n_retries:
+                raise
+            return self._scatter(options, n_retries - 1)
 
     def close(self, is_interrupted: bool) -> None:
         self._scattered = None

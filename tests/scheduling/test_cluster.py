@@ -82,6 +82,20 @@ def test_a_worker_killed_midway_changes_nothing(client, tmp_path):
     assert result.to_frame().equals(fr.evaluate(models, X, Y, **options).to_frame())
 
 
+def test_a_worker_that_dies_as_the_data_is_sent_changes_nothing(client, monkeypatch):
+    scatter, errors = client.scatter, [ValueError("Can not use replicate to delete data")]
+
+    def unlucky(*arguments, **options):
+        if errors:
+            raise errors.pop()
+        return scatter(*arguments, **options)
+
+    monkeypatch.setattr(client, "scatter", unlucky)
+    result = on_cluster(fr.evaluate, Ridge(), X, Y, cv=4, random_state=0)
+    assert not errors
+    assert result.estimate() == fr.evaluate(Ridge(), X, Y, cv=4, random_state=0).estimate()
+
+
 def test_a_task_that_always_crashes_is_recorded(client):
     scoring, cv = fr.metrics.make_metric(deadly_metric), fr.KFold(4, shuffle=False)
     with pytest.warns(FitFailedWarning, match="keeps killing its worker"):
