@@ -2,7 +2,7 @@
 
     python benchmarks/coverage_study.py FOLDER
 
-Each finished cell is saved in FOLDER, and a second run resumes from there. The tables of
+Each finished cell is saved in FOLDER, and a second run resumes from there. The last two tables of
 docs/coverage.md are printed at the end. The intervals and tests come from the package's own
 code, through the entry points that skip the checks of the arguments; the truth does not.
 """

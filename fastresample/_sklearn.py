@@ -16,8 +16,8 @@ UNSET = "deprecated"
 """The default of a parameter that is on its way out."""
 
 
-def _version() -> tuple[int, ...]:
-    return tuple(map(int, re.findall(r"\d+", sklearn.__version__)[:3]))
+def _version(text: str | None = None) -> tuple[int, ...]:
+    return tuple(map(int, re.findall(r"\d+", text or sklearn.__version__)[:3]))
 
 
 VERSION = _version()
@@ -33,6 +33,20 @@ WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
 VERSION_IN_STATE = "_sklearn_version"
 """The key that a pickled estimator gains."""
+_ABSENT = object()
+_DEFAULTS_OF_1_10: dict[str, dict[str, tuple[Any, Any]]] = {
+    "Pipeline": {"transform_input": (("X_val",), None)},
+    "BaseDecisionTree": {"categorical_features": (None, _ABSENT)},
+    "BaseForest": {"categorical_features": (None, _ABSENT)},
+    "GaussianProcessRegressor": {"n_jobs": (None, _ABSENT)},
+    "_GeneralizedLinearRegressor": {"solver": ("auto", "lbfgs"), "l1_ratio": (0.0, _ABSENT)},
+    "LogisticRegression": {
+        "penalty": (_ABSENT, UNSET), "C": (UNSET, 1.0), "alpha": (1.0, _ABSENT),
+        "dual": (UNSET, False), "intercept_scaling": (UNSET, 1), "solver": ("auto", "lbfgs"),
+        "n_jobs": (_ABSENT, None),
+    },
+}  # fmt: skip
+"""By class and parameter, the default from that version on and the one before, of one meaning."""
 
 
 def untested_version() -> str | None:
@@ -68,6 +82,25 @@ def logistic_solver(params: Mapping[str, Any]) -> str:
 
 def logistic_keeps_float32(solver: str) -> bool:
     return solver != "lbfgs" or VERSION >= (1, 9)
+
+
+def has_other_defaults_than(version: str | None) -> bool:
+    """Whether `state_before_1_10` is needed to know an estimator that this version saw."""
+    return _version(version) < (1, 10) <= VERSION
+
+
+def state_before_1_10(estimator: Any, state: dict[str, Any]) -> dict[str, Any]:
+    """What the same call of its constructor gave then."""
+    kinds = [kind for kind in type(estimator).__mro__ if kind.__module__.startswith("sklearn.")]
+    state = dict(state)
+    for kind in kinds:
+        for name, (now, then) in _DEFAULTS_OF_1_10.get(kind.__name__, {}).items():
+            if repr(state.get(name, _ABSENT)) == repr(now):
+                state[name] = then
+        if kind.__name__ == "BaseForest":
+            names = state["estimator_params"]
+            state["estimator_params"] = [name for name in names if name != "categorical_features"]
+    return {name: value for name, value in state.items() if value is not _ABSENT}
 
 
 def has_callbacks(estimator: Any) -> bool:

@@ -14,6 +14,14 @@ def defined_means(scores: Array) -> Array:
     return means
 
 
+def mean_scores(scores: Array, is_root: Array | bool) -> Array:
+    """As `defined_means`, but where `is_root`, the root mean square with their sign."""
+    means = defined_means(scores)
+    if not np.any(is_root):
+        return means
+    return np.where(is_root, np.copysign(np.sqrt(defined_means(scores**2)), means), means)
+
+
 def defined_stds(scores: Array) -> Array:
     """Sample standard deviations over the last axis, skipping NaN."""
     counts = np.count_nonzero(~np.isnan(scores), axis=-1)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fastresample._core._predictions import Predictions, join
+from fastresample._core._predictions import Predictions, join, take
 from fastresample._core._rows import RowSets
 from fastresample._core._stored import stored
 from fastresample._core._types import Array
@@ -66,6 +66,11 @@ class Batch:
 
     def __len__(self) -> int:
         return len(self.test)
+
+    def head(self, n_splits: int) -> Batch:
+        test = self.test.part(0, min(n_splits, len(self)))
+        predictions = [take(own, slice(test.rows.size)) for own in self.predictions]
+        return Batch(self.first, test, predictions, self.failed[:n_splits])
 
     @classmethod
     def joined(cls, parts: Sequence[Batch]) -> Batch:

@@ -16,6 +16,7 @@ from fastresample.engine._failure_log import FailureLog
 from fastresample.engine._outcome import Outcome
 from fastresample.engine._scorer import NO_SCORING, Scoring
 from fastresample.fitters._reasons import ReasonsByModel, add_by_model
+from fastresample.metrics._row_losses import is_root
 from fastresample.reducers._choices import ChoiceLog
 from fastresample.reducers._scores import ScoreStream
 
@@ -85,6 +86,13 @@ class Tally:
             batches=[] if level >= 2 else None,
         )
 
+    @classmethod
+    def of_scores(cls, scoring: Scoring, n_models: int, sides: Sequence[str] = ("test",)) -> Tally:
+        """It keeps every score and reduces none, and it outlasts models that fail."""
+        shape = n_models, len(scoring.metrics)
+        failures = FailureLog.empty([""] * n_models, is_bounded=True, needs_all=False)
+        return cls(failures, scoring, {on: Side.of(ScoreStream.unreduced(*shape)) for on in sides})
+
     @property
     def names(self) -> list[str]:
         return self.failures.names
@@ -100,6 +108,24 @@ class Tally:
             return self.sides["test"].stream
         shares = self.sides.get("shares")
         return shares.stream if shares and shares.n_scores == self.n_splits else None
+
+    @property
+    def roots(self) -> list[bool]:
+        """By metric, whether it is a root that was taken of single rows.
+
+        The mean of such scores would be the absolute error, so their squares are averaged.
+        """
+        scoring = self.scoring
+        are_single = self.n_test_rows == self.n_splits and (
+            not scoring.is_pooled or scoring.splits_per_repeat == 1
+        )
+        return [are_single and is_root(each, scoring.truth) for each in scoring.metrics.values()]
+
+    def estimate(self, model: int, metric: int, on: str = "test") -> float:
+        n, mean, variance = self.sides[on].stream.summary(model, metric)
+        if on == "test" and n > 1 and math.isfinite(mean) and self.roots[metric]:
+            return math.copysign(math.sqrt(mean * mean + variance * (n - 1) / n), mean)
+        return mean
 
     def add(self, outcomes: Iterable[Outcome]) -> None:
         for outcome in outcomes:

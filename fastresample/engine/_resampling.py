@@ -128,6 +128,7 @@ def block_size(task: Task, plan: Plan, models: Sequence[Model], predicts_train: 
     predicts_train = predicts_train or any("std" in model.derived for model in models)
     n_predicted = plan.test_size + 2 * predicts_train * task.n_rows
     size = splits_per_block(task, models, n_predicted, plan.writes_train * task.n_rows)
+    size = min(size, plan.largest_block)
     return size - size % (plan.design.splits_per_repeat or 1) or size
 
 

@@ -161,7 +161,7 @@ def _numbers(outcomes: Sequence[Outcome]) -> dict[Any, Floats]:
         for on, scores in outcome.scores.items():
             found[on].append(scores.values)
         for key, part in outcome.parts.items():
-            if isinstance(part, list | dict):
+            if isinstance(part, list | dict) and key != "first splits":
                 found[key] += part.values() if isinstance(part, dict) else part
         for model, own in enumerate(outcome.batch.predictions if outcome.batch else ()):
             for output, array in own.items():

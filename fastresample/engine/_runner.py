@@ -44,6 +44,10 @@ class Runner:
         """The length to choose an engine by: open-ended if a checkpoint may extend the run."""
         return n_fits if self.checkpoint is None else None
 
+    @property
+    def resumes_version_1(self) -> bool:
+        return self.checkpoint is not None and self.checkpoint.began_in_version_1
+
     @cached_property
     def engines(self) -> Engines | None:
         return None if self.checkpoint is None else Engines(self.checkpoint, self.fit_timeout)

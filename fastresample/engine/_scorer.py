@@ -12,8 +12,8 @@ from fastresample._core._checks import check_flag, listing
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rows import RowSets
 from fastresample._core._stored import stored
-from fastresample._core._truth import Truth, regression_truth
-from fastresample._core._types import NO_FLOATS, Array, Bools, Floats
+from fastresample._core._truth import Truth, regression_truth, weights_of
+from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
 from fastresample._core._warnings import warn
 from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._outcome import ModelFault, Outcome
@@ -22,10 +22,14 @@ from fastresample.errors import ResamplingWarning
 from fastresample.fitters._protocol import Fault, Fitted
 from fastresample.metrics._curves import GRID, curves_on_grid
 from fastresample.metrics._metric import Metric
+from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.reducers._by_time import SumsByTime
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.reducers._moments import Moments
 from fastresample.splitters._plan import Design
+
+_RANDOM_SCHEMES = ("kfold", "subsampling", "custom")
 
 
 @stored("scoring")
@@ -86,9 +90,49 @@ class Scoring:
         if self.gives_shares:
             shares = split_shares(list(self.metrics.values()), self.truth, batch, test.values)
             into.scores["shares"] = Scores(shares, np.zeros(shares.shape, bool))
-        for model, own in enumerate(() if self.is_brief else batch.predictions):
+        if self.is_brief:
+            return into
+        if (n_wanted := self.n_first_splits - batch.first) > 0:
+            into.parts["first splits"] = [batch.head(n_wanted)]
+        for model, own in enumerate(batch.predictions):
             into.parts |= self._sums(batch, model, *_succeeded(sets, own, failed[:, model])[:2])
+            if self.design is not None and self.design.times is not None:
+                is_sound = np.repeat(~np.isnan(test.values[:, model]), step, axis=0)
+                into.parts["by time", model] = self._by_time(
+                    self.design.times, batch.test, own, is_sound
+                )
         return into
+
+    @property
+    def n_first_splits(self) -> int:
+        """Those whose predictions inference reads: a repeat of k-fold, or a few holdouts."""
+        design = self.design
+        if design is None or design.scheme not in _RANDOM_SCHEMES or design.times is not None:
+            return 0
+        return (self.splits_per_repeat or 1) if design.scheme == "kfold" else 10
+
+    def _by_time(
+        self, times: Ints, sets: RowSets, predicted: Predictions, is_sound: Array
+    ) -> SumsByTime:
+        """Times × (the weight in the estimate, the weighted row loss) × metrics.
+
+        `is_sound` is splits × metrics. A metric without row losses has only the weights.
+        """
+        numbers = sets.set_numbers()
+        weights = weights_of(self.truth.weights, sets.rows)
+        if not self.is_pooled:  # Then each split counts alike.
+            weights = weights / np.bincount(numbers, weights)[numbers].clip(1e-300)
+        tested = times[sets.rows]
+        first = int(tested.min())
+        sums = np.zeros((tested.max() + 1 - first, 2, len(self.metrics)))
+        for column, metric in enumerate(self.metrics.values()):
+            counts = is_sound[numbers, column] & (weights > 0)
+            when, own = tested[counts] - first, weights[counts]
+            sums[:, 0, column] = np.bincount(when, own, len(sums))
+            if has_row_losses(metric, self.truth):
+                losses = row_losses(metric, self.truth, sets, predicted, is_sound[:, column])
+                sums[:, 1, column] = np.bincount(when, own * losses[counts], len(sums))
+        return SumsByTime(first, sums)
 
     def score_query(
         self, sets: RowSets, fits: Sequence[Fitted], query: int, first: int, log: Outcome

@@ -61,7 +61,7 @@ def warn_if_groups_are_split(stoppers: dict[str, int], task: Task, train: Ints) 
 
 
 def warn_if_time_is_shuffled(estimator: Any, task: Task, plan: Plan) -> None:
-    if not plan.is_in_time_order:
+    if plan.design.times is None:
         return
     parts = parts_of(estimator)
     remedies = {

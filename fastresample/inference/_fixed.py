@@ -77,7 +77,7 @@ class FixedInference:
         method = self.resolved(method, "test")
         if method == "wald":
             losses = self._losses()
-            found, n = losses.difference(*pair, level), losses.n_units
+            found, n = losses.difference(*pair).inference(method, level), losses.n_units
         elif method == "delong":
             found = self._delong(level, *pair)
         elif method == "mcnemar":

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple, TypeAlias
 
 from fastresample import metrics
 from fastresample._core._truth import Truth
+from fastresample.engine._reducing import Tally
 from fastresample.metrics._counted import is_form_of
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
@@ -65,14 +66,18 @@ class Method(NamedTuple):
 
 _BOTH: tuple[Use, ...] = ("interval", "test")
 _FIVE_BY_TWO = Method(("test",), ("kfold",), elsewhere="needs cv=KFold(2, n_repeats=5)")
+_RANDOM_SETS = "needs 2 or more splits, with test sets that were drawn at random"
 METHODS = {
     "nested_cv": Method(("interval",), ("own fits",), _ROW_LOSSES),
     "conservative_z": Method(("interval",), ("own fits",)),
-    "corrected_t": Method(
-        _BOTH,
-        ("kfold", "subsampling", "custom", "own fits"),
-        elsewhere="needs 2 or more splits, with test sets that were drawn at random",
+    "half_sampling": Method(_BOTH, ("kfold", "subsampling", "own fits"), elsewhere=_RANDOM_SETS),
+    "adjusted_t": Method(
+        _BOTH, ("kfold", "subsampling", "custom", "leave_one_out"), elsewhere=_RANDOM_SETS
     ),
+    "corrected_t": Method(
+        _BOTH, ("kfold", "subsampling", "custom", "own fits"), elsewhere=_RANDOM_SETS
+    ),
+    "hac": Method(_BOTH, ("time",), elsewhere="is for splits in time order"),
     "5x2cv_t": _FIVE_BY_TWO,
     "5x2cv_f": _FIVE_BY_TWO,
     "bca": Method(("interval",), ("fixed",)),
@@ -90,19 +95,20 @@ METHODS = {
     ),
 }
 DEFAULTS: dict[Setting, str] = {
-    "kfold": "corrected_t",
-    "subsampling": "corrected_t",
+    "kfold": "adjusted_t",
+    "subsampling": "adjusted_t",
+    "time": "hac",
     "leave_one_out": "wald",
     "fixed": "bca",
 }
 """A result records its own, so a change here leaves saved ones as they were."""
 WITHOUT_DEFAULT: dict[Setting, str] = {
-    "time": "No interval is valid for splits in time order; look at scores() one by one.",
+    "time": "This result predates intervals for splits in time order; run it again.",
     "bootstrap": "The spread of out-of-bag scores gives no valid interval or test; run "
     "error_interval or cv=KFold(10, n_repeats=10) instead, or bootstrap_validate for an estimate "
     "that corrects their bias.",
     "custom": "It is not known how these splits were drawn. If they are random divisions of the "
-    f"rows, ask for method='corrected_t'; else {INSTEAD}.",
+    f"rows, ask for method='adjusted_t'; else {INSTEAD}.",
 }
 
 
@@ -117,10 +123,24 @@ def setting_of(design: Design, n_splits: int) -> Setting:
     return "fixed" if is_holdout else design.scheme
 
 
-def default_method(setting: Setting, n_test_rows: int) -> str | None:
+def default_method(
+    design: Design, tally: Tally, has_groups: bool, is_of_version_1: bool
+) -> str | None:
     """``"closed_form"`` stands for Wald or DeLong where they apply, and else for the bootstrap."""
-    is_large = setting == "fixed" and n_test_rows > _LARGE_HOLDOUT
-    return "closed_form" if is_large else DEFAULTS.get(setting)
+    setting = setting_of(design, tally.n_splits)
+    if setting == "fixed" and tally.n_test_rows > _LARGE_HOLDOUT:
+        return "closed_form"
+    if ("halves", 0) in tally.sums:
+        return "half_sampling"
+    if setting == "leave_one_out" and has_groups and not is_of_version_1:
+        return "adjusted_t"
+    method = DEFAULTS.get("time" if setting == "custom" and design.times is not None else setting)
+    # Such a checkpoint lacks the sums of the newer methods, and keeps its own.
+    return (
+        {"adjusted_t": "corrected_t", "hac": None}.get(method or "", method)
+        if is_of_version_1
+        else method
+    )
 
 
 def why_not_for_setting(method: str, setting: Setting, description: str) -> str | None:
@@ -128,7 +148,7 @@ def why_not_for_setting(method: str, setting: Setting, description: str) -> str 
         return None
     if not any(setting in each.settings for each in METHODS.values()):
         return WITHOUT_DEFAULT[setting]
-    better = DEFAULTS.get(setting, "corrected_t")
+    better = DEFAULTS.get(setting, "adjusted_t")
     return (
         f"method={method!r} {METHODS[method].elsewhere}, and is not valid for {description}; "
         f"use method={'auto' if setting == 'fixed' else better!r}, or {INSTEAD}."

@@ -1,6 +1,5 @@
 """Intervals and tests from the scores and predictions of an evaluation."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
@@ -15,22 +14,33 @@ from fastresample._core._types import NO_INTS, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Tally
 from fastresample.inference import _methods
+from fastresample.inference._cautions import cautions
 from fastresample.inference._fixed import FixedInference
 from fastresample.inference._methods import INSTEAD, Setting, Use
+from fastresample.inference._of_splits import Contrast, SplitMethods, bounds_on, why_too_few
 from fastresample.inference._records import Comparison, Interval, as_comparison, as_interval
 from fastresample.inference._replicates import FixedSample, Replicates, resample_scores
 from fastresample.inference._row_losses import HeldOutLosses
+from fastresample.inference._variances import linked_limits, of_left_out
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
-from fastresample.reducers._scores import ScoreStream, Summary
+from fastresample.reducers._scores import ScoreStream
 from fastresample.splitters._plan import Design
-from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
+from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import NoValidMethod
 
 _FIVE_BY_TWO = {"5x2cv_t": stats.five_by_two_t, "5x2cv_f": stats.five_by_two_f}
-_SETTINGS: tuple[Setting, ...] = ("kfold", "subsampling", "leave_one_out", "custom", "fixed")
+_SETTINGS: tuple[Setting, ...] = (
+    "kfold",
+    "subsampling",
+    "leave_one_out",
+    "time",
+    "custom",
+    "fixed",
+)
 _NO_ROW_LOSSES = "The Wald method needs the row losses; run with keep='predictions'."
+_LINKED = ("adjusted_t", "half_sampling", "hac")
 _HOLDOUT_RESAMPLES = 2000
 
 
@@ -52,17 +62,24 @@ class ResampledInference:
         method = self._resolved(method, "interval", column, [model])
         if self._is_holdout:
             return self._fixed(column).interval(self._scored(column).index(model), method, level)
-        summary = self._stream_for(method).summary(model, column)
-        trained = f"trained on {training_size(self.tally):,} rows"
-        if method == "corrected_t":
-            found = self._corrected_t(summary).inference(method, level)
-            return as_interval(found, metric, level, f"the expected {name} of a model {trained}")
-        if self._has_unit_scores:
-            found = _wald_of_scores(summary).inference(method, level)
-        else:
+        trained, what = (
+            f"trained on {training_size(self.tally):,} rows",
+            Contrast(model, None, column),
+        )
+        target = f"the expected {name} of a model {trained}"
+        if method == "wald":
+            target = f"the mean {name} on new data of the fitted models, {trained}"
+        elif method == "hac":
+            target = f"the mean {name} of such forecasts, if the series stays as it was"
+        if method == "wald" and not self._has_unit_scores:
             losses, (predicted,) = self._losses(metric, [model])
-            found = losses.interval(predicted, level)
-        target = f"the mean {name} on new data of the fitted models, {trained}"
+            return as_interval(losses.interval(predicted, level), metric, level, target)
+        t, _ = self._student_t(method, what)
+        found = t.inference(method, level)
+        if method in _LINKED:
+            bounds = bounds_on(metric, self.tally.scoring.truth)
+            low, high = linked_limits(t, bounds, level, self.splits.n_trials(metric))
+            found = replace(found, low=low, high=high)
         return as_interval(found, metric, level, target)
 
     def compare(
@@ -74,22 +91,19 @@ class ResampledInference:
         if self._is_holdout:
             scored = self._scored(column)
             return self._fixed(column).compare(scored.index(a), scored.index(b), method, level)
-        summary = self._stream_for(method).difference(a, b, column)
-        n, df = summary.n, math.inf
-        if method == "corrected_t":
-            found, df = self._corrected_t(summary).inference(method, level), n - 1
-        elif method in _FIVE_BY_TWO:
-            if n < 10:
+        if method in _FIVE_BY_TWO:
+            if (n := self._stream.difference(a, b, column).n) < 10:
                 raise NoValidMethod(f"method={method!r} needs all 10 scores, not {n}; {INSTEAD}.")
             gaps = self._stream.series(a, column) - self._stream.series(b, column)
-            found, df = _FIVE_BY_TWO[method](gaps, confidence_level=level), 5
-        elif self._has_unit_scores:
-            found = _wald_of_scores(summary).inference(method, level)
+            found, df = _FIVE_BY_TWO[method](gaps, confidence_level=level), 5.0
         else:
-            losses, (first, second) = self._losses(metric, [a, b])
-            found, n = losses.difference(first, second, level), losses.n_units
+            t, n = self._student_t(method, Contrast(a, b, column))
+            found, df = t.inference(method, level), t.df
         names = name, self.tally.names[a], self.tally.names[b]
         return as_comparison(found, n, names, metric, level, df)
+
+    def cautions(self, found: Interval | Comparison, what: Contrast) -> list[str]:
+        return list(cautions(self.splits, found, what, *self._metric(what.column)))
 
     def is_slow(self, column: int) -> bool:
         """Whether the automatic interval needs a bootstrap that printing should not wait for."""
@@ -100,13 +114,24 @@ class ResampledInference:
         metric = self._metric(column)[1]
         return not (metric._is_compiled or metric.is_row_mean)
 
+    def _student_t(self, method: str, what: Contrast) -> tuple[StudentT, int]:
+        """With the number of scores, rows or groups behind it."""
+        if method == "adjusted_t" and self._setting == "leave_one_out":
+            t, n = self._student_t("wald", what)
+            return of_left_out(t, n), n
+        if method == "wald" and not self._has_unit_scores:
+            losses, predicted = self._losses(self._metric(what.column)[1], what.models)
+            t = losses.score(*predicted) if what.b is None else losses.difference(*predicted)
+            return t, losses.n_units
+        return getattr(self.splits, method)(what), self.splits.count(what)
+
     @property
     def _stream(self) -> ScoreStream:
         return self.tally.sides["test"].stream
 
-    def _stream_for(self, method: str) -> ScoreStream:
-        by_split = self.tally.by_split
-        return by_split if by_split and method == "corrected_t" else self._stream
+    @cached_property
+    def splits(self) -> SplitMethods:
+        return SplitMethods(self.tally, self.design, self.groups)
 
     @property
     def _is_holdout(self) -> bool:
@@ -135,7 +160,9 @@ class ResampledInference:
         if method == "auto" and not self._is_holdout:
             if self.default is None:
                 raise NoValidMethod(_methods.WITHOUT_DEFAULT[self._setting])
-            method = self.default
+            method, what = self.default, Contrast(models[0], (*models, None)[1], column)
+            if method == "half_sampling" and self.splits.usable_halves(what) is None:
+                method = "adjusted_t"
         if reason := self._why_not(method, column):
             raise NoValidMethod(reason)
         for model in models:
@@ -150,22 +177,44 @@ class ResampledInference:
     def _why_not(self, method: str, column: int) -> str | None:
         """By the table of methods, and then by what this run has kept."""
         (name, metric), tally = self._metric(column), self.tally
-        where = self._setting, self.design.description
+        is_timed = method == "hac" and self.design.times is not None and not self._is_holdout
+        where = "time" if is_timed else self._setting, self.design.description
         if method != "auto" and (reason := _methods.why_not_for_setting(method, *where)):
             return reason
         if self._is_holdout:
             return self._why_not_fixed(column)
+        if method == "adjusted_t" and self._setting == "leave_one_out":
+            if not has_row_losses(metric, tally.scoring.truth):
+                return (
+                    f"Leave-one-out needs a loss for each row, but {name} is no mean of row "
+                    f"losses; {INSTEAD}."
+                )
+            return self._why_too_few(method) or self._why_not("wald", column)
         if reason := _methods.why_not_for_metric(method, name, metric, tally.scoring.truth):
             return f"{reason}; {INSTEAD}."
         if method in _FIVE_BY_TWO:
             return self._why_not_five_by_two(method)
+        if method == "hac":
+            return self._why_too_few(method) if is_timed else _methods.WITHOUT_DEFAULT["time"]
+        if method != "corrected_t" and (reason := self._why_too_few(method)):
+            return reason
+        if method == "half_sampling":
+            return None
         if method == "wald":
             has_losses = tally.batches or self._has_unit_scores
             return None if has_losses else _NO_ROW_LOSSES
         is_pooled = tally.scoring.is_pooled and self.design.splits_per_repeat != 1
         if is_pooled and not (has_row_losses(metric, tally.scoring.truth) and tally.by_split):
-            return "The corrected t needs a score per split; run with pooled=False instead."
+            return (
+                f"method={method!r} needs a score per split; run with pooled=False, or with "
+                "inference='refit'."
+            )
         return None
+
+    def _why_too_few(self, method: str) -> str | None:
+        """The Wald method on rows is the textbook's, whatever the data."""
+        is_judged = method != "wald" or self.groups.size
+        return why_too_few(self.tally.scoring.truth, self.groups) if is_judged else None
 
     def _why_not_five_by_two(self, method: str) -> str | None:
         shape = self.design.scheme, self.tally.n_splits, self.design.splits_per_repeat
@@ -190,10 +239,6 @@ class ResampledInference:
         if self._sample.units.size < 2 or self._sample.n_units < 2:
             return f"The test set needs 2 or more rows or groups; enlarge it, or {INSTEAD}."
         return None
-
-    def _corrected_t(self, summary: Summary) -> StudentT:
-        _require_spread("The corrected t", summary)
-        return corrected_t_of_moments(*summary, self.tally.n_test_rows / self.tally.n_train_rows)
 
     def _losses(
         self, metric: Metric, models: Sequence[int]
@@ -235,16 +280,3 @@ class ResampledInference:
 
 def training_size(tally: Tally) -> int:
     return round(tally.n_train_rows / tally.n_splits)
-
-
-def _wald_of_scores(summary: Summary) -> StudentT:
-    _require_spread("The Wald method", summary)
-    n, mean, variance = summary
-    return StudentT(mean, math.sqrt(variance * (n - 1)) / n, math.inf)
-
-
-def _require_spread(method: str, summary: Summary) -> None:
-    if summary.n < 2:
-        raise NoValidMethod(f"{method} needs 2 or more defined scores, not {summary.n}; {INSTEAD}.")
-    if not math.isfinite(summary.variance):
-        raise NoValidMethod(f"{method} needs finite scores; use a metric that stays finite.")

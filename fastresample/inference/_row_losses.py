@@ -22,6 +22,8 @@ class HeldOutLosses:
         self._metric, self._truth, self._sets = metric, truth, RowSets.single(rows)
         self._weights = truth.weights[rows] if truth.weights.size else truth.weights
         self._units = groups[rows] if groups.size else rows
+        self.df = self.n_units - 1.0 if groups.size else math.inf
+        """Groups are often few."""
 
     @property
     def n_units(self) -> int:
@@ -35,13 +37,17 @@ class HeldOutLosses:
         low, high = sorted(self._score(max(limit, floor)) for limit in (found.low, found.high))
         return replace(found, estimate=self._score(found.estimate), low=low, high=high)
 
-    def difference(self, a: Predictions, b: Predictions, level: float) -> Inference:
+    def score(self, predicted: Predictions) -> StudentT:
+        """By the delta method."""
+        mean, error, _ = self._mean(self._losses(predicted))
+        return StudentT(self._score(mean), error * abs(self._slope(mean, mean)), self.df)
+
+    def difference(self, a: Predictions, b: Predictions) -> StudentT:
         """The test is that of the mean losses; the limits are rescaled to the score."""
         first, second = self._losses(a), self._losses(b)
         means = self._mean(first).estimate, self._mean(second).estimate
         gap, slope = self._mean(first - second), self._slope(*means)
-        scaled = StudentT(gap.estimate * slope + 0.0, gap.standard_error * abs(slope), math.inf)
-        return scaled.inference("wald", level)
+        return StudentT(gap.estimate * slope + 0.0, gap.standard_error * abs(slope), self.df)
 
     def _slope(self, a: float, b: float) -> float:
         """Of the score against the mean loss, between two means."""
@@ -53,7 +59,8 @@ class HeldOutLosses:
         return self._metric._row_losses(self._truth, self._sets, predicted)
 
     def _mean(self, losses: Floats) -> StudentT:
-        return mean_by_unit(losses, self._weights, self._units)
+        mean, error, _ = mean_by_unit(losses, self._weights, self._units)
+        return StudentT(mean, error * math.sqrt(1 + 1 / self.df), self.df)
 
     def _score(self, mean_loss: float) -> float:
         return float(self._metric._score_of_mean(mean_loss))

@@ -91,7 +91,7 @@ def _median_error(truth: Truth, predicted: Predictions, units: Ints) -> Counted:
         for own, row in zip(counts, medians, strict=True):
             for (errors, masses), median in zip(outputs, row, strict=True):
                 _values._medians(errors, whole.rows, masses(own), whole.rows, whole.offsets, median)
-        return medians.mean(axis=(1, 2))  # type: ignore[no-any-return]
+        return np.asarray(medians.mean(axis=(1, 2)))
 
     return score
 

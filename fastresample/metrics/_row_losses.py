@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from fastresample._core._truth import Truth
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._values import mse, sse
@@ -10,6 +12,10 @@ from fastresample.metrics._values import mse, sse
 def has_row_losses(metric: Metric, truth: Truth) -> bool:
     """Whether the score follows from the mean of row losses; RMSE's does for one output."""
     return metric._row_kernel is not None and (metric._kernel is None or truth.values.shape[1] == 1)
+
+
+def is_root(metric: Metric, truth: Truth) -> bool:
+    return metric._from_mean is np.sqrt and has_row_losses(metric, truth)
 
 
 def mean_loss(metric: Metric) -> Metric:

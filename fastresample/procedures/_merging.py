@@ -61,7 +61,9 @@ def widened(tally: Tally, metrics: Mapping[str, Metric], errors: Mapping[str, Ex
     refusals = [Failure(model, 0, name, type(e).__name__, str(e)) for name, e in errors.items()]
     n_failed = log.n_failed_metrics + len(errors) * tally.sides["test"].n_scores
     failures = replace(log, listed=[*refusals, *log.listed], n_failed_metrics=n_failed)
-    return replace(tally, scoring=scoring, sides=sides, failures=failures)
+    # The arrays among the sums are by metric.
+    sums = {k: padded(v, np.nan) if isinstance(v, np.ndarray) else v for k, v in tally.sums.items()}
+    return replace(tally, scoring=scoring, sides=sides, failures=failures, sums=sums)
 
 
 def _is_whole(tally: Tally, on: str) -> bool:

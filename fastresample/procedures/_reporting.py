@@ -12,6 +12,14 @@ from fastresample.fitters._model import Engine
 from fastresample.inference._records import Interval
 
 _MOST_SHOWN = 3
+_IN_WORDS = {
+    "adjusted_t": "the spread of the scores, widened for what the splits share",
+    "corrected_t": "the spread of the scores, widened for overlapping training sets",
+    "half_sampling": "from running the design again on halves of the data",
+    "hac": "the spread of the errors, allowing for their dependence over time",
+    "wald": "the spread of the losses, taken as independent",
+    "bca": "a bootstrap of the test rows",
+}
 
 
 def position_of(kind: str, name: Any, names: Sequence[str] | Mapping[str, Any]) -> int:
@@ -52,7 +60,8 @@ def engine_notes(engines: Mapping[str, Engine]) -> list[str]:
 def interval_note(interval: Interval, metric: str) -> str:
     """Without the metric's name, so that equal notes can be merged."""
     target = interval.target.replace(f" {metric} ", " score ", 1)
-    return f"Interval: {interval.method}, for {target}."
+    words = f" ({_IN_WORDS[interval.method]})" if interval.method in _IN_WORDS else ""
+    return f"Interval: {interval.method}{words}, for {target}."
 
 
 class Tallied:

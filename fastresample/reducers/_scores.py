@@ -36,6 +36,8 @@ class ScoreStream:
     repeat_means: Moments
     repeats: RepeatMeans
     kept: list[Array] | None
+    repeat_differences: Moments | None = None
+    """Of each pair's repeat means. The first release's files lack them."""
 
     @classmethod
     def empty(
@@ -50,6 +52,7 @@ class ScoreStream:
             Moments.empty(n_series),
             RepeatMeans.empty(n_series, scores_per_repeat),
             [] if keep else None,
+            Moments.empty(n_series * (n_models - 1) // 2),
         )
 
     @classmethod
@@ -64,14 +67,18 @@ class ScoreStream:
             return
         flat = scores.reshape(len(scores), self.n_models * self.n_metrics)
         self.scores.update(flat)
-        self.repeat_means.update(self.repeats.push(flat))
-        if self.n_models > 1:
-            first, second = np.triu_indices(self.n_models, 1)
-            step = max(1, (1 << 20) // self.differences.count.size)  # Pairs can be many.
-            for part in (scores[start : start + step] for start in range(0, len(scores), step)):
-                with np.errstate(invalid="ignore"):
-                    gaps = part[:, first] - part[:, second]
-                self.differences.update(gaps.reshape(len(part), -1))
+        self.repeat_means.update(means := self.repeats.push(flat))
+        if self.n_models > 1 and self.repeat_differences is not None:
+            self._update_pairs(self.differences, scores)
+            self._update_pairs(self.repeat_differences, means.reshape(-1, *scores.shape[1:]))
+
+    def _update_pairs(self, moments: Moments, scores: Array) -> None:
+        first, second = np.triu_indices(self.n_models, 1)
+        step = max(1, (1 << 20) // moments.count.size)  # Pairs can be many.
+        for part in (scores[start : start + step] for start in range(0, len(scores), step)):
+            with np.errstate(invalid="ignore"):
+                gaps = part[:, first] - part[:, second]
+            moments.update(gaps.reshape(len(part), -1))
 
     def summary(self, model: int, metric: int) -> Summary:
         return _summary(self.scores, model * self.n_metrics + metric)
@@ -85,9 +92,20 @@ class ScoreStream:
         """Of model `a` minus model `b`."""
         if a == b:
             return Summary(self.summary(a, metric).n, 0.0, 0.0)
-        pair = list(combinations(range(self.n_models), 2)).index((min(a, b), max(a, b)))
-        n, mean, variance = _summary(self.differences, pair * self.n_metrics + metric)
+        n, mean, variance = _summary(self.differences, self._pair(a, b, metric))
         return Summary(n, mean if a < b else 0 - mean, variance)
+
+    def of_repeats(self, a: int, b: int | None, metric: int) -> Summary:
+        """Of the repeats' means of model `a`, or of their gaps to those of `b`, up to the sign."""
+        if b is None:
+            return _summary(self.repeat_means, a * self.n_metrics + metric)
+        if a == b or self.repeat_differences is None:
+            return Summary(0, 0.0, 0.0)
+        return _summary(self.repeat_differences, self._pair(a, b, metric))
+
+    def _pair(self, a: int, b: int, metric: int) -> int:
+        pair = list(combinations(range(self.n_models), 2)).index((min(a, b), max(a, b)))
+        return pair * self.n_metrics + metric
 
     def all_kept(self) -> Array:
         return np.concatenate(self.kept or [])

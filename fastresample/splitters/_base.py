@@ -46,7 +46,7 @@ class Splitter(BaseCrossValidator):  # type: ignore[misc]
         """
         n_rows = count_rows(X)
         plan = self._bind(Layout(n_rows, encode_groups(groups, n_rows), y), resolve_seed(None))
-        if plan.is_in_time_order:
+        if plan.design.times is not None:
             warn_of_unsorted_dates(self, X, y)
         return _pairs(plan, max(1, _ENTRIES_PER_BLOCK // n_rows))
 

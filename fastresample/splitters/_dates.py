@@ -10,6 +10,8 @@ _DATES = ("date", "datetime", "datetime64", "period")
 
 def warn_of_unsorted_dates(cv: Any, X: Any, y: Any) -> None:
     """Of several levels of dates in an index, one in order is enough."""
+    if getattr(cv, "times", None) is not None:
+        return
     for name, data in (("X", X), ("y", y)):
         if hasattr(data, "iloc"):
             levels = map(data.index.get_level_values, range(data.index.nlevels))
@@ -17,7 +19,8 @@ def warn_of_unsorted_dates(cv: Any, X: Any, y: Any) -> None:
             if dates and not any(level.is_monotonic_increasing for level in dates):
                 warn(
                     f"The dates in the index of {name} are not ascending, but {type(cv).__name__} "
-                    "takes the rows by position, so it trains on the future; sort X and y by date.",
+                    "takes the rows by position, so it trains on the future; sort X and y by date, "
+                    "or use RollingOrigin(times=).",
                     ResamplingWarning,
                 )
                 return

@@ -29,7 +29,6 @@ class ForeignPlan(Plan):
         self._pairs, self._universe = pairs, layout.universe
         self.design = design
         self.test_size = layout.n_rows
-        self.is_in_time_order = design.scheme == "time"
 
     def block(self, start: int, stop: int) -> Block:
         pairs = list(islice(self._pairs, stop - start))
@@ -88,9 +87,10 @@ def checked_pairs(splits: Iterable[Any], layout: Layout) -> Iterator[Pair]:
         yield train, test, train.size + test.size == n_rows and bool(is_used.all())
 
 
-def design_of_list(pairs: list[Pair], n_rows: int) -> Design:
+def design_of_list(pairs: list[Pair], layout: Layout) -> Design:
     """K-fold if every run of so many splits tests each row once; else nothing is assumed."""
-    n_splits = len(pairs)
+    n_splits, n_rows = len(pairs), layout.n_rows
+    strata = apparent_strata([test for _, test, _ in pairs[:100]], layout.class_codes)
     tested = np.cumsum([test.size for _, test, _ in pairs])
     n_folds = int(tested.searchsorted(n_rows)) + 1
     if 1 < n_folds < n_rows and n_splits % n_folds == 0 and all(pair[2] for pair in pairs):
@@ -98,8 +98,25 @@ def design_of_list(pairs: list[Pair], n_rows: int) -> Design:
         counts = (np.bincount(np.concatenate([pair[1] for pair in run])) for run in repeats)
         if all(count.size == n_rows and (count == 1).all() for count in counts):
             name = describe_repeats(n_splits // n_folds, f"{n_folds} given folds")
-            return Design("kfold", n_splits, n_folds, name)
-    return Design("custom", n_splits, n_splits, "given splits")
+            return Design("kfold", n_splits, n_folds, name, strata=strata)
+    # A lone holdout of the last rows is too common to mean time.
+    is_in_order = n_splits > 1 and all(b.size and a.max() < b.min() for a, b, _ in pairs)
+    times = layout.universe if is_in_order else None
+    return Design("custom", n_splits, n_splits, "given splits", strata=strata, times=times)
+
+
+def apparent_strata(test_sets: Iterable[Ints], codes: Ints | None) -> Ints | None:
+    """The classes, if their shares vary between test sets by far less than chance gives."""
+    if codes is None:
+        return None
+    shares = np.bincount(codes) / codes.size
+    tests = [test for test in test_sets if test.size]
+    counts = np.array([np.bincount(codes[test], minlength=shares.size) for test in tests])
+    sizes = counts.reshape(len(tests), shares.size).sum(axis=1, keepdims=True)
+    gaps = np.abs(counts - sizes * shares)
+    by_chance = sizes * shares * (1 - shares) * (1 - sizes / codes.size)
+    is_even = gaps.max(initial=0) < 1 or (gaps**2).sum() < by_chance.sum() / 4
+    return codes if is_even else None
 
 
 def _checked_side(name: str, value: Any, n_rows: int) -> Ints:

@@ -83,7 +83,8 @@ class _Subsamples(Plan):
         self.test_size = int(np.sort(layout.units.sizes)[-n_test:].sum())  # At most.
         unit = "groups" if layout.is_grouped else "rows"
         name = describe_repeats(splitter.n_repeats, f"holdout of {n_test:,} {unit}")
-        self.design = Design("subsampling", splitter.n_repeats, 1, name)
+        strata = layout.given_strata(splitter.stratify)
+        self.design = Design("subsampling", splitter.n_repeats, 1, name, strata=strata)
 
     def block(self, start: int, stop: int) -> Block:
         rows = np.empty((stop - start) * self.test_size + 1, np.int64)

@@ -80,7 +80,8 @@ class _Folds(Plan):
         self._universe = layout.universe
         self.test_size = layout.n_rows // self._n_folds + 1
         name = describe_repeats(splitter.n_repeats, f"{self._n_folds}-fold cross-validation")
-        self.design = Design("kfold", splitter.get_n_splits(), self._n_folds, name)
+        strata = layout.given_strata(splitter.stratify)
+        self.design = Design("kfold", splitter.get_n_splits(), self._n_folds, name, strata=strata)
 
     @abstractmethod
     def _draw(self, first_repeat: int, rows: OutInts, offsets: OutInts) -> None:

@@ -78,6 +78,9 @@ class Layout:
         _, first_rows, codes = np.unique(labels, return_index=True, return_inverse=True)
         return first_rows.argsort().argsort()[codes]
 
+    def given_strata(self, stratify: Any) -> Ints | None:
+        return None if stratify is False else self.row_strata(stratify)
+
     def strata(self, stratify: Any) -> RowSets:
         """The units of each stratum.
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from fastresample._core._stored import stored
-from fastresample._core._types import Array
+from fastresample._core._types import Array, Ints
 from fastresample.splitters._block import Block
 
 Scheme = Literal["kfold", "subsampling", "leave_one_out", "bootstrap", "time", "custom"]
@@ -25,6 +25,10 @@ class Design:
     description: str
     held_out_groups: Array | None = field(default=None, compare=False)
     """If each split tests one group, that group's label."""
+    strata: Ints | None = field(default=None, compare=False)
+    """By row, if the test sets are made to hold equal shares of them."""
+    times: Ints | None = field(default=None, compare=False)
+    """By row, the rank of its time, if each training set comes before its test set."""
 
     @property
     def is_single_holdout(self) -> bool:
@@ -39,8 +43,7 @@ class Plan(ABC):
     """Whether blocks hold their training sets."""
     is_random_access: bool = True
     """If False, blocks must be drawn once each, in order, where the plan was made."""
-    is_in_time_order: bool = False
-    """Whether each training set comes before its test set."""
+    largest_block: int = 1 << 62
 
     @abstractmethod
     def block(self, start: int, stop: int) -> Block:

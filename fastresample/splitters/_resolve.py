@@ -34,6 +34,12 @@ _KNOWN: dict[type, tuple[Scheme, bool]] = {
     sk.TimeSeriesSplit: ("time", False),
     sk.LeavePOut: ("custom", False),
 }
+_STRATIFIED = (
+    sk.StratifiedKFold,
+    sk.RepeatedStratifiedKFold,
+    sk.StratifiedGroupKFold,
+    sk.StratifiedShuffleSplit,
+)
 
 
 def make_plan(cv: Any, task: Task, seed: int) -> Plan:
@@ -92,7 +98,9 @@ def _plan_of_splitter(cv: Any, task: Task, layout: Layout, seed: int) -> Plan:
         per_repeat = 1
     elif n_splits is not None:
         per_repeat = n_splits // getattr(cv, "n_repeats", 1)
-    design = Design(scheme, n_splits, per_repeat, name)
+    strata = layout.given_strata(isinstance(cv, _STRATIFIED))
+    times = layout.universe if scheme == "time" else None
+    design = Design(scheme, n_splits, per_repeat, name, strata=strata, times=times)
     return ForeignPlan(checked_pairs(cv.split(*data), layout), layout, design)
 
 
@@ -108,9 +116,4 @@ def _plan_of_pairs(cv: Iterable[Any], layout: Layout) -> Plan:
     listed = list(pairs)  # Already in memory, so all are checked before any is fitted.
     if not listed:
         raise ValueError("cv is empty; give at least one (train, test) pair.")
-    plan = ForeignPlan(iter(listed), layout, design_of_list(listed, layout.n_rows))
-    # A lone holdout of the last rows is too common to mean that.
-    plan.is_in_time_order = len(listed) > 1 and all(
-        test.size and train.max() < test.min() for train, test, _ in listed
-    )
-    return plan
+    return ForeignPlan(iter(listed), layout, design_of_list(listed, layout))

@@ -53,7 +53,7 @@ class Thinned(Plan):
                 f"train_sizes holds {count}, but split {number} trains on only {train.size} rows; "
                 "use smaller sizes, or shares such as 0.5 and 1.0."
             )
-        if self.design.scheme == "time":
+        if self.design.scheme == "time":  # Training sets come in time order.
             return train[-count:]
         return train[np.sort(self._order(train, number)[:count])]
 

@@ -42,7 +42,7 @@ class FriedmanTest(Printed):
         Without that correction, as Demšar has it.
     iman_davenport, iman_davenport_pvalue : float
         The less conservative F form of the uncorrected statistic. It is infinite if all data
-        sets agree on the order; with few data sets, read `pvalue` then.
+        sets agree on the order. Neither p-value is less than the chance of such agreement.
     critical_difference : float
         Nemenyi's: two mean ranks this far apart differ at `confidence_level`.
     confidence_level : float
@@ -72,13 +72,20 @@ class FriedmanTest(Printed):
         return make_frame(ranks | shared, backend)
 
     def _notes(self) -> list[str]:
+        f_form = (
+            f"Iman-Davenport: F {number(self.iman_davenport, 3)}, p"
+            if math.isfinite(self.iman_davenport)
+            else "All agree on the order, which has p"
+        )
         notes = [
             f"Friedman on {self.n_datasets} data sets: chi² {number(self.statistic, 3)}, "
-            f"p {number(self.pvalue, 2)}. Iman-Davenport: F {number(self.iman_davenport, 3)}, "
-            f"p {number(self.iman_davenport_pvalue, 2)}.",
+            f"p {number(self.pvalue, 2)}. {f_form} {number(self.iman_davenport_pvalue, 2)}.",
             f"Nemenyi: mean ranks {number(self.critical_difference, 3)} apart differ at "
             f"{percent(self.confidence_level)} confidence.",
         ]
+        least = _least_pvalue(self.n_datasets, len(self.mean_ranks))
+        if least > 1 - self.confidence_level:
+            notes[1] = f"So few data sets can give no p under {number(least, 2)}; add more."
         if self.left_out:
             notes.append(f"Left out for a missing score: {listing(self.left_out, 20)}.")
         return notes
@@ -155,19 +162,25 @@ def friedman(
     at_agreement = n * n * k * (k * k - 1) / 12
     statistic = (k - 1) * between / within if within else 0.0
     f = (n - 1) * between / (at_agreement - between) if between < at_agreement else math.inf
+    least = _least_pvalue(n, k)
     q = float(scipy.stats.studentized_range.ppf(level, k, np.inf))
     return FriedmanTest(
         statistic,
-        float(scipy.stats.chi2.sf(statistic, k - 1)),
+        max(float(scipy.stats.chi2.sf(statistic, k - 1)), least),
         n * (k - 1) * between / at_agreement,
         f,
-        float(scipy.stats.f.sf(f, k - 1, (k - 1) * (n - 1))),
+        max(float(scipy.stats.f.sf(f, k - 1, (k - 1) * (n - 1))), least),
         q * math.sqrt(k * (k + 1) / (12 * n)),
         level,
         dict(zip(named.models, ranks.mean(axis=0).tolist(), strict=True)),
         n,
         left_out,
     )
+
+
+def _least_pvalue(n_datasets: int, n_models: int) -> float:
+    """The chance that all data sets agree on the order, if no model is better."""
+    return math.exp((1 - n_datasets) * math.lgamma(n_models + 1))
 
 
 def pairwise_wilcoxon(

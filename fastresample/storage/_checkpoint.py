@@ -9,10 +9,11 @@ from typing import Any
 
 from fastresample._core._checks import listing
 from fastresample._core._warnings import warn
+from fastresample._sklearn import has_other_defaults_than
 from fastresample.errors import ResamplingWarning
 from fastresample.storage._fingerprint import digest
 from fastresample.storage._journal_store import JournalStore
-from fastresample.storage._store import PathLike, Record, Store
+from fastresample.storage._store import FORMAT_VERSION, PathLike, Record, Store
 
 _SECONDS_BETWEEN_COMMITS = 2.0
 _LIBRARIES = ("numpy", "scipy", "scikit-learn")
@@ -33,20 +34,23 @@ class Checkpoint(JournalStore):
         except BaseException:
             self.store.close()
             raise
-        self.seed, self._versions = header
+        self.seed, self._versions, first_format = header
+        self.began_in_version_1 = first_format == 1
 
-    def _header(self) -> tuple[int | None, dict[str, str]]:
+    def _header(self) -> tuple[int | None, dict[str, str], Any]:
         match self.store.get("run"):
-            case Record({"seed": int(seed), "versions": dict(versions)}):
-                return seed, versions
+            case Record({"seed": int(seed), "versions": dict(versions), **rest}):
+                return seed, versions, rest.get("format", 1)
         if not self.store.is_blank:
             raise self.damaged("its seed is missing")
-        return None, {}
+        return None, {}, FORMAT_VERSION
 
     def start(self, seed: int) -> None:
         versions = {name: version(name) for name in _LIBRARIES}
         if self.seed is None:
-            self._unwritten["run"] = Record({"seed": seed, "versions": versions})
+            self._unwritten["run"] = Record(
+                {"seed": seed, "versions": versions, "format": FORMAT_VERSION}
+            )
         elif seed != self.seed:
             raise self.refusal(f"it has random_state={self.seed}, not {seed}")
         elif versions != self._versions:
@@ -71,10 +75,18 @@ class Checkpoint(JournalStore):
         elif differing := [
             name
             for name in digests | known
-            if digests.get(name) != known.get(name)
-            and (name not in parts or digest(parts[name], reads_process=True) != known.get(name))
+            if digests.get(name) != known.get(name) and not self._was(name, parts, known.get(name))
         ]:
             raise self.refusal(f"it differs in {listing(differing)}")
+
+    def _was(self, name: str, parts: Mapping[str, Any], known: Any) -> bool:
+        """Whether only the first release, or an older scikit-learn, made this digest differ."""
+        is_old = has_other_defaults_than(self._versions.get("scikit-learn"))
+        if is_old and name.startswith("parameter "):  # Its estimator's digest holds it too.
+            return True
+        return name in parts and any(
+            digest(parts[name], reads_process, is_old) == known for reads_process in (False, True)
+        )
 
     def engine_of(self, model: str) -> Record | None:
         return self.store.get(f"engine/{model}")

@@ -20,7 +20,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
-from fastresample._sklearn import VERSION_IN_STATE
+from fastresample._sklearn import VERSION_IN_STATE, state_before_1_10
 from fastresample.metrics._lookup import is_built_in
 from fastresample.metrics._metric import Metric
 from fastresample.storage._user_code import is_users, parts_of_class, parts_of_function
@@ -73,16 +73,17 @@ def identity_of(value: Any, state: Mapping[str, Any]) -> dict[str, Any]:
     return {key: state[key] for key in sorted(state, key=str) if key != VERSION_IN_STATE}
 
 
-def digest(value: Any, reads_process: bool = False) -> str:
-    """Older checkpoints hold digests that read the state of the whole process too."""
-    hasher = _Hasher(reads_process)
+def digest(value: Any, reads_process: bool = False, has_old_defaults: bool = False) -> str:
+    """Older checkpoints read the state of the whole process too, or saw an older scikit-learn."""
+    hasher = _Hasher(reads_process, has_old_defaults)
     hasher.add(value)
     return hasher.state.hexdigest()[:32]
 
 
 class _Hasher:
-    def __init__(self, reads_process: bool) -> None:
+    def __init__(self, reads_process: bool, has_old_defaults: bool) -> None:
         self.state, self._reads_process = hashlib.sha256(), reads_process
+        self._has_old_defaults = has_old_defaults
         self._open: list[int] = []
         """What is being described, so that a cycle ends."""
         self._known: dict[int, tuple[Any, str]] = {}
@@ -204,5 +205,6 @@ class _Hasher:
             return
         maker, arguments, state, items, pairs = (*recipe, None, None, None)[:5]
         if isinstance(state, dict):
-            state = identity_of(value, state)
+            own = state_before_1_10(value, state) if self._has_old_defaults else state
+            state = identity_of(value, own)
         self._each("object", [maker, arguments, state, list(items or ()), list(pairs or ())])

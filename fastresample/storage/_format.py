@@ -14,13 +14,15 @@ _RECORDS = {
     "truth": "values weights codes classes positive positive_is_known",
     "row_sets": "rows offsets",
     "warning_log": "kinds",
-    "design": "scheme n_splits splits_per_repeat description held_out_groups",
+    "design": "scheme n_splits splits_per_repeat description held_out_groups strata times",
     "engine": "kind reason n_fallbacks",
     "fault": "split metric error message",
     # Reducers.
     "moments": "count running_mean squares",
     "repeat_means": "splits_per_repeat total count n_pending",
-    "score_stream": "n_models n_metrics scores differences repeat_means repeats kept",
+    "score_stream": "n_models n_metrics scores differences repeat_means repeats kept "
+    "repeat_differences",
+    "sums_by_time": "first sums",
     "confusion_sum": "n_classes is_weighted cells sums",
     "row_means": "totals remainders counts",
     "choice_log": "by_split distinct counts positions n_chosen",
@@ -49,7 +51,7 @@ _RECORDS = {
     "prediction_evaluation": "sample metrics replicates n_workers progress default_method",
     "curve_band": "x estimate low high kind confidence_level n_curves",
     "bootstrap_validation": "tally engines seed",
-    "score_curve": "name values metrics engine random_state scores n_failed splits",
+    "score_curve": "name values metrics engine random_state scores n_failed splits roots",
     "candidates": "params metric mean std scores n_failed best_index engine random_state "
     "higher_is_better margin splits rounding",
     "steps": "actions features n_features scores criterion engine random_state",

@@ -13,6 +13,7 @@ class Refusal(ValueError):
 
 class JournalStore(ABC):
     name = "The checkpoint"
+    began_in_version_1: bool
 
     @property
     def has_results(self) -> bool:
@@ -43,21 +44,26 @@ class JournalStore(ABC):
 
 @dataclass
 class MemoryStore(JournalStore):
-    """One journal in memory, for a job that runs inside a worker of another."""
+    """The journals of a call that runs inside a worker of another, by their job's number."""
 
-    old: list[Record]
+    old: list[list[Record]]
     engine: Record | None
-    """Of the job's one model."""
-    new: list[tuple[int, Record]] = field(default_factory=list)
+    """Of the call's one model."""
+    began_in_version_1: bool
+    new: list[tuple[int, int, Record]] = field(default_factory=list)
 
     def records(self, stream: str) -> Iterator[Record]:
-        return iter(self.old)
+        return iter(self.old[_job_number(stream)])
 
     def put(self, stream: str, start: int, record: Record, seconds_to_next: float) -> None:
-        self.new.append((start, record))
+        self.new.append((_job_number(stream), start, record))
 
     def engine_of(self, model: str) -> Record | None:
         return self.engine
 
     def record_engine(self, model: str, engine: Record) -> None:
         self.engine = engine
+
+
+def _job_number(stream: str) -> int:
+    return int(stream.rpartition("/")[2])

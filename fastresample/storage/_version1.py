@@ -24,7 +24,9 @@ _CARRIED_OVER = (
 SAME = {name: re.sub(r"\B([A-Z])", r"_\1", name).lower() for name in _CARRIED_OVER.split()}
 SAME["SuiteTally"] = "suite"
 _ADDED: dict[str, dict[str, Any]] = {
-    "design": {"held_out_groups": None},
+    "design": {"held_out_groups": None, "strata": None, "times": None},
+    "score_stream": {"repeat_differences": None},
+    "score_curve": {"roots": ()},
     "scoring": {"design": None},
     "candidates": {"rounding": 0.0},
     "simulation": {"aim_at_expected": ()},

@@ -78,9 +78,10 @@ def test_wald_by_group_is_the_sandwich_of_a_weighted_mean():
     errors = Y - cross_val_predict(Ridge(1), X, Y, cv=LeaveOneGroupOut(), groups=GROUPS)
     mean = np.average(errors**2, weights=weights)
     sums = [np.sum((weights * (errors**2 - mean))[group == GROUPS]) for group in range(12)]
-    expected = scipy.stats.norm(mean, np.linalg.norm(sums) / weights.sum()).interval(0.95)
+    error = np.linalg.norm(sums) / weights.sum() * np.sqrt(12 / 11)
+    expected = scipy.stats.t(11, mean, error).interval(0.95)
     result = run(fr.LeaveOneOut(), groups=GROUPS, score_weight=weights)
-    assert ends(result.interval(model="a")) == pytest.approx(expected)
+    assert ends(result.interval(model="a", method="wald")) == pytest.approx(expected)
     assert result.compare("a", "b").n == 12
 
 
@@ -157,7 +158,7 @@ def test_probabilities_follow_the_metric_s_direction():
     above, below = posterior.sf(0.3), posterior.cdf(-0.3)
     assert above > 0.5
     for metric in ("mse", "neg_mean_squared_error"):
-        found = result.compare("a", "b", metric=metric).probabilities(0.3)
+        found = result.compare("a", "b", metric=metric, method="corrected_t").probabilities(0.3)
         assert found == pytest.approx((above, 1 - above - below, below))
     bias = fr.metrics.make_metric(lambda y, p: p - y, better=None, per_row=True)
     with pytest.raises(ValueError, match="Neither direction"):
@@ -171,7 +172,7 @@ def test_all_pairs_are_adjusted_by_holm():
     assert table.comparisons == tuple(result.compare(a, b) for a, b in table.pairs)
     assert len(frame) == 6
     assert frame["adjusted_pvalue"].min() == pytest.approx(6 * frame["pvalue"].min())
-    assert str(table).startswith("Comparisons of mse, a - b, by corrected_t")
+    assert str(table).startswith("Comparisons of mse, a - b, by adjusted_t")
     with pytest.raises(ValueError, match="two or more"):
         run(5, models=Ridge()).pairwise()
 
@@ -180,7 +181,7 @@ def test_all_pairs_are_adjusted_by_holm():
     ("options", "method", "message"),
     [
         ({"cv": fr.Bootstrap(5)}, "auto", "bootstrap_validate"),
-        ({"cv": fr.RollingOrigin()}, "wald", "time order"),
+        ({"cv": fr.RollingOrigin()}, "wald", "method='hac'"),
         ({"cv": fr.LeaveOneOut(), "scoring": "r2"}, "auto", "row losses.*error_interval"),
         ({"cv": fr.LeaveOneOut(), "scoring": "rmse", "y": np.c_[Y, Y]}, "auto", "row losses"),
         ({"cv": fr.LeaveOneOut()}, "corrected_t", "method='wald'"),

@@ -150,7 +150,7 @@ def test_progress(capsys, monkeypatch):
 
 def test_a_summary_does_not_grow_with_the_splits():
     few, many = (
-        len(pickle.dumps(fr.evaluate(Ridge(), X, Y, cv=cv, keep="summary")))
+        len(pickle.dumps(fr.evaluate(Ridge(), X, Y, cv=cv, keep="summary", inference="quick")))
         for cv in (fr.KFold(n_repeats=2), fr.KFold(n_repeats=5000))
     )
     assert many < few + 100

@@ -85,11 +85,11 @@ def test_a_plan_tells_the_truth_about_its_splits(cv, groups):
     splits = pairs_of(block)
     assert len(splits) == design.n_splits
     assert design.n_splits % design.splits_per_repeat == 0
-    assert plan.is_in_time_order == (design.scheme == "time")
+    assert (design.times is not None) == (design.scheme == "time")
     for (train, test), is_complement in zip(splits, block.is_complement, strict=True):
         assert not is_complement or sorted(train + test) == rows
         assert not block.leaves_one_out or len(test) == 1
-        assert not plan.is_in_time_order or max(train) < min(test)
+        assert design.times is None or max(train) < min(test)
     if design.scheme in ("kfold", "leave_one_out"):
         repeats = block.test.pooled(design.splits_per_repeat)
         assert all(sorted(repeats[i]) == rows for i in range(len(repeats)))

@@ -120,3 +120,12 @@ def test_rank_one_goes_to_the_lowest_error():
 def test_bad_tables(table, better, message):
     with pytest.raises(ValueError, match=message):
         fr.stats.friedman(table, better=better)
+
+
+@pytest.mark.parametrize(("n", "k", "chance"), [(2, 2, 1 / 2), (4, 2, 1 / 8), (2, 3, 1 / 6)])
+def test_no_pvalue_is_below_the_chance_that_all_agree(n, k, chance):
+    found = fr.stats.friedman(np.tile(np.arange(k), (n, 1)), better="lower")
+    assert found.iman_davenport_pvalue == pytest.approx(chance)
+    assert found.pvalue >= chance - 1e-15
+    assert "inf" not in str(found)
+    assert "Nemenyi" not in str(found)

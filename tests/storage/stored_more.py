@@ -4,11 +4,14 @@ from functools import partial
 
 import numpy as np
 from sklearn.dummy import DummyClassifier
-from sklearn.linear_model import LinearRegression, Ridge
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import median_absolute_error
 from sklearn.model_selection import KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor
 
@@ -78,6 +81,23 @@ INTERRUPTED = {
     ),
     "benchmark": partial(fr.benchmark, MIXED, {"a": (X, Y), "b": (X, Y**2)}, cv=4),
 }  # fmt: skip
+SINCE_VERSION_2 = {
+    # Written on scikit-learn 1.9, whose defaults for these differ from those of 1.10.
+    "defaults": partial(
+        fr.evaluate,
+        {
+            "logistic": make_pipeline(StandardScaler(), LogisticRegression(tol=1e-12)),
+            "forest": RandomForestClassifier(2, max_depth=1, random_state=0),
+        },
+        X, LABELS, cv=fr.KFold(2, n_repeats=4, stratify=True),
+    ),
+    "halves": partial(fr.evaluate, MODELS, X, Y, cv=2, scoring="mae", inference="refit"),
+    "panel": partial(
+        fr.evaluate, MODELS, X, Y, scoring=["mae", "median_ae"],
+        cv=fr.RollingOrigin(7, test_size=2, step=1, times=np.arange(len(Y)) % 11),
+    ),
+}  # fmt: skip
+INTERRUPTED |= SINCE_VERSION_2
 ENGINES = ("auto", "generic")
 
 

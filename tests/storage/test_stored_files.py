@@ -2,12 +2,15 @@
 
 import json
 import pickle
+import re
 import shutil
 import sqlite3
 from contextlib import closing
 from functools import cache
+from itertools import product
 
 import pytest
+from sklearn.base import clone
 
 import fastresample as fr
 from fastresample._core._stored import CLASSES
@@ -29,6 +32,8 @@ pytestmark = [
 ]
 VERSIONS = [FOLDER / f"version{number}" for number in range(1, FORMAT_VERSION + 1)]
 each_version = pytest.mark.parametrize("folder", VERSIONS, ids=lambda folder: folder.name)
+CORRECTED = r"left_out.* (interval|compare|pairwise)| friedman|/friedman |^friedman"
+"""Version 1 took a normal quantile for a few groups, and gave p-values that few ranks cannot."""
 
 
 @cache
@@ -41,6 +46,8 @@ def assert_answers(found, folder, key):
     expected = answers_in(folder)[key]
     assert expected
     for question, items in expected.items():
+        if folder.name == "version1" and re.search(CORRECTED, f"{key} {question}"):
+            continue
         then = [
             pytest.approx(item, rel=1e-9, abs=1e-11, nan_ok=True) if type(item) is float else item
             for item in items
@@ -72,7 +79,8 @@ def test_results_can_be_saved_again(folder, tmp_path):
 @each_version
 def test_results_keep_their_default_method(folder, monkeypatch):
     monkeypatch.setattr(_methods, "DEFAULTS", {"kfold": "wald", "fixed": "basic"})
-    for name, method in {"one_kfold": "corrected_t", "holdout": "bca", "two_fixed": "bca"}.items():
+    of_folds = "corrected_t" if folder.name == "version1" else "adjusted_t"
+    for name, method in {"one_kfold": of_folds, "holdout": "bca", "two_fixed": "bca"}.items():
         assert fr.load(folder / f"{name}.result").summary()["method"][0] == method
     assert more.more_results()["one_kfold"].interval(model="ridge").method == "wald"
 
@@ -86,9 +94,15 @@ def test_finished_checkpoints(folder, name, tmp_path, no_new_work):
     assert is_in_order_among(shown[name], numbers_shown(resumed))
 
 
-@each_version
 @pytest.mark.parametrize("engine", more.ENGINES)
-@pytest.mark.parametrize("name", more.INTERRUPTED)
+@pytest.mark.parametrize(
+    ("folder", "name"),
+    [
+        pytest.param(folder, name, id=f"{folder.name}-{name}")
+        for folder, name in product(VERSIONS, more.INTERRUPTED)
+        if folder.name != "version1" or name not in more.SINCE_VERSION_2
+    ],
+)
 def test_interrupted_checkpoints(folder, name, engine, tmp_path, monkeypatch):
     key = f"interrupted/{name}.{engine}"
     path = shutil.copy(folder / key, tmp_path)
@@ -118,6 +132,14 @@ def test_a_path_that_is_newer_than_a_checkpoint_is_not_taken(folder, name, tmp_p
     path = shutil.copy(folder / "interrupted" / f"{name}.auto", tmp_path)
     resumed = more.INTERRUPTED[name](checkpoint=path)
     assert (resumed["a"] if name == "benchmark" else resumed).engines["stump"].kind == "generic"
+
+
+def test_a_changed_parameter_is_refused_whatever_scikit_learn_wrote_the_file(tmp_path):
+    path = shutil.copy(FOLDER / "version1" / "interrupted" / "evaluate.auto", tmp_path)
+    models = more.MIXED | {"stump": clone(more.MIXED["stump"]).set_params(max_depth=None)}
+    call = more.INTERRUPTED["evaluate"]
+    with pytest.raises(ValueError, match=r"differs in .* of stump"):
+        fr.evaluate(models, *call.args[1:], **call.keywords, checkpoint=path)
 
 
 @each_version

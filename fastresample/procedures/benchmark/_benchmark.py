@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from fastresample._core._checks import check_flag, check_names
+from fastresample._core._checks import check_choice, check_flag, check_names
 from fastresample._core._rng import RandomState
 from fastresample._core._warnings import warn
 from fastresample.engine._reducing import KEEP_LEVELS
@@ -16,6 +16,7 @@ from fastresample.procedures import _identity, _setup
 from fastresample.procedures.benchmark._cells import FORMS, CellCollector, CellRunner, unpacked
 from fastresample.procedures.benchmark._suite import Benchmark, Suite
 from fastresample.procedures.evaluate._evaluate import check_keep
+from fastresample.procedures.evaluate._half_sampling import INFERENCES
 from fastresample.procedures.studies._methods import checked_cv
 from fastresample.storage._store import PathLike
 
@@ -37,6 +38,7 @@ def benchmark(
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
     fit_timeout: float | None = None,
+    inference: str = "auto",
 ) -> Benchmark:
     """Evaluate every model on every data set, and rank the models.
 
@@ -48,7 +50,7 @@ def benchmark(
         By name: ``(X, y)``, ``(X, y, groups)``, or a loader without arguments that returns one of
         them or an object with ``data`` and ``target``. A loader is called when its data set is due,
         in each worker that needs it, and must give the same data each time.
-    cv, scoring, pos_label, pooled, train_scores, keep, engine
+    cv, scoring, pos_label, pooled, train_scores, keep, engine, inference
         As in `evaluate`. Ranks and tests are of the first metric, unless you ask for another.
     on_error : {"record", "raise"}
         A recorded cell that fails, in its loader or its model, scores NaN and is listed in
@@ -76,6 +78,7 @@ def benchmark(
     with start_run("benchmark", random_state, n_jobs, progress, checkpoint, fit_timeout) as runner:
         check_keep(keep, runner)
         _setup.check_run_options(engine, on_error)
+        check_choice("inference", inference, INFERENCES)
         check_flag("train_scores", train_scores)
         if pooled is not None:
             check_flag("pooled", pooled)
@@ -98,6 +101,7 @@ def benchmark(
             "keep": max(keep, "scores", key=KEEP_LEVELS.index),
             "engine": engine,
             "on_error": on_error,
+            "inference": inference,
         }
         better = {name: metric.better for name, metric in metrics.items()}
         suite = Suite(list(named), list(estimators), better)

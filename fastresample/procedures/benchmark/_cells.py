@@ -80,7 +80,7 @@ class _Done:
     outcome: Evaluation | CellFailure
     digest: bytes
     warnings: WarningLog
-    records: list[tuple[int, Record]]
+    records: list[tuple[int, int, Record]]
     """What is new in the cell's journal."""
     unsuited: Sequence[CellFailure] = ()
     """Of single metrics."""
@@ -117,10 +117,10 @@ class CellCollector:
         cell = self._cells[start]
         if self._checkpoint is None or cell.dataset not in self._journaled:
             return cell
-        records = list(self._checkpoint.records(_stream_of(cell)))
-        return replace(
-            cell, journal=MemoryStore(records, self._checkpoint.engine_of(_name_of(cell)))
-        )
+        store = self._checkpoint
+        records = [list(store.records(_stream_of(cell, job))) for job in (0, 1)]
+        journal = MemoryStore(records, store.engine_of(_name_of(cell)), store.began_in_version_1)
+        return replace(cell, journal=journal)
 
     def _lost(self, piece: _Cell, error: Exception) -> _Done:
         if self._raises:
@@ -132,10 +132,10 @@ class CellCollector:
         if self._checkpoint is not None:
             if done.engine and done.records:
                 self._checkpoint.record_engine(_name_of(done), done.engine)
-            for count, (start, record) in enumerate(done.records, 1):
+            for count, (job, start, record) in enumerate(done.records, 1):
                 # The next cell may take hours, so the last record commits.
                 wait = math.inf if count == len(done.records) else 0
-                self._checkpoint.put(_stream_of(done), start, record, wait)
+                self._checkpoint.put(_stream_of(done, job), start, record, wait)
         for (category, _), (text, _) in done.warnings.kinds.items():
             if category is not FitFailedWarning:
                 warn(f"{done.model} on {done.dataset}: {_COUNT.sub('', text)}", category)
@@ -172,8 +172,9 @@ class CellCollector:
         )
 
 
-def _stream_of(cell: _Cell | _Done) -> str:
-    return f"pieces/{_name_of(cell)}"
+def _stream_of(cell: _Cell | _Done, job: int) -> str:
+    """A cell's second job is its half-sampling."""
+    return f"pieces/{_name_of(cell)}{'/halves' * job}"
 
 
 def _name_of(cell: _Cell | _Done) -> str:

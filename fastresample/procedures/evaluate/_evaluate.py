@@ -1,24 +1,32 @@
 """Resampled performance of one or more models."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from fastresample._core._checks import check_choice, check_flag
 from fastresample._core._rng import RandomState
+from fastresample._core._task import Task
+from fastresample._core._warnings import warn
 from fastresample.engine._limits import check_kept, check_n_units
 from fastresample.engine._reducing import KEEP_LEVELS, Tally
-from fastresample.engine._resampling import resampling_job
+from fastresample.engine._resampling import resampling_job, run_here
 from fastresample.engine._runner import Runner, start_run
 from fastresample.engine._scorer import Scoring, make_scoring
+from fastresample.errors import ResamplingWarning
+from fastresample.fitters._model import Model
 from fastresample.fitters._own_validation import warn_if_time_is_shuffled
+from fastresample.inference._of_splits import why_too_few
+from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
 from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.evaluate._half_sampling import INFERENCES, add_halves, wants_halves
 from fastresample.procedures.evaluate._precision import Precision
 from fastresample.procedures.evaluate._report import warn_of_gaps
-from fastresample.splitters._plan import Design
+from fastresample.splitters._plan import Design, Plan
 from fastresample.splitters._resolve import make_plan
 from fastresample.storage._store import PathLike
 
@@ -47,6 +55,7 @@ def evaluate(
     mc_tolerance: float | Mapping[str, float] | None = None,
     max_time: float | None = None,
     fit_timeout: float | None = None,
+    inference: str = "auto",
 ) -> Evaluation:
     """Estimate how well models do on unseen data, by resampling.
 
@@ -104,6 +113,10 @@ def evaluate(
         Stop at the first whole repeat after so many seconds.
     fit_timeout : float, optional
         Seconds after which a generic fit is ended, and recorded as failed.
+    inference : {"auto", "quick", "refit"}
+        For k-fold and repeated holdouts, ``"quick"`` gives the adjusted t, and ``"refit"`` makes
+        the further fits of half-sampling: 120 repeats' worth, on half the rows. ``"auto"`` makes
+        them if that adds at most a quarter to the fits, also after an early stop.
 
     Returns
     -------
@@ -118,7 +131,7 @@ def evaluate(
     >>> result = fr.evaluate(Ridge(0.1), X, y, cv=fr.KFold(10, n_repeats=100), random_state=0)
     >>> interval = result.interval("rmse")
     >>> round(interval.low), round(interval.estimate), round(interval.high)
-    (51, 55, 58)
+    (51, 55, 59)
     """
     with start_run(
         "evaluate", random_state, n_jobs, progress, checkpoint, fit_timeout, max_time
@@ -127,7 +140,7 @@ def evaluate(
             runner, estimator, X, y, cv=cv, scoring=scoring, groups=groups,
             sample_weight=sample_weight, score_weight=score_weight, params=params,
             pos_label=pos_label, pooled=pooled, train_scores=train_scores, keep=keep,
-            engine=engine, on_error=on_error, mc_tolerance=mc_tolerance,
+            engine=engine, on_error=on_error, mc_tolerance=mc_tolerance, inference=inference,
         )  # fmt: skip
 
 
@@ -144,11 +157,13 @@ def run_evaluation(
     keep: str,
     engine: str,
     on_error: str,
+    inference: str,
     mc_tolerance: Any = None,
     **data: Any,
 ) -> Evaluation:
     """`data` holds the keywords of `make_task`."""
     check_keep(keep, runner)
+    check_choice("inference", inference, INFERENCES)
     call = Call(runner, estimator, engine, on_error)
     train_scores = check_flag("train_scores", train_scores)
     task, estimators = call.make_task(X, y, scoring, cv, **data), call.estimators.values()
@@ -177,7 +192,35 @@ def run_evaluation(
     stop_reason = runner.run(job)
     tally.finish()
     warn_of_gaps(tally)
-    return Evaluation._of(tally, design, models, call.seed, task.groups, stop_reason)
+    is_old = runner.resumes_version_1
+    if inference == "auto" and is_old:
+        inference = "quick"
+    if wants_halves(inference, design, tally.n_splits, task):
+        runner.deadline = math.inf
+        add_halves(tally, task, design, models, call.seed, partial(_run_job, runner))
+        has_interval = not why_too_few(task.truth, task.groups)
+        if inference == "refit" and has_interval and "why no halves" in tally.sums:
+            warn(tally.sums["why no halves"], ResamplingWarning)
+    return Evaluation._of(tally, design, models, call.seed, task.groups, stop_reason, is_old)
+
+
+def evaluate_here(
+    task: Task, model: Model, metrics: Mapping[str, Metric], cv: Any, seed: int, inference: str
+) -> Evaluation:
+    """In this thread, with no checks and no warnings. `inference` may be ``"version 1"``."""
+    plan = make_plan(cv, task, seed)
+    design, is_old = plan.design, inference == "version 1"
+    scoring = make_scoring(metrics, task.truth, design, None, model.request.raise_errors)
+    tally = empty_tally(["the model"], scoring, design, "scores")
+    run_here(task, plan, [model], tally)
+    if not is_old and wants_halves(inference, design, tally.n_splits, task):
+        add_halves(tally, task, design, [model], seed, run_here)
+    return Evaluation._of(tally, design, [model], seed, task.groups, is_of_version_1=is_old)
+
+
+def _run_job(runner: Runner, task: Task, plan: Plan, models: Sequence[Model], tally: Tally) -> None:
+    runner.run(resampling_job(task, plan, models, tally))
+    tally.finish()
 
 
 def empty_tally(

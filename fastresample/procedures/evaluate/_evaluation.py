@@ -19,7 +19,9 @@ from fastresample._core._types import Array, Floats, Ints
 from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Side, Tally
 from fastresample.fitters._model import Engine, Model
-from fastresample.inference._methods import default_method, setting_of
+from fastresample.inference._first_splits import digest_first_splits
+from fastresample.inference._methods import default_method
+from fastresample.inference._of_splits import Contrast
 from fastresample.inference._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.inference._records import Comparison, HeldOutPredictions, Interval
 from fastresample.inference._resampled import ResampledInference
@@ -67,8 +69,13 @@ class Evaluation(Resampled, Tabular):
         seed: int,
         groups: Ints,
         stop_reason: StopReason = "completed",
+        is_of_version_1: bool = False,
     ) -> Evaluation:
-        method = default_method(setting_of(design, tally.n_splits), tally.n_test_rows)
+        if is_of_version_1:  # Only the splits since then have these.
+            for key in ["first splits", *(("by time", at) for at in range(len(models)))]:
+                tally.sums.pop(key, None)
+        digest_first_splits(tally, groups)
+        method = default_method(design, tally, groups.size > 0, is_of_version_1)
         return cls(
             tally, design, [each.engine for each in models], seed, method, groups, stop_reason
         )
@@ -92,8 +99,9 @@ class Evaluation(Resampled, Tabular):
     def estimate(
         self, metric: str | None = None, *, model: str | None = None, on: str = "test"
     ) -> float:
-        """The mean of the defined scores."""
-        return self._side(on).stream.summary(*self._cell(model, metric)).mean
+        """The mean of the defined scores; for RMSE on single rows, their root mean square."""
+        self._side(on)
+        return self._tally.estimate(*self._cell(model, metric), on)
 
     def std(
         self, metric: str | None = None, *, model: str | None = None, on: str = "test"
@@ -145,14 +153,18 @@ class Evaluation(Resampled, Tabular):
         ----------
         metric, model : str, optional
         method : str
-            ``"corrected_t"``, which ``"auto"`` picks for k-fold and subsampling.
-            ``"wald"``, for means of row losses and RMSE: picked for leave-one-out, and
-            open to k-fold with ``keep="predictions"``. For a single holdout, ``"bca"``,
-            ``"percentile"``, ``"basic"``, ``"delong"``, ``"wilson"`` or ``"wald"``;
-            ``"auto"`` is BCa, or past 10,000 test rows Wald or DeLong where they apply.
+            ``"auto"`` is the best that the run has: ``"half_sampling"`` after its further fits,
+            else ``"adjusted_t"``; ``"hac"`` for splits in time order; ``"wald"`` for rows left
+            out one by one. ``"corrected_t"`` is the textbook's, and so is ``"wald"`` on k-fold
+            with ``keep="predictions"``. For a single holdout, ``"bca"``, ``"percentile"``,
+            ``"basic"``, ``"delong"``, ``"wilson"`` or ``"wald"``; ``"auto"`` is BCa, or past
+            10,000 test rows Wald or DeLong where they apply.
         confidence_level : float
         """
-        return self._inference.interval(*self._cell(model, metric), method, confidence_level)
+        position, column = self._cell(model, metric)
+        found = self._inference.interval(position, column, method, confidence_level)
+        _report.warn_of(self._inference.cautions(found, Contrast(position, None, column)))
+        return found
 
     def compare(
         self,
@@ -170,13 +182,17 @@ class Evaluation(Resampled, Tabular):
         a, b : str
         metric : str, optional
         method : str
-            ``"corrected_t"`` or ``"wald"``, picked as in `interval`. ``"5x2cv_t"`` or
+            For several splits, those of `interval`, and ``"5x2cv_t"`` or
             ``"5x2cv_f"`` after ``cv=KFold(2, n_repeats=5)``. For a single holdout,
             ``"bootstrap"`` (auto), ``"delong"``, ``"mcnemar"`` or ``"wald"``.
         confidence_level : float
         """
-        pair = self._model(a), self._model(b)
-        return self._inference.compare(*pair, self._cell(a, metric)[1], method, confidence_level)
+        what = Contrast(self._model(a), self._model(b), self._cell(a, metric)[1])
+        found = self._inference.compare(
+            self._model(a), self._model(b), what.column, method, confidence_level
+        )
+        _report.warn_of(self._inference.cautions(found, what))
+        return found
 
     def pairwise(
         self, metric: str | None = None, *, method: str = "auto", confidence_level: float = 0.95
@@ -239,6 +255,9 @@ class Evaluation(Resampled, Tabular):
         """A new evaluation of the kept predictions, without refitting or train scores."""
         tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
         _report.warn_of_gaps(tally, of_failures=tally.failures.n_failed_metrics > 0)
+        digest_first_splits(tally, self._groups)
+        if self._default_method == "half_sampling":
+            tally.sums["why no halves"] = "Half-sampling needs the metric to be passed to evaluate."
         return replace(self, _tally=tally)
 
     def summary(self, backend: Backend = None) -> Any:

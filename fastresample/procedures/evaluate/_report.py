@@ -1,16 +1,20 @@
 """An evaluation in words and columns: its table, its summary frame and its warnings."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
+from fastresample._core._checks import listing
 from fastresample._core._table import Table, limits, number
 from fastresample._core._warnings import warn
 from fastresample.engine._reducing import Tally
-from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
+from fastresample.inference._of_splits import Contrast
 from fastresample.inference._records import Interval
 from fastresample.inference._resampled import ResampledInference
+from fastresample.metrics import sse
+from fastresample.metrics._counted import is_form_of
 from fastresample.procedures._reporting import choice_notes, engine_notes, interval_note
 from fastresample.procedures.evaluate._by_group import group_notes, groups_without_score
 from fastresample.stats._record import NoValidMethod
@@ -20,7 +24,9 @@ _Intervals = dict[tuple[int, int], Interval | str]
 
 
 def summary_columns(run: ResampledInference, engines: Mapping[str, Engine]) -> dict[str, Any]:
-    return _columns(run.tally, engines, _intervals(run, must_be_quick=False))
+    intervals = _intervals(run, must_be_quick=False)
+    warn_of(_cautions(run, intervals))
+    return _columns(run.tally, engines, intervals)
 
 
 def _columns(tally: Tally, engines: Mapping[str, Engine], intervals: _Intervals) -> dict[str, Any]:
@@ -30,7 +36,7 @@ def _columns(tally: Tally, engines: Mapping[str, Engine], intervals: _Intervals)
         row = {
             "model": model,
             "metric": metric,
-            "estimate": summary.mean,
+            "estimate": tally.estimate(*cell),
             "low": getattr(interval, "low", math.nan),
             "high": getattr(interval, "high", math.nan),
             "method": getattr(interval, "method", None),
@@ -66,6 +72,11 @@ def table(run: ResampledInference, engines: Mapping[str, Engine]) -> Table:
             columns[heading] = [f"{count:,}" for count in data[f"n_{heading}"]]
 
     notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
+    notes += _cautions(run, intervals)
+    if "adjusted_t" in data["method"] and "why no halves" in tally.sums:
+        notes.append(tally.sums["why no halves"])
+    if "wald" in data["method"] and run.design.scheme == "leave_one_out":
+        notes.append("For the learning method's score it is too narrow; use method='adjusted_t'.")
     if "MC error" in columns:
         notes.append("MC error: noise from the finite number of repeats; not an interval.")
     notes += [*group_notes(tally), *choice_notes(tally), *engine_notes(engines)]
@@ -75,6 +86,21 @@ def table(run: ResampledInference, engines: Mapping[str, Engine]) -> Table:
     pooling = ", pooled" if tally.scoring.is_pooled else ""
     title = f"{run.design.description}: {splits}{pooling}, random_state={run.seed}"
     return Table(title, list(columns), list(zip(*columns.values(), strict=True)), 2, notes)
+
+
+def warn_of(cautions: Iterable[str]) -> None:
+    for caution in cautions:
+        warn(caution, ResamplingWarning)
+
+
+def _cautions(run: ResampledInference, intervals: _Intervals) -> list[str]:
+    found = (
+        caution
+        for (model, column), interval in intervals.items()
+        if isinstance(interval, Interval)
+        for caution in run.cautions(interval, Contrast(model, None, column))
+    )
+    return list(dict.fromkeys(found))
 
 
 def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
@@ -94,6 +120,25 @@ def warn_of_gaps(tally: Tally, of_failures: bool = True) -> None:
             + tally.scoring.advice,
             UndefinedScoreWarning,
         )
+    elif names := _averaged_over_single_rows(tally):
+        warn(
+            f"Test sets have only one row, and the mean of such scores is not the "
+            f"{listing(names)} of the rows; pooled=True scores them together.",
+            ResamplingWarning,
+        )
+
+
+def _averaged_over_single_rows(tally: Tally) -> list[str]:
+    """Such as the median error, whose mean would be the mean error."""
+    scoring = tally.scoring
+    is_by_split = 1 < tally.n_splits == tally.sides["test"].n_scores
+    if not is_by_split or tally.n_test_rows >= 1.1 * tally.n_splits:
+        return []
+    return [
+        name
+        for (name, metric), is_root in zip(scoring.metrics.items(), tally.roots, strict=True)
+        if metric._is_compiled and not (is_root or metric.is_row_mean or is_form_of(metric, sse))
+    ]
 
 
 def _cells(tally: Tally) -> Iterator[tuple[tuple[int, int], str, str]]:

@@ -15,15 +15,19 @@ from fastresample.engine._reducing import Tally
 from fastresample.engine._resampling import resampling_job, run_here
 from fastresample.engine._runner import start_run
 from fastresample.engine._scorer import Scoring
-from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
+from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Model
 from fastresample.inference._methods import methods_for, why_not_for_metric
+from fastresample.inference._of_splits import why_too_few
 from fastresample.inference._records import Interval
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
+from fastresample.procedures.evaluate._evaluate import run_evaluation
 from fastresample.procedures.intervals._interval_runs import RUNS, IntervalRun, NestedCV
+from fastresample.splitters._half_samples import FEWEST_UNITS
+from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
 from fastresample.storage._store import PathLike
 
@@ -62,12 +66,13 @@ def error_interval(
         Rows, or groups, must be independent draws. No method is valid for time series.
     scoring : str, Metric or scorer
         One metric; by default ``"accuracy"`` or ``"rmse"``.
-    method : {"auto", "nested_cv", "conservative_z", "corrected_t"}
-        ``"nested_cv"`` (Bates, Hastie and Tibshirani; 375 fits) is for the model fitted
-        on these rows, and needs a metric with row losses. ``"conservative_z"`` (510 fits)
-        and ``"corrected_t"`` (50 fits), both by Nadeau and Bengio, are for the average
-        over training sets, and take any metric. ``"auto"`` is nested CV where it is
-        possible, else conservative Z; for log loss, from 500 rows or groups, the corrected t.
+    method : {"auto", "half_sampling", "nested_cv", "conservative_z", "corrected_t"}
+        ``"nested_cv"`` (Bates, Hastie and Tibshirani; 375 fits) is for the model fitted on these
+        rows, and needs a metric with row losses. The others are for the average over training
+        sets, and take any metric: ``"half_sampling"`` (1,300 fits), as `evaluate` gives it for
+        10 × 10 folds, and Nadeau and Bengio's ``"conservative_z"`` (510) and ``"corrected_t"``
+        (50). ``"auto"`` is nested CV where it is possible, else conservative Z; for log loss,
+        from 500 rows or groups, the corrected t.
     confidence_level : float
     groups, sample_weight, score_weight, params, pos_label
         As in `evaluate`. With groups, every split is one of whole groups.
@@ -98,13 +103,22 @@ def error_interval(
         level = check_confidence_level(confidence_level)
         call = Call(runner, estimator, engine, on_error)
         name, _ = _only("estimator", "model", call.estimators)
-        task = call.make_task(
-            X, y, scoring, groups=groups, sample_weight=sample_weight, score_weight=score_weight,
-            params=params, pos_label=pos_label,
-        )  # fmt: skip
+        data: dict[str, Any] = {
+            "groups": groups, "sample_weight": sample_weight, "score_weight": score_weight,
+            "params": params, "pos_label": pos_label,
+        }  # fmt: skip
+        task = call.make_task(X, y, scoring, **data)
         metric_name, metric = _only("scoring", "metric", call.metrics)
         metric._check(task.truth)
         method = choose_method(method, task, metric_name, metric)
+        if method == "half_sampling":
+            result = run_evaluation(
+                runner, estimator, X, y, cv=half_sampling_folds(task), pooled=None,
+                scoring={metric_name: at_full_size(metric, task.truth)},
+                train_scores=False, keep="scores", engine=engine, on_error=on_error,
+                inference="refit", **data,
+            )  # fmt: skip
+            return result.interval(method=method, confidence_level=level)
         run = _make_run(task, call.metrics, method, call.seed, call.raises)
         call.match(lambda: _identity.of_data(task) | {"method": method})
         # The method fixes the number of fits, so no checkpoint will extend this run.
@@ -114,6 +128,8 @@ def error_interval(
         tally.finish()
         interval = _intervals(task, call.metrics, method, run, tally, level)[metric_name]
         _report_gaps(tally, metric_name, interval)
+        if reason := why_too_few(task.truth, task.groups):
+            warn(reason, ResamplingWarning)
         return interval
 
 
@@ -129,12 +145,18 @@ def choose_method(method: str, task: Task, name: str, metric: Metric) -> str:
             f"{reason}; use method='conservative_z', or a metric such as 'mse', 'error' or "
             "'log_loss'."
         )
-    if n_units < RUNS[method].fewest_units:
+    fewest = RUNS[method].fewest_units if method in RUNS else FEWEST_UNITS
+    if n_units < fewest:
         raise ValueError(
-            f"method={method!r} needs at least {RUNS[method].fewest_units} {layout.unit_name}, "
+            f"method={method!r} needs at least {fewest} {layout.unit_name}, "
             f"but got {n_units}; so few cannot support an interval."
         )
     return method
+
+
+def half_sampling_folds(task: Task) -> KFold:
+    n_folds = min(10, len(Layout.of(task).units))
+    return KFold(n_folds, n_repeats=10, stratify=task.truth.is_classification)
 
 
 def error_intervals(

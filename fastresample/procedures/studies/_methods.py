@@ -12,20 +12,20 @@ from typing import Any
 from fastresample._core._checks import check_choice, check_names, listing
 from fastresample._core._predictions import Predictions
 from fastresample._core._task import Task
-from fastresample.engine._resampling import run_here
 from fastresample.engine._scorer import make_scoring
 from fastresample.fitters._estimators import fresh_copy
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.bootstrap._bootstrap_validate import bootstrap_estimates
 from fastresample.procedures.bootstrap._bootstrapping import METHODS as BOOTSTRAP_METHODS
 from fastresample.procedures.bootstrap._bootstrapping import why_no_point632_plus
-from fastresample.procedures.evaluate._evaluate import empty_tally
+from fastresample.procedures.evaluate._evaluate import evaluate_here
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.intervals import _error_interval
 from fastresample.procedures.studies._studies import BoundModel
 from fastresample.splitters._block import Block
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
+from fastresample.splitters._plan import Design
 from fastresample.splitters._resolve import make_plan
 from fastresample.stats._record import NoValidMethod
 
@@ -46,7 +46,7 @@ class Trial:
     """None if no interval is wanted."""
     bootstrapped: dict[str, dict[str, float]] = field(default_factory=dict)
     """The bootstrap methods share one pass of fits."""
-    fitted: dict[int, tuple[Block, Predictions]] = field(default_factory=dict)
+    fitted: dict[int, tuple[tuple[Block, Design] | None, Predictions]] = field(default_factory=dict)
     """Splits that were fitted ahead, by the ``id`` of their method."""
     on_all_rows: Predictions | None = None
     """Those of the fit on all rows, if it was made ahead."""
@@ -81,7 +81,7 @@ def checked_cv(name: str, cv: Any) -> Any:
     raise ValueError(f"{name}={cv!r} is not valid; use a splitter, or 2 or more folds.")
 
 
-def resolve_methods(methods: Any) -> dict[str, Method]:
+def resolve_methods(methods: Any, inference: str) -> dict[str, Method]:
     if not isinstance(methods, Mapping):
         raise TypeError(
             f"methods={methods!r:.60} is not valid; pass a dict by name, such as "
@@ -103,7 +103,7 @@ def resolve_methods(methods: Any) -> dict[str, Method]:
         elif callable(each) and not hasattr(each, "split"):
             resolved[name] = ByFunction(argument, each)
         else:
-            resolved[name] = BySplitter(checked_cv(argument, each))
+            resolved[name] = BySplitter(checked_cv(argument, each), inference)
     return resolved
 
 
@@ -112,6 +112,7 @@ class BySplitter(Method):
     """What `evaluate` gives, with the interval that it would show."""
 
     cv: Any
+    inference: str = "auto"
 
     def check(self, task: Task, metrics: Mapping[str, Metric]) -> None:
         make_scoring(metrics, task.truth, make_plan(self.cv, task, 0).design, None, False)
@@ -121,20 +122,18 @@ class BySplitter(Method):
         return design.scheme in ("kfold", "subsampling") and not design.is_single_holdout
 
     def __call__(self, trial: Trial) -> list[Estimate]:
-        task, model = trial.task, trial.model
-        plan = make_plan(self.cv, task, trial.seed)
-        design = plan.design
-        scoring = make_scoring(trial.metrics, task.truth, design, None, model.request.raise_errors)
-        tally = empty_tally(["the model"], scoring, design, "summary")
-        run_here(task, plan, [model], tally)
-        result = Evaluation._of(tally, design, [model], trial.seed, task.groups)
+        # Without an interval, no further fits are needed.
+        inference = "quick" if trial.confidence_level is None else self.inference
+        result = evaluate_here(
+            trial.task, trial.model, trial.metrics, self.cv, trial.seed, inference
+        )
         return [self._read(result, name, trial.confidence_level) for name in trial.metrics]
 
     def _read(self, result: Evaluation, metric: str, level: float | None) -> Estimate:
         estimate = result.estimate(metric)
         if level is not None:
-            try:
-                interval = result.interval(metric, confidence_level=level)
+            try:  # Without its cautions, since a simulation measures what they guess.
+                interval = result._inference.interval(*result._cell(None, metric), "auto", level)
                 return estimate, interval.low, interval.high
             except NoValidMethod:
                 pass
@@ -172,6 +171,8 @@ class ByInterval(Method):
         return _error_interval.choose_method(self.name, task, name, metric) != "nested_cv"
 
     def __call__(self, trial: Trial) -> list[Estimate]:
+        if self.name == "half_sampling":
+            return BySplitter(_error_interval.half_sampling_folds(trial.task), "refit")(trial)
         estimates = []
         # One at a time, since the method and its test sets may depend on the metric.
         for name, metric in trial.metrics.items():

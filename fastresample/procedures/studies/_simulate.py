@@ -112,7 +112,11 @@ def simulate(
             check_count("n_simulations", n_simulations),
         )
         level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
-        seed, estimators, resolved = call.seed, call.estimators, resolve_methods(methods)
+        seed, estimators, resolved = (
+            call.seed,
+            call.estimators,
+            resolve_methods(methods, "version 1" if runner.resumes_version_1 else "auto"),
+        )
 
         pilot = _pilot(call, source, min(sizes), scoring, pos_label)
         is_classification, metrics = pilot.truth.is_classification, call.metrics

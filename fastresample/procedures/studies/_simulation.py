@@ -253,9 +253,8 @@ class Simulation(Tabular):
             truth, estimate, low, high = (self._series(part, cell) for part in _PARTS.values())
             counts = np.isfinite(truth) & np.isfinite(estimate)
             mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
-            coverage = share(
-                np.sum(has_interval & (low <= mean) & (mean <= high)), has_interval.sum()
-            )
+            covers = has_interval & (low <= mean) & (mean <= high)
+            coverage = share(int(covers.sum()), int(has_interval.sum()))
         size, model, method, metric = cell
         subject = (
             f"{grid.methods[method]} against {_TARGETS[target]} {grid.metrics[metric]}: "

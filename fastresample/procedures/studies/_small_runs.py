@@ -14,10 +14,15 @@ import numpy as np
 from fastresample._core._predictions import Predictions, take
 from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
-from fastresample._core._types import NO_INTS, Floats
+from fastresample._core._types import NO_FLOATS, NO_INTS, Floats
+from fastresample.engine._scorer import Scoring
+from fastresample.inference._first_splits import HeldOut, kurtoses, strata_terms
+from fastresample.inference._of_splits import bounds_on, count_events, count_trials, why_too_few
+from fastresample.inference._variances import Spread, adjusted_t, linked_limits
 from fastresample.metrics import mse
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
+from fastresample.procedures.evaluate._half_sampling import wants_halves
 from fastresample.procedures.studies._methods import (
     ByBootstrap,
     BySplitter,
@@ -27,12 +32,14 @@ from fastresample.procedures.studies._methods import (
 )
 from fastresample.procedures.studies._true_error import is_squared_error
 from fastresample.reducers._row_means import RowMeans
+from fastresample.reducers._scores import Summary
 from fastresample.splitters._block import Block
 from fastresample.splitters._holdout import Holdout
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._leave_one_out import LeaveOneOut
-from fastresample.stats._corrected_t import StudentT, corrected_t_of_moments
+from fastresample.splitters._plan import Design
+from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._point632 import point632, point632_plus
 
 _MOST_ENTRIES = 1 << 16
@@ -45,7 +52,9 @@ def with_shortcuts(methods: Sequence[Method], metrics: Mapping[str, Metric]) -> 
     is_squared = all(is_squared_error(metric) for metric in metrics.values())
     shortened: list[Method] = []
     for method in methods:
-        if isinstance(method, BySplitter) and type(method.cv) in (int, KFold, Holdout):
+        if isinstance(method, BySplitter) and method.inference != "auto":
+            pass
+        elif isinstance(method, BySplitter) and type(method.cv) in (int, KFold, Holdout):
             method = _FewSplits(method.cv)
         elif isinstance(method, BySplitter) and type(method.cv) is LeaveOneOut:
             method = _EachRow(method.cv)
@@ -61,8 +70,8 @@ def fit_ahead(trial: Trial, methods: Sequence[Method], n_extra_rows: int) -> Pre
     Gives the first fit's predictions of the rows that follow the task's, or None if one failed.
     """
     universe, n_rows = trial.layout.universe, trial.task.n_rows
-    drawn = {id(method): method.block(trial) for method in methods if type(method) is _FewSplits}
-    blocks = {key: block for key, block in drawn.items() if block and block.is_complement.all()}
+    drawn = {id(method): method.drawn(trial) for method in methods if type(method) is _FewSplits}
+    blocks = {key: own[0] for key, own in drawn.items() if own and own[0].is_complement.all()}
     tests = RowSets.joined([RowSets.single(NO_INTS), *(block.test for block in blocks.values())])
     stop = n_rows + n_extra_rows
     query = RowSets(np.concatenate([np.arange(stop), tests.rows]), tests.offsets + stop)
@@ -73,7 +82,7 @@ def fit_ahead(trial: Trial, methods: Sequence[Method], n_extra_rows: int) -> Pre
     trial.on_all_rows, extra = take(predicted, slice(n_rows)), take(predicted, slice(n_rows, stop))
     for key, block in blocks.items():
         start, stop = stop, stop + block.test.rows.size
-        trial.fitted[key] = block, take(predicted, slice(start, stop))
+        trial.fitted[key] = drawn[key], take(predicted, slice(start, stop))
     return extra
 
 
@@ -84,7 +93,7 @@ def _plain_folds(n_splits: int, n_repeats: int, shuffle: bool, n_rows: int) -> A
 
 
 class _FewSplits(BySplitter):
-    def block(self, trial: Trial) -> Block | None:
+    def drawn(self, trial: Trial) -> tuple[Block, Design] | None:
         """All splits, if they are few, and more than one."""
         cv = self.cv
         if isinstance(cv, int):
@@ -96,36 +105,64 @@ class _FewSplits(BySplitter):
             plan._key = derive_seed(trial.seed, "split")
         else:
             plan = cv._bind(trial.layout, trial.seed)
-        n_splits = plan.design.n_splits
-        return plan.block(0, n_splits) if 1 < n_splits <= _MOST_ENTRIES / plan.test_size else None
+        design, n_splits = plan.design, plan.design.n_splits
+        # Test sets of single rows and half-sampling have rules of their own.
+        is_plain = design.scheme == "leave_one_out" or (
+            plan.test_size > 2 and not wants_halves("auto", design, n_splits, trial.task)
+        )
+        is_few = 1 < n_splits <= _MOST_ENTRIES / plan.test_size
+        return (plan.block(0, n_splits), design) if is_plain and is_few else None
 
     def __call__(self, trial: Trial) -> list[Estimate]:
-        block, predicted = trial.fitted.get(id(self)) or (self.block(trial), None)
-        if block is None or not (
-            predicted := predicted or trial.model.predict_all(block, block.test)
+        drawn, predicted = trial.fitted.get(id(self)) or (self.drawn(trial), None)
+        if drawn is None or not (
+            predicted := predicted or trial.model.predict_all(drawn[0], drawn[0].test)
         ):
             return super().__call__(trial)
-        return [self._estimate(each, trial, block, predicted) for each in trial.metrics.values()]
+        return [self._estimate(each, trial, *drawn, predicted) for each in trial.metrics.values()]
 
     def _estimate(
-        self, metric: Metric, trial: Trial, block: Block, predicted: Predictions
+        self, metric: Metric, trial: Trial, block: Block, design: Design, predicted: Predictions
     ) -> Estimate:
-        scores = metric._score(trial.task.truth, block.test, predicted).tolist()
-        scores = [score for score in scores if score == score]
-        mean = sum(scores) / len(scores) if scores else math.nan
-        if trial.confidence_level is None or len(scores) < 2 or not math.isfinite(mean):
-            return mean, math.nan, math.nan
-        variance = sum((score - mean) * (score - mean) for score in scores) / (len(scores) - 1)
-        ratio = block.test.rows.size / block.n_train_entries
-        t = corrected_t_of_moments(len(scores), mean, variance, ratio)
-        return mean, *_clipped(t.limits(trial.confidence_level), metric)
+        truth, level = trial.task.truth, trial.confidence_level
+        by_split, length = (
+            metric._score(truth, block.test, predicted).tolist(),
+            design.splits_per_repeat or 1,
+        )
+        scores, n_events = _summary(by_split), count_events(truth)
+        if level is None or not math.isfinite(scores.variance) or why_too_few(truth, NO_INTS):
+            return scores.mean, math.nan, math.nan
+        means = [_summary(by_split[at : at + length]).mean for at in range(0, len(block), length)]
+        scoring = Scoring({"": metric}, truth, splits_per_repeat=length, design=design)
+        n_first = min(scoring.n_first_splits, len(block))
+        entries = slice(block.test.offsets[n_first])
+        first = HeldOut(scoring, block.test.rows[entries], take(predicted, entries), n_first)
+        terms = NO_FLOATS if design.strata is None else strata_terms(first, design.strata, NO_INTS)
+        spread = Spread(
+            scores, block.test.rows.size / block.n_train_entries, _summary(means),
+            float(np.nansum(terms**2)), trial.task.n_rows, kurtoses(first)[0],
+        )  # fmt: skip
+        share = min(block.test.rows.size / trial.task.n_rows, 1)
+        n_trials = count_trials(metric, share * trial.task.n_rows, share * n_events)
+        found = adjusted_t(spread, is_kfold=design.scheme == "kfold")
+        return scores.mean, *_clipped(
+            linked_limits(found, bounds_on(metric, truth), level, n_trials), metric
+        )
+
+
+def _summary(values: list[float]) -> Summary:
+    defined = [value for value in values if value == value]
+    n = len(defined)
+    mean = sum(defined) / n if n else math.nan
+    squares = sum((value - mean) * (value - mean) for value in defined)
+    return Summary(n, mean, squares / (n - 1) if n > 1 else math.nan)
 
 
 class _EachRow(_FewSplits):
     is_random = False
 
     def _estimate(
-        self, metric: Metric, trial: Trial, block: Block, predicted: Predictions
+        self, metric: Metric, trial: Trial, block: Block, design: Design, predicted: Predictions
     ) -> Estimate:
         truth, rows, level = trial.task.truth, block.test.rows, trial.confidence_level
         if level is not None and has_row_losses(metric, truth):

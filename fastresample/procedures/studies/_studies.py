@@ -113,9 +113,12 @@ class BoundModel(Model):
     def __init__(self, model: Model, task: Task, seed: int, counts: FitCounts) -> None:
         seeded = model.with_request(seed=seed)
         super().__init__(model.candidates, seeded.request, model.derived, model.engine)
-        self._fitter, self._counts = seeded.fitter(task), counts
+        self._unbound, self._fitter, self._counts = seeded, seeded.fitter(task), counts
         obstacle = model.obstacle(task) if type(self._fitter) is GenericFitter else None
         self._obstacle = obstacle and f"in some simulated data, {obstacle}"
+
+    def with_request(self, **changes: Any) -> Model:
+        return self._unbound.with_request(**changes)
 
     def fitter(self, task: Task) -> Fitter:
         return self

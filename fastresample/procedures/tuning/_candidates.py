@@ -7,17 +7,15 @@ import numpy as np
 from fastresample._core._task import Task
 from fastresample._core._types import Array
 from fastresample._core._warnings import warn
-from fastresample.engine._failure_log import FailureLog
 from fastresample.engine._limits import check_candidate_scores
 from fastresample.engine._outcome import Outcome
-from fastresample.engine._reducing import Side, Tally
+from fastresample.engine._reducing import Tally
 from fastresample.engine._resampling import resampling_job
 from fastresample.engine._runner import Runner
 from fastresample.engine._scorer import Scoring
 from fastresample.errors import FitFailedWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
-from fastresample.reducers._scores import ScoreStream
 from fastresample.splitters._plan import Plan
 
 MOST_KEPT_BYTES = 1 << 28
@@ -27,14 +25,9 @@ MOST_KEPT_BYTES = 1 << 28
 def empty_tally(
     scoring: Scoring, n_candidates: int, keep_predictions: bool, sides: Sequence[str] = ("test",)
 ) -> Tally:
-    """It keeps every score and reduces none, and it outlasts candidates that fail."""
-    return Tally(
-        FailureLog.empty([""] * n_candidates, is_bounded=True, needs_all=False),
-        scoring,
-        {on: Side.of(ScoreStream.unreduced(n_candidates, len(scoring.metrics))) for on in sides},
-        batches=[] if keep_predictions else None,
-        room=MOST_KEPT_BYTES,
-    )
+    tally = Tally.of_scores(scoring, n_candidates, sides)
+    tally.batches, tally.room = [] if keep_predictions else None, MOST_KEPT_BYTES
+    return tally
 
 
 def score_candidates(

@@ -248,5 +248,13 @@ class _Curve(Call):
         )
         scores = {on: _candidates.scores_of(tally, on) for on in _SIDES}
         return ScoreCurve(
-            name, values, list(self.metrics), engine, self.seed, scores, n_failed, title
+            name,
+            values,
+            list(self.metrics),
+            engine,
+            self.seed,
+            scores,
+            n_failed,
+            title,
+            tally.roots,
         )

@@ -1,12 +1,13 @@
 """The result of `validation_curve` and `learning_curve`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from fastresample._core._checks import check_choice
-from fastresample._core._defined import defined_means, defined_stds
+from fastresample._core._defined import defined_stds, mean_scores
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
 from fastresample._core._table import Table, number
@@ -47,6 +48,8 @@ class ScoreCurve(Tabular):
     """By side: points × metrics × splits."""
     _n_failed: Array
     _splits: str
+    _roots: Sequence[bool] = ()
+    """By metric; see `Tally.roots`."""
 
     def scores(self, metric: str | None = None, *, on: str = "test") -> Floats2:
         """Points × splits, or × repeats if pooled; NaN where undefined or failed."""
@@ -56,7 +59,9 @@ class ScoreCurve(Tabular):
 
     def estimate(self, metric: str | None = None, *, on: str = "test") -> Floats:
         """The mean of the defined scores at each point."""
-        return defined_means(self.scores(metric, on=on))
+        check_choice("on", on, _SIDES)
+        column = position_of("metric", getattr(metric, "name", metric), self.metrics)
+        return self._means(on)[:, column]
 
     def std(self, metric: str | None = None, *, on: str = "test") -> Floats:
         """Their standard deviation at each point. It is not a confidence interval."""
@@ -67,13 +72,16 @@ class ScoreCurve(Tabular):
         columns = self._columns()
         return make_frame({**columns, "value": uniform(columns["value"])}, backend)
 
+    def _means(self, on: str) -> Floats2:
+        return mean_scores(self._scores[on], on == "test" and np.array(self._roots, bool))
+
     def _columns(self) -> dict[str, Any]:
         columns: dict[str, Any] = {
             "metric": [metric for metric in self.metrics for _ in self.values],
             "value": self.values * len(self.metrics),
         }
-        for suffix, reduce in (("", defined_means), ("_std", defined_stds)):
-            columns |= {on + suffix: reduce(self._scores[on]).T.ravel() for on in _SIDES}
+        columns |= {on: self._means(on).T.ravel() for on in _SIDES}
+        columns |= {f"{on}_std": defined_stds(self._scores[on]).T.ravel() for on in _SIDES}
         return {**columns, "n_failed": self._n_failed.T.ravel()}
 
     def _table(self) -> Table:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from fastresample._core._defined import defined_means, defined_stds
+from fastresample._core._defined import defined_means, defined_stds, mean_scores
 from fastresample._core._predictions import take
 from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
@@ -128,8 +128,8 @@ def select(
     A foreign search gets scikit-learn's choice, in which rounding can break a tie.
     """
     ((name, metric),) = tally.scoring.metrics.items()
-    scores = scores_of(tally)[:, 0]
-    means = np.where(tally.sides["test"].n_errors[:, 0] > 0, np.nan, defined_means(scores))
+    scores, is_root = scores_of(tally)[:, 0], tally.roots[0] and not is_foreign
+    means = np.where(tally.sides["test"].n_errors[:, 0] > 0, np.nan, mean_scores(scores, is_root))
     if np.isnan(means).all():
         raise ValueError(_why_no_winner(tally, name))
     held_out = None

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._core._defined import defined_means
+from fastresample._core._defined import mean_scores
 from fastresample._core._rows import RowSets, offsets_of
 from fastresample._core._task import Task
 from fastresample._core._threads import ONE_BLAS_THREAD
@@ -20,6 +20,7 @@ from fastresample.engine._resampling import ScoreSplits, is_compiled, splits_per
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._fast_path import SubsetFitter
 from fastresample.fitters._model import Model
+from fastresample.metrics._row_losses import is_root
 from fastresample.procedures.tuning._candidates import empty_tally, scores_of
 from fastresample.scheduling._job import Job
 from fastresample.splitters._block import Block
@@ -81,7 +82,7 @@ class SubsetTrials:
         tally.finish()
         faults, scores = list(tally.failures.first_faults.items()), scores_of(tally)[0, 0]
         parts = {
-            "means": [np.nan if faults else float(defined_means(scores))],
+            "means": [np.nan if faults else float(mean_scores(scores, tally.roots[0]))],
             "n_failed": len(faults),
             "n_undefined": 0 if faults else int(np.isnan(scores).sum()),
         }
@@ -110,5 +111,8 @@ class SubsetTrials:
             scores, _ = self.scoring.score_sets(
                 sets, [{"values": predicted}], none_failed, range(len(sets))
             )
-            means[is_trusted] = scores.values.reshape(n_trusted, -1).mean(axis=1)
+            by_move, (metric,) = scores.values.reshape(n_trusted, -1), self.scoring.metrics.values()
+            means[is_trusted] = by_move.mean(axis=1)
+            if test.rows.size == len(test) and is_root(metric, self.scoring.truth):
+                means[is_trusted] = mean_scores(by_move, True)
         return means

@@ -53,11 +53,11 @@ def test_moments():
 def test_corrected_t(cv, ratio):
     result = run(cv=cv)
     weak, plain = (result.scores("mse", model=name) for name in MODELS)
-    interval = result.interval("mse", model="weak", confidence_level=0.9)
+    interval = result.interval("mse", model="weak", method="corrected_t", confidence_level=0.9)
     assert (interval.low, interval.high) == pytest.approx(corrected_limits(weak, ratio, 0.9)[0])
     assert (interval.method, interval.confidence_level) == ("corrected_t", 0.9)
     limits, statistic = corrected_limits(plain - weak, ratio, 0.95)
-    comparison = result.compare("plain", "weak", metric="mse")
+    comparison = result.compare("plain", "weak", metric="mse", method="corrected_t")
     assert (comparison.low, comparison.high, comparison.statistic) == pytest.approx(
         (*limits, statistic)
     )
@@ -84,14 +84,13 @@ def test_corrected_t_matches_r(reference):
     "options",
     [
         {"cv": fr.Bootstrap(5)},
-        {"cv": fr.RollingOrigin()},
-        {"cv": list(selection.TimeSeriesSplit().split(X))},
+        {"cv": list(selection.ShuffleSplit(3, random_state=0).split(X))},
         {"pooled": True, "scoring": "r2"},
     ],
 )
 def test_no_interval_where_none_is_valid(options):
     result = run(**options)
-    with pytest.raises(ValueError, match=r"instead|time order"):
+    with pytest.raises(ValueError, match=r"instead|inference='refit'"):
         result.interval(options.get("scoring", "mse"), model="weak")
     assert "95% interval" not in str(result)
     assert result.summary()["low"].isna().all()

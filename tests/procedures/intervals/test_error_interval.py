@@ -250,7 +250,7 @@ def test_metrics_of_sets_get_larger_test_sets_and_say_so():
     result = fr.evaluate(
         Ridge(), X, y, cv=fr.Holdout(15, n_repeats=50), scoring="r2", random_state=0
     )
-    assert ends(found) == pytest.approx(ends(result.interval()))
+    assert ends(found) == pytest.approx(ends(result.interval(method="corrected_t")))
 
     def own(model, X, y):
         return fr.metrics.r2(y, model.predict(X))

@@ -101,6 +101,7 @@ SPLITTERS = {
         (Noise(), LINE, ["mae"]),
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*may be too narrow")
 def test_a_replay_gives_what_the_procedures_give(model, source, scoring):
     named = {".632+": ".632+", "optimism": "optimism", "corrected_t": "corrected_t"}
     result = study(

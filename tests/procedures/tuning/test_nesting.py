@@ -258,7 +258,7 @@ def test_inner_failures_are_those_of_the_search_itself():
         fr.evaluate(fr.GridSearch(Ridge(), ALPHAS, cv=40), X, Y, cv=3)
     with pytest.raises(ValueError, match="no parameter of Ridge"):
         fr.evaluate(fr.GridSearch(Ridge(), {"C": [1]}), X, Y)
-    with pytest.raises(ValueError, match="^engine=.fast. is not possible(?!.*not possible)"):
+    with pytest.raises(ValueError, match=r"^engine=.fast. is not possible(?!.*not possible)"):
         fr.evaluate(sk.GridSearchCV(Ridge(), ALPHAS, refit=len), X, Y, engine="fast")
 
 
