@@ -26,6 +26,8 @@ DISCRIMINANT_SVD_SUBTRACTS_CLASSES = VERSION < (1, 9, 1)
 """Whether that solver divides the pooled scatter by rows minus classes, and not by rows."""
 DESCENT_HAS_RIDGE_GAP = VERSION >= (1, 9)
 """Whether coordinate descent without an L1 penalty has a duality gap that can close."""
+LEAST_SQUARES_CUTS_AT_TOL = VERSION >= (1, 9)
+"""Whether `LinearRegression` drops singular values below `tol`. Before, only those of rounding."""
 FOREST_DRAWS_BY_WEIGHT = VERSION >= (1, 9)
 """Whether a forest draws rows in proportion to their weights, and balances classes and counts
 `max_samples` by weight. Before, it drew evenly, went by rows, and weighted the rows drawn."""

@@ -87,6 +87,13 @@ def test_predictions_equal_refits(model, cv, n_columns, twist, weighting, seed):
     assume(n_fallbacks < len(list(SPLITTERS[cv].split(X))))  # Else the path predicted nothing.
 
 
+@pytest.mark.parametrize("offset", [10, 100, 1000])
+@pytest.mark.parametrize("tol", [1e-6, 1e-15])
+def test_wide_data_whose_centring_leaves_a_direction_of_rounding(offset, tol):
+    X, y, _ = data(16, 40)
+    check(LinearRegression(tol=tol), X + offset, y, SPLITTERS["kfold"])
+
+
 @pytest.mark.parametrize("cv", SPLITTERS)
 @pytest.mark.parametrize("shape", [(24, 3), (14, 60)])
 def test_plain_data_needs_no_fallback(cv, shape):

@@ -111,7 +111,8 @@ def our_bootstrap_samples(monkeypatch):
         RandomForestClassifier(5, criterion="entropy", max_depth=2),
         RandomForestClassifier(5, class_weight="balanced", max_depth=2),
         RandomForestClassifier(5, class_weight="balanced_subsample", max_depth=2),
-        RandomForestClassifier(5, class_weight={0: 3, 1: 1, 2: 0.7}, max_depth=2, max_samples=0.5),
+        # Deeper, two cuts of a small node tie exactly.
+        RandomForestClassifier(5, class_weight={0: 3, 1: 1, 2: 0.7}, max_depth=1, max_samples=0.5),
     ],
     ids=str,
 )

@@ -55,6 +55,9 @@ class ElasticNetPath(FastPath):
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
+        is_ridge = recipe.params.get("l1_ratio", 1) == 0
+        if is_ridge and recipe.params["positive"] and not DESCENT_HAS_RIDGE_GAP:
+            return "rounding decides where this version's solver stops; upgrade scikit-learn"
         too_wide = width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
         return too_wide or half_precision_obstacle(task)
 

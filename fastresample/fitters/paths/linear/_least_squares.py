@@ -10,6 +10,7 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Bools, Ints
+from fastresample._sklearn import LEAST_SQUARES_CUTS_AT_TOL
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, one_of, or_none
 from fastresample.fitters.paths._blocks import ByUniverse
@@ -32,6 +33,24 @@ def penalty_and_cutoff(recipe: Recipe) -> tuple[float, float]:
     if recipe.estimator_type is LinearRegression:
         return 0.0, float(recipe.params["tol"])
     return float(recipe.params["alpha"]), 0.0
+
+
+def _fits_rounding(recipe: Recipe, task: Task) -> bool:
+    """Whether `LinearRegression` may keep, on wide X, the direction that centring should remove.
+
+    The rounding of large means leaves a singular value there, which can pass its cutoff.
+    """
+    X, rounding, params = task.matrix.values, task.matrix.rounding, recipe.params
+    if recipe.estimator_type is not LinearRegression or not params["fit_intercept"]:
+        return False
+    if recipe.scaler.centres:
+        return False
+    means, variances = X.mean(axis=0), X.var(axis=0)
+    if recipe.scaler.scales:
+        means, variances = means / np.sqrt(np.where(variances > 0, variances, 1)), variances > 0
+    cutoff = params["tol"] if LEAST_SQUARES_CUTS_AT_TOL else X.shape[1] * rounding
+    largest = np.sqrt(max(variances.max(), variances.sum() / len(X)))
+    return bool(2 * rounding * np.linalg.norm(means) > cutoff * largest)
 
 
 class LeastSquares(FastPath):
@@ -62,9 +81,12 @@ class LeastSquares(FastPath):
         form = DualRidge if task.matrix.values.shape[1] >= task.n_rows else PrimalRidge
         self._solver: DualRidge | PrimalRidge = form(recipes[0], task, alphas, cutoffs[0])
         self._n_rows = task.n_rows
+        self._fits_rounding = form is DualRidge and _fits_rounding(recipes[0], task)
         self._held_out = ByUniverse[tuple[Ints, HeldOut | None]]()
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Bools]:
+        if self._fits_rounding:
+            return [np.zeros(len(block), bool) for _ in into]
         values = [predictions["values"] for predictions in into]
         if block.leaves_one_out and query is block.test:
             position_of_row, held_out = self._held_out.get(block.universe, self._leave_one_out)
