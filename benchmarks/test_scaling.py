@@ -33,7 +33,7 @@ import numba, sklearn.datasets, sklearn.linear_model, sklearn.model_selection, s
 numba.njit(lambda: 0)()  # Numba finishes importing itself on first use.
 started = time.perf_counter()
 from fastresample.__main__ import _main
-_main()
+_main([])
 print(time.perf_counter() - started)
 """
 
