@@ -47,7 +47,8 @@ def _fits_rounding(recipe: Recipe, task: Task) -> bool:
         return False
     means, variances = X.mean(axis=0), X.var(axis=0)
     if recipe.scaler.scales:
-        means, variances = means / np.sqrt(np.where(variances > 0, variances, 1)), variances > 0
+        squares = np.where(variances > 0, variances, 1)
+        means, variances = means / np.sqrt(squares), variances / squares
     cutoff = params["tol"] if LEAST_SQUARES_CUTS_AT_TOL else X.shape[1] * rounding
     largest = np.sqrt(max(variances.max(), variances.sum() / len(X)))
     return bool(2 * rounding * np.linalg.norm(means) > cutoff * largest)
