@@ -47,7 +47,9 @@ def _demo() -> None:
 
     def run(n_repeats: int) -> fr.Evaluation:
         cv = fr.KFold(10, n_repeats=n_repeats)
-        return fr.evaluate(models, X, y, cv=cv, scoring=["rmse", "r2"], random_state=0)
+        return fr.evaluate(
+            models, X, y, cv=cv, scoring=["rmse", "r2"], inference="refit", random_state=0
+        )
 
     run(1)  # So that the time below is the run's, not that of loading kernels.
     started = time.perf_counter()
