@@ -17,6 +17,8 @@ class Matrix(NamedTuple):
     obstacle: str | None = None
     rounding: float = EPSILON
     """Of the floats that X came in, which scikit-learn then computes in."""
+    has_gaps: bool = False
+    """Whether NaN is the only obstacle. `values` then holds them, for a path that takes gaps."""
 
     @property
     def is_low_precision(self) -> bool:
@@ -106,10 +108,13 @@ def _array_matrix(array: Any) -> Matrix:
     if array.ndim != 2 or array.dtype.kind not in "fiub" or array.size == 0:
         return _no_matrix("X is not a table of numbers; encode it as one")
     values = np.ascontiguousarray(array, np.float64)
-    if not np.isfinite(values).all():
-        return _no_matrix("X has missing or infinite values; put an imputer in a pipeline")
-    rounding = float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else EPSILON
-    return Matrix(values, None, max(rounding, EPSILON))
+    rounding = max(float(np.finfo(array.dtype).eps) if array.dtype.kind == "f" else 0, EPSILON)
+    if np.isfinite(values).all():
+        return Matrix(values, None, rounding)
+    obstacle = "X has missing or infinite values; put an imputer in a pipeline"
+    if np.isinf(values).any():
+        return _no_matrix(obstacle)
+    return Matrix(values, obstacle, rounding, has_gaps=True)
 
 
 def _no_matrix(obstacle: str) -> Matrix:

@@ -94,6 +94,17 @@ class FastPath(ABC):
         return None
 
     @classmethod
+    def takes_gaps(cls, recipe: Recipe) -> bool:
+        """Whether X may hold NaN."""
+        return False
+
+    @classmethod
+    def any_obstacle(cls, recipe: Recipe, task: Task) -> str | None:
+        """That of X itself, or else the path's own."""
+        is_readable = task.matrix.has_gaps and cls.takes_gaps(recipe)
+        return (None if is_readable else task.matrix.obstacle) or cls.obstacle(recipe, task)
+
+    @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
         return "exact" if cls.is_exact else "equivalent"
 

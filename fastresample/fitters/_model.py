@@ -101,7 +101,7 @@ class Model:
     def obstacle(self, task: Task) -> str | None:
         """Why its paths cannot take this task, which is not the one they were chosen on."""
         readers = ((path, recipe) for path, recipe in self._routes if recipe.steps is None)
-        found = (task.matrix.obstacle or path.obstacle(recipe, task) for path, recipe in readers)
+        found = (path.any_obstacle(recipe, task) for path, recipe in readers)
         return next(filter(None, found), None)
 
     def draw_seed(self) -> int:

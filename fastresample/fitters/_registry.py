@@ -76,7 +76,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
             if hasattr(estimator.get_params().get(part), "scoring"):
                 raise NoFastPath(f"its step {part!r} is a search, whose choices need real fits")
         return path, replace(recipe, steps=_earlier_steps(estimator, scaler is not None))
-    if obstacle := task.matrix.obstacle or path.obstacle(recipe, task):
+    if obstacle := path.any_obstacle(recipe, task):
         raise NoFastPath(obstacle)
     return path, recipe
 
