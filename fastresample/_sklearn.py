@@ -10,6 +10,7 @@ from typing import Any
 
 import sklearn
 from sklearn.utils import _safe_indexing
+from sklearn.utils._indexing import _get_column_indices
 
 NEWEST_TESTED = (1, 10)
 UNSET = "deprecated"
@@ -136,6 +137,20 @@ def check_parameters(estimator: Any) -> None:
 def index_rows(data: Any, rows: Any) -> Any:
     """As scikit-learn's own loops take them."""
     return _safe_indexing(data, rows)
+
+
+def index_columns(data: Any, columns: Any) -> Any:
+    """As a `ColumnTransformer` takes them."""
+    return _safe_indexing(data, columns, axis=1)
+
+
+def column_positions(data: Any, columns: Any) -> list[int]:
+    return list(_get_column_indices(data, columns))
+
+
+def has_output_config(estimator: Any) -> bool:
+    """Whether `set_output` asked it for frames."""
+    return getattr(estimator, "_sklearn_output_config", {}).get("transform", "default") != "default"
 
 
 def untagged_type(estimator: Any) -> str | None:

@@ -54,6 +54,20 @@ def take_rows(X: Any, rows: Ints) -> Any:
     return X[rows] if table is X else table[rows].to_native()
 
 
+def stack_rows(top: Any, bottom: Any) -> Any:
+    """The rows of both, in the kind of `top`."""
+    if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
+        return np.concatenate([top, np.asarray(bottom)])
+    if scipy.sparse.issparse(top):
+        return scipy.sparse.vstack([top, type(top)(bottom)], top.format)
+    if isinstance(top, list | tuple | range):
+        return [*top, *bottom]
+    upper, lower = (nw.from_native(part, allow_series=True) for part in (top, bottom))
+    if isinstance(upper, nw.Series):
+        return nw.concat([upper.to_frame(), lower.to_frame()])[:, 0].to_native()
+    return nw.concat([upper, lower]).to_native()
+
+
 def as_labelled(given: Any, checked: Array) -> Any:
     """`given` if it is a series or frame, else None. Like `checked`, which holds its values,
     a single column is flat and numbers are not objects."""

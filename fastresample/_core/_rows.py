@@ -77,6 +77,9 @@ class RowSets:
 
     def select(self, numbers: Ints) -> tuple[RowSets, Ints]:
         """The sets with these numbers, and the entries that they had here."""
+        if numbers.size and (np.diff(numbers) == 1).all():
+            start, stop = numbers[0], numbers[-1] + 1
+            return self.part(start, stop), np.arange(self.offsets[start], self.offsets[stop])
         sizes = self.sizes[numbers]
         offsets = offsets_of(sizes)
         entries = np.arange(offsets[-1]) + np.repeat(self.offsets[numbers] - offsets[:-1], sizes)

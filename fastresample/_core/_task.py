@@ -51,8 +51,13 @@ class Task:
     def matrix(self) -> Matrix:
         return as_matrix(self.X)
 
+    @cached_property
+    def readings(self) -> dict[Any, Any]:
+        """What the steps of pipelines have made of X alone."""
+        return {}
+
     def __getstate__(self) -> dict[str, Any]:
-        # A worker rebuilds the matrix, so that X travels once.
+        # A worker rebuilds the matrix and the readings, so that X travels once.
         return {item.name: getattr(self, item.name) for item in fields(self)}
 
 

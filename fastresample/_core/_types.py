@@ -22,7 +22,9 @@ Floats2: TypeAlias = Annotated[NDArray[np.float64], ArraySpec("float64", 2)]
 Floats3: TypeAlias = Annotated[NDArray[np.float64], ArraySpec("float64", 3)]
 Ints: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 1)]
 Ints2: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 2)]
+Ints3: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 3)]
 Bools: TypeAlias = Annotated[NDArray[np.bool_], ArraySpec("bool", 1)]
+Bools2: TypeAlias = Annotated[NDArray[np.bool_], ArraySpec("bool", 2)]
 
 OutFloats: TypeAlias = Annotated[NDArray[np.float64], ArraySpec("float64", 1, True)]
 OutFloats2: TypeAlias = Annotated[NDArray[np.float64], ArraySpec("float64", 2, True)]
@@ -30,6 +32,7 @@ OutFloats3: TypeAlias = Annotated[NDArray[np.float64], ArraySpec("float64", 3, T
 OutInts: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 1, True)]
 OutInts2: TypeAlias = Annotated[NDArray[np.int64], ArraySpec("int64", 2, True)]
 OutBools: TypeAlias = Annotated[NDArray[np.bool_], ArraySpec("bool", 1, True)]
+OutBools2: TypeAlias = Annotated[NDArray[np.bool_], ArraySpec("bool", 2, True)]
 
 EPSILON = 2.0**-52
 

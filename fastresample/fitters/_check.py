@@ -65,7 +65,7 @@ def check_paths(
     first_path = model._routes[families[0][0]][0]
     if is_exact or first_path.hands_back_by_row:
         yardstick = replace(yardstick, plan=None)
-        trials = _whole_trials(task, first_path.hands_back_by_row)
+        trials = whole_trials(task, first_path.hands_back_by_row)
     else:
         trials = _split_trials(task, yardstick.plan)
     unchecked, fits, warned = list(families), [], WarningLog()
@@ -183,7 +183,7 @@ def _scores(model: Model, task: Task, blocks: Sequence[Block], yardstick: Yardst
     return scores
 
 
-def _whole_trials(task: Task, hands_back_by_row: bool) -> Iterator[Trial]:
+def whole_trials(task: Task, hands_back_by_row: bool) -> Iterator[Trial]:
     """The fit on all rows; then, where a row can spoil that, some that hold a few rows out."""
     universe = np.arange(task.n_rows)
     rows = _spaced(universe, _QUERY_ROWS)
@@ -226,7 +226,7 @@ def _thinned(block: Block, task: Task) -> Block:
 
 def _sample(rows: Ints, task: Task) -> Ints:
     """Evenly spaced within each class, so that a rare one keeps all its rows."""
-    limit = max(_MOST_ROWS, _ROWS_PER_COLUMN * task.matrix.values.shape[1])
+    limit = max(_MOST_ROWS, _ROWS_PER_COLUMN * (*getattr(task.X, "shape", ()), 0, 0)[1])
     if rows.size <= limit:
         return rows
     if not task.truth.is_classification:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+import numpy as np
 
 from fastresample._core._predictions import Output
 from fastresample._core._task import Task
@@ -16,16 +16,20 @@ from fastresample._sklearn import untested_version, version_warning
 from fastresample.fitters._check import Yardstick, check_paths
 from fastresample.fitters._deprecations import probe_warnings
 from fastresample.fitters._fast import PreparedPaths, Route, families_of
-from fastresample.fitters._fast_path import CostOfVersion, Mismatch, NoFastPath, Recipe
+from fastresample.fitters._fast_path import CostOfVersion, Mismatch, NoFastPath
 from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
-from fastresample.fitters.steps._after_steps import AfterSteps
+from fastresample.fitters._settling import check_steps, settled_routes
+from fastresample.fitters.steps._settle import describe, real_steps
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
-_FEWEST_FITS_AFTER_STEPS = 20
-"""The check fits a pipeline's earlier steps once more, and they may be most of its cost."""
+_FEWEST_FITS_WITH_REAL_STEPS = 20
+"""The choice and the check fit them a few times more, and they may be most of the cost."""
+_TOO_FEW = "too few fits to repay the fast path's check, which engine='fast' skips"
+_NOT_EXACT = "its fast path is equivalent, not exact; engine='auto' allows it"
+_NO_REAL_STEPS = "a step that is refitted may warn, fail or draw numbers on any split"
 
 
 def choose_engine(
@@ -62,10 +66,13 @@ def _on_paths(
 ) -> Model:
     """Or raise `NoFastPath`."""
     try:
-        model = _routed(plain, task, mode)
-        fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model._routes)
-        if n_splits is not None and n_splits * len(model.candidates) < fewest:
-            raise NoFastPath("too few fits to repay the fast path's check; engine='fast' skips it")
+        n_fits = (
+            math.inf if n_splits is None or mode == "fast" else n_splits * len(plain.candidates)
+        )
+        why_not_real = _TOO_FEW if n_fits < _FEWEST_FITS_WITH_REAL_STEPS else None
+        model = _routed(plain, task, mode, why_not_real)
+        if n_fits < max(_fewest_fits(route, task) for route in model._routes):
+            raise NoFastPath(_TOO_FEW)
         warned = _try_out(model, task, mode, yardstick)
     except Exception as error:
         # A new version may drop a parameter, or give it a default that the path cannot read.
@@ -78,22 +85,21 @@ def _on_paths(
     return model
 
 
-def model_without_steps(
+def compiled_model(
     estimator: Any, task: Task, request: Request, mode: str, yardstick: Yardstick
 ) -> Model:
     """For a caller that compares an exact path with real fits itself. Or raise `NoFastPath`."""
-    model = _routed(Model([estimator], request, frozenset(), Engine("generic", "")), task, "fast")
-    if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
-        raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
+    plain = Model([estimator], request, frozenset(), Engine("generic", ""))
+    model = _routed(plain, task, "fast", _NO_REAL_STEPS)
     is_loose = mode != "fast" and model.engine.kind != "exact"
     if is_loose:
-        _routed(model, task, mode)  # This mode may refuse what the other allows.
+        _routed(model, task, mode, _NO_REAL_STEPS)  # This mode may refuse what the other allows.
     if untested_version() or (is_loose and not model._draws):
         return _on_paths(model, task, mode, None, yardstick)
     return model
 
 
-def _routed(model: Model, task: Task, mode: str) -> Model:
+def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Model:
     if mode == "generic":
         raise NoFastPath("engine='generic' was asked for")
     routes, request = [find_path(each, task) for each in model.candidates], model.request
@@ -104,14 +110,6 @@ def _routed(model: Model, task: Task, mode: str) -> Model:
             f"the scorer {next(iter(request.scorers))!r} needs the fitted model; "
             "a metric from make_metric does not"
         )
-    is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
-    if mode == "exact" and not is_exact:
-        raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
-    readers = [(p, each) for p, each in routes if each.steps is None and not p.casts_to_float32]
-    if readers and task.matrix.is_low_precision:
-        if mode != "fast" and any(path.exactness(recipe) == "exact" for path, recipe in readers):
-            raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
-        is_exact = False
     for path, recipe in routes:
         is_seeded = recipe.params.get("random_state") is not None
         if mode != "fast" and is_seeded and path.is_random(recipe):
@@ -119,53 +117,61 @@ def _routed(model: Model, task: Task, mode: str) -> Model:
                 "a fixed random_state asks for scikit-learn's own draws; leave it None "
                 "and seed the run instead"
             )
-    method = routes[0][0].method
-    if any(recipe.steps is not None for _, recipe in routes):
-        method += ", in the last step only; the steps before it are refitted"
-    engine = Engine("exact" if is_exact else "equivalent", method)
+    if mode == "exact" and not all(path.exactness(recipe) == "exact" for path, recipe in routes):
+        raise NoFastPath(_NOT_EXACT)
+    routes = settled_routes(model.candidates, routes, task, request.seed, why_not_real)
+    is_exact = all(path.exactness(own) == "exact" for path, own in routes)
+    readers = [
+        (path, own) for path, own in routes
+        if not path.casts_to_float32
+        and (task.matrix.is_low_precision if own.steps is None else own.is_single)
+    ]  # fmt: skip
+    if mode != "fast" and any(path.exactness(recipe) == "exact" for path, recipe in readers):
+        raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
+    is_exact &= not readers and not any(own.is_rounded for _, own in routes)
+    if mode == "exact" and not is_exact:
+        raise NoFastPath(_NOT_EXACT)
+    engine = Engine("exact" if is_exact else "equivalent", _method(routes))
     return replace(model, engine=engine, _routes=routes)
+
+
+def _method(routes: Sequence[Route]) -> str:
+    method, chains = routes[0][0].method, [own.steps for _, own in routes if own.steps]
+    leaves = [leaf for chain in chains for leaf in chain.leaves()]
+    refitted = dict.fromkeys(describe(real) for chain in chains for real in real_steps(chain))
+    is_any_compiled = len(leaves) > sum(len(real_steps(chain)) for chain in chains)
+    return "; ".join([method + ", after compiled steps" * is_any_compiled, *refitted])
 
 
 def _fewest_fits(route: Route, task: Task) -> int:
     path, recipe = route
     if recipe.steps is not None:
-        return _FEWEST_FITS_AFTER_STEPS
+        return 4
     return 0 if path.is_random(recipe) else path.fewest_fits(recipe, task)
 
 
 def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> WarningLog:
     """Check the paths that need it. Gives the warnings that the real fits would raise."""
-    warned, checked = WarningLog(), []
+    warned, checked, kinds = WarningLog(), [], set()
     for members in families_of(model._routes):
         candidate, (path, recipe) = model.candidates[members[0]], model._routes[members[0]]
         if recipe.steps is not None:
-            warned.merge(_try_out_last_step(model, members, task, mode, yardstick))
-        elif untested_version() or not (mode == "fast" or path.is_random(recipe)):
+            # Those that differ only in their steps' parameters run the same code.
+            kind = repr(replace(recipe, steps=None)), repr([*recipe.steps.leaves()])
+            if kind in kinds:
+                continue
+            kinds.add(kind)
+        if untested_version() or not (mode == "fast" or path.is_random(recipe)):
             checked.append(members)
-        else:
+        elif recipe.steps is None:
             warned.merge(probe_warnings(candidate, recipe, task))
+        else:
+            check_steps(candidate, recipe, task, model.request.seed)
+            bare = replace(recipe, steps=None)
+            token = replace(task, X=np.zeros((task.n_rows, 1)))
+            warned.merge(probe_warnings(recipe.estimator_type(**recipe.params), bare, token))
     if checked or mode != "fast":
         model._prepared = PreparedPaths(model._routes, task, model.request.seed)
         if checked:
             warned.merge(check_paths(model, model._prepared, checked, yardstick))
     return warned
-
-
-def _try_out_last_step(
-    model: Model, members: Sequence[int], task: Task, mode: str, yardstick: Yardstick
-) -> WarningLog:
-    """Transform all rows once, and try the path on them as if they were the data."""
-    path, recipes = model._routes[members[0]][0], [model._routes[at][1] for at in members]
-    steps = AfterSteps(path, recipes, task, model.request.seed)
-    transformed = steps.transform_all()
-    if mode != "fast":
-        steps.check_gain(transformed)
-    routes = [(path, replace(recipe, steps=None)) for recipe in recipes]
-    inner = replace(model, candidates=[_built(recipe) for recipe in recipes], _routes=routes)
-    return _try_out(inner, transformed, mode, yardstick)
-
-
-def _built(recipe: Recipe) -> Any:
-    last = recipe.estimator_type(**recipe.params)
-    scaler = StandardScaler(with_mean=recipe.scaler.centres, with_std=recipe.scaler.scales)
-    return make_pipeline(scaler, last) if recipe.scaler else last

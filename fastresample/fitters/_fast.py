@@ -1,6 +1,5 @@
 """The fitter that runs fast paths, and hands their doubtful splits to the real estimator."""
 
-import pickle
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,12 +13,16 @@ from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets, interleave
 from fastresample._core._task import Task
 from fastresample._core._threads import ONE_BLAS_THREAD
+from fastresample._core._truth import of_rows
 from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, fallbacks, warn_as_estimator
 from fastresample.fitters.steps._after_steps import AfterSteps
+from fastresample.fitters.steps._learner import Answers, Learner
+from fastresample.fitters.steps._settle import real_steps
+from fastresample.fitters.steps._splits import Setting
 from fastresample.splitters._block import Block
 
 Route = tuple[type[FastPath], Recipe]
@@ -46,7 +49,8 @@ class PreparedPaths:
 
     def __init__(self, routes: Sequence[Route], task: Task, seed: int) -> None:
         self.task, self.routes = task, routes
-        self.families: list[tuple[FastPath | AfterSteps, list[int]]] = []
+        self.families: list[tuple[FastPath | Learner, list[int]]] = []
+        setting = Setting(task, seed, any(real_steps(recipe.steps) for _, recipe in routes))
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             for members in families_of(routes):
                 recipes = [routes[member][1] for member in members]
@@ -54,7 +58,9 @@ class PreparedPaths:
                 if recipes[0].steps is None:
                     self.families.append((path(recipes, task, derive_seed(seed, "fast")), members))
                 else:
-                    self.families.append((AfterSteps(path, recipes, task, seed), members))
+                    self.families.append((Learner(path, recipes, setting), members))
+        learners = [own for own, _ in self.families if isinstance(own, Learner)]
+        self._after_steps = AfterSteps(learners, setting) if learners else None
 
     def predict(
         self, block: Block, query: RowSets, request: Request, *, are_ranked: bool = True
@@ -64,22 +70,28 @@ class PreparedPaths:
         `are_ranked` tells whether the order of the rows' scores may matter too.
         """
         results: list[Any] = [None] * len(self.routes)
+        stepped: list[tuple[Answers, list[int]]] = []
         for path, members in self.families:
             into = [allocate(request.outputs, query.rows.size, self.task.truth) for _ in members]
-            if isinstance(path, AfterSteps):  # The user's steps keep their threads and warnings.
-                reasons = path.predict(block, query, into)
-                for member, predictions, own in zip(members, into, reasons, strict=True):
-                    results[member] = _partly_fitted(predictions, len(block), own)
+            if isinstance(path, Learner):
+                stepped.append((Answers(into, are_ranked), members))
                 continue
             # Overflow and division by zero are caught by the paths' guards.
             with ONE_BLAS_THREAD, np.errstate(all="ignore"):
                 verdicts = path.predict(block, query, into)
+            hashes = of_rows(path.row_hashes, query.rows)
             for member, predictions, verdict in zip(members, into, verdicts, strict=True):
                 recipe, ranked = self.routes[member][1], predictions if are_ranked else {}
-                own = fallbacks(path, recipe, verdict, query, ranked)
+                own = fallbacks(type(path), recipe, verdict, query, ranked, hashes)
                 results[member] = _partly_fitted(predictions, len(block), own)
                 if isinstance(verdict, RowVerdict):
                     results[member].is_needed = verdict.is_needed
+        if self._after_steps is not None:
+            answers = [own for own, _ in stepped]
+            self._after_steps.predict(block, query, answers, request.keeps_warnings)
+        for answer, members in stepped:
+            for member, predictions, own in zip(members, answer.into, answer.reasons, strict=True):
+                results[member] = _partly_fitted(predictions, len(block), own)
         return results
 
 
@@ -88,17 +100,9 @@ def families_of(routes: Sequence[Route]) -> list[list[int]]:
     families: dict[Any, list[int]] = {}
     for candidate, (path, recipe) in enumerate(routes):
         fixed = [(key, repr(v)) for key, v in recipe.params.items() if key not in path.swept]
-        family = recipe.estimator_type, recipe.scaler, _state(recipe.steps), *fixed
+        family = recipe.estimator_type, recipe.scaler, recipe.steps and recipe.steps.key, *fixed
         families.setdefault(family, []).append(candidate)
     return list(families.values())
-
-
-def _state(steps: Any) -> bytes | int:
-    """Equal only for steps that transform alike, which their abridged reprs do not tell."""
-    try:
-        return pickle.dumps(steps)
-    except Exception:
-        return id(steps)
 
 
 class FastFitter:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from fastresample.fitters._rules import Rules
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.steps._scaler import Scaler
 from fastresample.splitters._block import Block
+
+if TYPE_CHECKING:
+    from fastresample.fitters.steps._step import Step
+    from fastresample.fitters.steps._tables import Numbers
 
 
 class NoFastPath(Exception):
@@ -39,8 +43,14 @@ class Recipe:
     params: Mapping[str, Any]
     scaler: Scaler
     """The step just before the estimator, which a path takes as a `ColumnMap`."""
-    steps: Any = None
-    """A pipeline of the steps that come before both, if any. A path never sees them."""
+    steps: Step | None = None
+    """Those that come before both, if any. A path sees only what they give."""
+    is_sparse: bool = False
+    """Whether they give the estimator a sparse matrix."""
+    is_rounded: bool = False
+    """Whether they compute in float32, where ours do not."""
+    is_single: bool = False
+    """Whether they give float32."""
 
 
 def target_precision_obstacle(task: Task) -> str | None:
@@ -85,8 +95,12 @@ class FastPath(ABC):
     """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
     hands_back_by_row: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
+    fits_sparse_alike: ClassVar[bool] = False
+    """Whether `predict` can stand for the estimator's fit of the same numbers in a sparse matrix."""
+    minds_ties: ClassVar[bool] = False
+    """Whether the estimator must order the rows that its rounding ranks."""
     row_hashes: Floats = NO_FLOATS
-    """From `hash_rows`, if the estimator must order the rows that its rounding ranks."""
+    """From `hash_rows`, if so."""
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -133,6 +147,24 @@ class FastPath(ABC):
     def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetFitter | None:
         """For a stepwise search, if fits on subsets of the columns can share work."""
         return None
+
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        """Whether `predict_table` suits the first split of what the steps gave, and those like it.
+
+        Otherwise the path is prepared for the numbers themselves, if need be for each split.
+        """
+        return False
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        """As `predict`, for the table's splits, which keep equally many columns.
+
+        A recipe's scaler has been applied.
+        """
+        raise NotImplementedError
 
     @abstractmethod
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:

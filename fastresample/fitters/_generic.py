@@ -1,5 +1,6 @@
 """The fitter for any estimator: clone, fit and predict, split by split."""
 
+import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -43,8 +44,11 @@ class GenericFitter:
 class Refitter:
     """Runs the real estimator on single splits. Fast paths fall back on it too."""
 
-    def __init__(self, estimator: Any, task: Task, request: Request) -> None:
-        self._template = _estimators.fresh_copy(estimator)
+    def __init__(
+        self, estimator: Any, task: Task, request: Request, seed_places: Sequence[int] = ()
+    ) -> None:
+        """For a part of an estimator, `seed_places` numbers its unseeded parts as the whole does."""
+        self._template, self._seed_places = _estimators.fresh_copy(estimator), seed_places
         self._task, self._request = task, request
         self._data = Handover(task, _estimators.is_pairwise(estimator))
         self._is_unseeded = any(True for _ in _estimators.unseeded_parts(self._template))
@@ -54,6 +58,12 @@ class Refitter:
         self._scorer_arguments = {
             name: scorer_arguments(scorer, task) for name, scorer in request.scorers.items()
         }
+
+    def on(self, task: Task) -> "Refitter":
+        """For `fit` on other data, without arguments."""
+        other = copy.copy(self)
+        other._task, other._data = task, replace(self._data, task=task)
+        return other
 
     def run(self, block: Block, split: int, queries: Sequence[RowSets], fitted: Fitted) -> None:
         """Write the predictions of split `split` of `block` into `fitted`, or its fault."""
@@ -156,7 +166,8 @@ class Refitter:
         model = _estimators.fresh_copy(self._template)
         if self._is_unseeded:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
-                _set_seed(part, fit_seed(self._request.seed, number, position))
+                place = self._seed_places[position] if self._seed_places else position
+                _set_seed(part, fit_seed(self._request.seed, number, place))
         arguments = data.arguments(self._fit_arguments, train)
         warn_if_groups_are_split(self._early_stoppers, self._task, train)
         with inner_splits(model, self.splitting_parts, self._task, train):

@@ -18,6 +18,7 @@ from fastresample.fitters._fast_path import SubsetFitter
 from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
 from fastresample.fitters._reasons import Reasons, commonest, summed
+from fastresample.fitters.steps._settle import real_steps
 from fastresample.splitters._block import Block
 
 
@@ -73,7 +74,7 @@ class Model:
     @property
     def is_compiled(self) -> bool:
         """Whether its fits release the GIL, so that threads can share them."""
-        return bool(self._routes) and all(recipe.steps is None for _, recipe in self._routes)
+        return bool(self._routes) and not any(real_steps(own.steps) for _, own in self._routes)
 
     @property
     def is_deterministic(self) -> bool:
@@ -92,7 +93,8 @@ class Model:
 
     def fewest_fits(self, task: Task) -> int:
         """The shortest run that repays the check of its paths."""
-        return max(path.fewest_fits(recipe, task) for path, recipe in self._routes)
+        routes = self._routes
+        return max(path.fewest_fits(own, task) if own.steps is None else 4 for path, own in routes)
 
     def repays_single_fit(self, n_train: int, n_query: int) -> bool:
         """Whether its paths beat the estimator on one fit that predicts so many other rows."""
@@ -128,7 +130,7 @@ class Model:
 
     def subset_fitter(self, task: Task, block: Block) -> SubsetFitter | None:
         """None unless its path can fit many sets of columns at once."""
-        if not (self._routes and self.is_compiled) or self.derived:
+        if not self._routes or self._routes[0][1].steps is not None or self.derived:
             return None
         path, recipe = self._routes[0]
         return path.subset_fitter(recipe, task, block)

@@ -32,6 +32,8 @@ class Request:
     keep_models: bool = False
     scorers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
     """Callables ``(model, X, y)``, by name."""
+    keeps_warnings: bool = False
+    """Whether a split on which a step would warn is for the estimator, whose warning is wanted."""
 
 
 @stored("fault")

@@ -18,27 +18,30 @@ _SATURATED = 1e-5
 """Nearer to 1, probabilities meet by chance, and the paths round them as scikit-learn does."""
 
 
-def _is_discrete(X: Floats2) -> bool:
+def is_discrete(X: Floats2) -> bool:
     """Whether every column repeats its values. One that does not is enough to break the ties."""
     sample = X[:: -(-len(X) // _SAMPLED_ROWS)]
     for start in range(0, X.shape[1], _COLUMNS_AT_ONCE):
         ordered = np.sort(sample[:, start : start + _COLUMNS_AT_ONCE], axis=0)
-        if (10 * (ordered[1:] == ordered[:-1]).sum(axis=0) < len(sample)).any():
+        if (10 * (~(ordered[1:] > ordered[:-1])).sum(axis=0) < len(sample)).any():
             return False
     return True
 
 
 def hash_rows(X: Floats2) -> Floats:
     """A number that tells each row from unequal ones; none unless X is discrete."""
-    if not _is_discrete(X):
+    if not is_discrete(X):
         return NO_FLOATS
     hashes: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
     return hashes
 
 
 def tied_splits(hashes: Floats, query: RowSets, predictions: Predictions) -> Iterator[Ints]:
-    """By column of scores, the splits in which only rounding orders two rows that differ."""
-    splits, hashes = query.set_numbers(), hashes[query.rows]
+    """By column of scores, the splits in which only rounding orders two rows that differ.
+
+    `hashes` is by entry.
+    """
+    splits = query.set_numbers()
     for output in predictions.keys() & {"decisions", "probabilities"}:
         for column in predictions[output].T:
             order = _by_split_and_value(splits, column)

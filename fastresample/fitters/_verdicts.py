@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
-from fastresample._core._types import Array, Bools, Ints
+from fastresample._core._types import Array, Bools, Floats, Ints
 from fastresample._core._warnings import warn_times
 from fastresample.fitters._tied_ranks import tied_splits
 
@@ -60,17 +60,22 @@ def warn_as_estimator(n_unconverged: int, recipe: Recipe) -> None:
 
 
 def fallbacks(
-    path: FastPath, recipe: Recipe, verdict: Verdict, query: RowSets, ranked: Predictions
+    path: type[FastPath],
+    recipe: Recipe,
+    verdict: Verdict,
+    query: RowSets,
+    ranked: Predictions,
+    hashes: Floats,
 ) -> dict[int, str]:
     """The reason for each split that is not trusted. Also warns where the estimator would have.
 
-    `ranked` holds the scores whose order may matter too.
+    `ranked` holds the scores whose order may matter too, if the entries have `hashes`.
     """
     codes = as_codes(verdict.by_split if isinstance(verdict, RowVerdict) else verdict)
     if codes.any():
         warn_as_estimator(int(np.count_nonzero(codes == UNCONVERGED)), recipe)
         codes[codes == UNCONVERGED] = TRUSTED
-    for tied in tied_splits(path.row_hashes, query, ranked) if path.row_hashes.size else ():
+    for tied in tied_splits(hashes, query, ranked) if hashes.size else ():
         codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
     splits = np.flatnonzero(codes)
     return {

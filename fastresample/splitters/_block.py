@@ -86,6 +86,16 @@ class Block:
             written_train=None if train is None else train.part(start, stop),
         )
 
+    def select(self, numbers: Ints) -> Block:
+        """Those splits, ascending. It keeps `first`, so the caller must know their numbers."""
+        train = self.written_train
+        return replace(
+            self,
+            test=_sets_of(self.test, numbers),
+            is_complement=self.is_complement[numbers],
+            written_train=None if train is None else _sets_of(train, numbers),
+        )
+
     def within(self, rows: Ints) -> Block:
         """This block, drawn over positions in `rows`, as splits of those rows."""
         train = self.written_train
@@ -95,6 +105,12 @@ class Block:
             test=RowSets(rows[self.test.rows], self.test.offsets),
             written_train=None if train is None else RowSets(rows[train.rows], train.offsets),
         )
+
+
+def _sets_of(sets: RowSets, numbers: Ints) -> RowSets:
+    if numbers[-1] - numbers[0] == numbers.size - 1:
+        return sets.part(numbers[0], numbers[-1] + 1)
+    return RowSets.of([sets[number] for number in numbers.tolist()])
 
 
 @kernel

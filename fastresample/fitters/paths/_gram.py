@@ -5,8 +5,9 @@ afterwards (Engstrøm and Jensen's cvmatrix does the same). A bootstrap sample's
 is summed over its distinct rows, weighted by their counts.
 """
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
+from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
 
@@ -27,6 +28,7 @@ from fastresample._core._simd import (
 from fastresample._core._task import Task
 from fastresample._core._truth import weight_of, weights_of
 from fastresample._core._types import (
+    Array,
     Bools,
     Floats,
     Floats2,
@@ -71,6 +73,27 @@ class Grams(NamedTuple):
         return self.products.size
 
 
+Chunk: TypeAlias = tuple[slice, slice, Grams, Callable[[Floats3, OutFloats2], None]]
+"""Some splits, their query entries, their matrices, and what predicts those from coefficients.
+These are splits × targets × columns, with the intercept at `ones`."""
+
+
+class Products(Protocol):
+    """The cross-products of one block: of the features, the targets, and a column of `ones`."""
+
+    n_features: int
+    n_targets: int
+    ones: int
+    origin: Floats
+    """What was subtracted from each column beforehand."""
+
+    def chunks(self) -> Iterator[Chunk]:
+        """A cache-sized range of splits at a time."""
+
+    def binary_columns(self, splits: slice) -> Array:
+        """Whether each feature is an indicator, by split or for all."""
+
+
 def width_obstacle(n_rows: int, n_columns: int, most: int) -> str | None:
     """For paths that have no form but columns × columns."""
     widest = min(most, max(n_rows // 2, WIDEST_FOR_KERNELS))
@@ -93,7 +116,7 @@ class GramSource:
         is_centred = intercept or scaler.centres  # A constant column then gets no coefficient.
         if is_centred and (constant := constant_columns(X)).size:
             X = np.ascontiguousarray(np.delete(X, constant, axis=1))
-        self.n_features, self.n_targets = X.shape[1], Y.shape[1]
+        self._X, self.n_features, self.n_targets = X, X.shape[1], Y.shape[1]
         self.ones = self.n_features + self.n_targets
         self.weights, self.intercept = weights, intercept
         self.scaler = Scaler(scaler.centres and not intercept, scaler.scales)
@@ -109,12 +132,14 @@ class GramSource:
         _fill_table(X, Y, self.origin, self.table)
         self._whole = ByUniverse[tuple[Floats3, Floats3]]()
 
-    def chunks(self, block: Block, query: RowSets) -> Iterator[tuple[slice, slice, Grams, RowSets]]:
-        """As `chunks`, with the matrices of a cache-sized range of splits in the block's place."""
-        for splits, entries, part, asked in chunks(
-            block, query, CHUNK_BYTES // (8 * self.origin.size**2)
-        ):
-            yield splits, entries, self.of(part), asked
+    def on(self, block: Block, query: RowSets) -> Products:
+        return _OfBlock(self, block, query)
+
+    @cached_property
+    def is_binary(self) -> Bools:
+        X = self._X
+        found: Bools = ((X == 0) | (X == 1)).all(axis=0)
+        return found
 
     def of(self, block: Block) -> Grams:
         is_downdate, shape = block.is_complement, (len(block), self.origin.size)
@@ -128,34 +153,51 @@ class GramSource:
             flags = self.scaler.centres, self.scaler.scales
             origin = self.origin[: self.n_features]
             _fit_scaler(is_downdate, totals[1], plain, origin, self.ones, *flags, grams)
-        _centre(is_downdate, totals[0], self.ones, self.intercept, grams)
+        centre(is_downdate, totals[0], self.ones, self.intercept, grams)
         return grams
-
-    def predict(self, coefficients: Floats3, query: RowSets, values: OutFloats2) -> None:
-        """`coefficients` is splits × targets × columns, with the intercept at `ones`."""
-        linear_values(self.table, coefficients, query.rows, query.offsets, values)
 
     def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
         """By set: weighted cross-products, and the scaler's unweighted sums and squares."""
-        width = self.origin.size
-        products = np.zeros((len(sets), width, width))
-        if self.n_features <= WIDEST_FOR_KERNELS:
-            room, ends = aligned_empty(2, _ROWS_PER_PASS, width), np.empty(_ROWS_PER_PASS, np.int64)
-            cursors = sets.offsets.copy()
-            _cross_products(
-                self.table, self.weights, sets.rows, sets.offsets, cursors, ends, room, products
-            )
-        else:
-            for number in range(len(sets)):
-                rows, counts = np.unique(sets[number], return_counts=True)
-                part = self.table[rows]
-                if self.weights.size or rows.size < sets[number].size:
-                    part *= np.sqrt(counts * weights_of(self.weights, rows))[:, None]
-                np.matmul(part.T, part, out=products[number])
-        plain = np.zeros((len(sets) if self.scaler else 0, 2, width))
+        plain = np.zeros((len(sets) if self.scaler else 0, 2, self.origin.size))
         if plain.size:
             _plain_sums(self.table, sets.rows, sets.offsets, plain)
-        return products, plain
+        return cross_products(self.table, self.weights, sets, self.n_features), plain
+
+
+class _OfBlock:
+    def __init__(self, source: GramSource, block: Block, query: RowSets) -> None:
+        self._source, self._block, self._query = source, block, query
+        self.n_features, self.n_targets = source.n_features, source.n_targets
+        self.ones, self.origin = source.ones, source.origin
+
+    def chunks(self) -> Iterator[Chunk]:
+        step = CHUNK_BYTES // (8 * self.origin.size**2)
+        for splits, entries, part, asked in chunks(self._block, self._query, step):
+            yield splits, entries, self._source.of(part), partial(self._predict, asked)
+
+    def binary_columns(self, splits: slice) -> Array:
+        return self._source.is_binary
+
+    def _predict(self, query: RowSets, coefficients: Floats3, values: OutFloats2) -> None:
+        linear_values(self._source.table, coefficients, query.rows, query.offsets, values)
+
+
+def cross_products(table: Floats2, weights: Floats, sets: RowSets, n_features: int) -> Floats3:
+    """By set, at least their lower triangle."""
+    width = table.shape[1]
+    products = np.zeros((len(sets), width, width))
+    if n_features <= WIDEST_FOR_KERNELS:
+        room, ends = aligned_empty(2, _ROWS_PER_PASS, width), np.empty(_ROWS_PER_PASS, np.int64)
+        cursors = sets.offsets.copy()
+        _cross_products(table, weights, sets.rows, sets.offsets, cursors, ends, room, products)
+        return products
+    for number in range(len(sets)):
+        rows, counts = np.unique(sets[number], return_counts=True)
+        part = table[rows]
+        if weights.size or rows.size < sets[number].size:
+            part *= np.sqrt(counts * weights_of(weights, rows))[:, None]
+        np.matmul(part.T, part, out=products[number])
+    return products
 
 
 def regression_source(recipe: Recipe, task: Task, X: Floats2) -> GramSource:
@@ -303,7 +345,7 @@ def _fit_scaler(
 
 
 @kernel
-def _centre(is_downdate: Bools, whole: Floats3, ones: int, intercept: bool, grams: Grams) -> None:
+def centre(is_downdate: Bools, whole: Floats3, ones: int, intercept: bool, grams: Grams) -> None:
     """Subtract from the whole, and centre on the weighted means, or else on the scaler's shift.
 
     A training set without weight gets a NaN shift, which fails every later guard.

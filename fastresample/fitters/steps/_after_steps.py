@@ -1,144 +1,103 @@
-"""A fast path as the last step of a pipeline whose other steps are fitted as they are."""
-
-from __future__ import annotations
+"""Take a block through the steps of all candidates, a few splits at a time, and to their learners."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
 
-from fastresample._core._features import as_matrix, take_rows
-from fastresample._core._predictions import Predictions, take
-from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
-from fastresample._core._task import Task
-from fastresample._core._threads import ONE_BLAS_THREAD
-from fastresample._core._truth import of_rows
-from fastresample._core._types import Ints
-from fastresample._core._warnings import collect_warnings
-from fastresample.fitters._estimators import last_step
-from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
-from fastresample.fitters._generic import Refitter
-from fastresample.fitters._protocol import Request
-from fastresample.fitters._sandbox import has_timeout
-from fastresample.fitters._verdicts import fallbacks
-from fastresample.fitters.steps._scaler import scaler_dtype
+from fastresample._core._types import Bools, Ints
+from fastresample._core._warnings import warn_times
+from fastresample.fitters._fast_path import NoFastPath
+from fastresample.fitters.steps._learner import Answers, Learner
+from fastresample.fitters.steps._settle import final_numbers
+from fastresample.fitters.steps._splits import Setting, Splits
+from fastresample.fitters.steps._tables import Numbers, Raw, Unsupported
 from fastresample.splitters._block import Block
 
-# Measured limits. These paths gain by what splits share, and here they share nothing: on more
-# transformed data than this, setting one up for a single fit costs more than the estimator.
-_MOST_COLUMNS = 100
-_MOST_CELLS = {
-    "Ridge": 50_000,
-    "Lasso": 50_000,
-    "ElasticNet": 50_000,
-    "LogisticRegression": 200_000,
-    "DummyClassifier": 5_000,
-    "DummyRegressor": 5_000,
-}
-
-
-class StandIn(BaseEstimator):  # type: ignore[misc]
-    """Takes the last step's place, and hands back what reaches it.
-
-    `random_state` is None where that step's is, so that the other steps keep their seeds.
-    """
-
-    def __init__(self, random_state: int | None) -> None:
-        self.random_state = random_state
-
-    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> StandIn:
-        self.X_ = X
-        return self
-
-    def predict(self, X: Any) -> Any:
-        return X
+_NUMBERS_AT_ONCE = 1 << 21
 
 
 class AfterSteps:
-    """Gives each split a task of its own, made of the transformed rows, and runs `path` on it."""
-
-    def __init__(
-        self, path: type[FastPath], recipes: Sequence[Recipe], task: Task, seed: int
-    ) -> None:
-        self._path, self._task, self._seed = path, task, derive_seed(seed, "fast")
-        self._recipes = [replace(recipe, steps=None) for recipe in recipes]
-        self._steps = Refitter(recipes[0].steps, task, Request(frozenset(), seed))
+    def __init__(self, learners: Sequence[Learner], setting: Setting) -> None:
+        self._learners, self._setting = learners, setting
+        self._step = {True: 0, False: 0}
+        """How many splits fit the budget, with shared rows and apart. It changes no result."""
 
     def predict(
-        self, block: Block, query: RowSets, into: Sequence[Predictions]
-    ) -> list[dict[int, str]]:
-        """By recipe, the reason for each split that it does not vouch for."""
-        if has_timeout():
-            reason = "fit_timeout can end the earlier steps only in a real fit"
-            return [dict.fromkeys(range(len(block)), reason) for _ in into]
-        reasons: list[dict[int, str]] = [{} for _ in into]
-        for split in range(len(block)):
-            train, number = block.train_of(split), block.first + split
+        self, block: Block, query: RowSets, answers: Sequence[Answers], keeps_warnings: bool
+    ) -> None:
+        """With `keeps_warnings`, a split on which a step would warn is left to the estimator."""
+        splits = Splits.of(self._setting, block, query)
+        has_real_steps = self._setting.has_real_steps
+        pairs = list(zip(self._learners, answers, strict=True))
+        apart = self._run(replace(splits, may_share=not has_real_steps), pairs, keeps_warnings)
+        for pair, places in zip(pairs, apart, strict=True):
+            if places.size:
+                self._run(replace(splits.select(places), may_share=False), [pair], keeps_warnings)
+
+    def _run(
+        self, splits: Splits, pairs: Sequence[tuple[Learner, Answers]], keeps_warnings: bool
+    ) -> list[Ints]:
+        """By learner, the places of the splits that are to run again, apart."""
+        apart: list[list[Ints]] = [[splits.places[:0]] for _ in pairs]
+        start = 0
+        while start < len(splits):
+            step = self._step[splits.may_share] or 1 + 65_536 // self._setting.task.n_rows // 16
+            stop = min(len(splits), start + (1 if self._setting.has_real_steps else step))
+            part = replace(splits.select(np.arange(start, stop)), scratch={})
+            table, most = Raw.of(part), 1
             try:
-                task = self._transform(train, query[split], number)
-            except NoFastPath as obstacle:
-                for own_reasons in reasons:
-                    own_reasons[split] = str(obstacle)
-                continue
-            own = Block.whole(np.arange(train.size), number)
-            asked = RowSets.single(np.arange(train.size, task.n_rows))
-            parts = [take(predictions, query.span(split)) for predictions in into]
-            recipe = self._recipes[0]  # The others differ only in what is swept.
-            with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-                path = self._path(self._recipes, task, self._seed)
-                verdicts = path.predict(own, asked, parts)
-            for own_reasons, part, verdict in zip(reasons, parts, verdicts, strict=True):
-                if found := fallbacks(path, recipe, verdict, asked, part):
-                    own_reasons[split] = found[0]
-        return reasons
+                for (learner, answers), own in zip(pairs, apart, strict=True):
+                    own.append(part.places[_through(learner, table, answers, keeps_warnings)])
+                    most = max(most, part.forget_if_large())
+            finally:
+                part.scratch.clear()  # Its tables refer to it, and would wait for the collector.
+            self._step[splits.may_share], start = max(1, _NUMBERS_AT_ONCE * len(part) // most), stop
+        return [np.concatenate(own) for own in apart]
 
-    def transform_all(self) -> Task:
-        rows = np.arange(self._task.n_rows)
-        with collect_warnings():  # The splits will give them again.
-            return self._transform(rows, rows[:0], -1)
 
-    def check_gain(self, transformed: Task) -> None:
-        """Raise unless the path repays its set-up on each task of this size."""
-        name, X = self._recipes[0].estimator_type.__name__, transformed.matrix.values
-        if name not in _MOST_CELLS or len(self._recipes) > 1:
-            return
-        if X.size > _MOST_CELLS[name] or X.shape[1] > _MOST_COLUMNS:
-            raise NoFastPath(
-                f"after other steps than a StandardScaler, {name}'s fast path does not pay on "
-                "data of this size; apply steps that learn nothing from the data beforehand"
-            )
+def _through(learner: Learner, given: Raw, answers: Answers, keeps_warnings: bool) -> Bools:
+    """Gives the splits that are set apart."""
+    splits = given.splits
+    is_apart, is_wanted = np.zeros(len(splits), bool), np.ones(len(splits), bool)
+    try:
+        table = learner.ready(final_numbers(learner.steps, learner.steps(given)))
+    except (NoFastPath, Unsupported) as obstacle:
+        why = "" if isinstance(obstacle, NoFastPath) else "a step is not compiled for it, as "
+        answers.doubt(splits.places, f"{why}{obstacle}")
+        return is_apart
+    splits.scratch[learner] = table
+    for note in table.notes:
+        is_apart |= note.splits & (note.kind == "apart")
+    for kind, text, noted in table.notes:
+        if kind == "doubt" or (kind == "warning" and keeps_warnings):
+            answers.doubt(splits.places[noted & ~is_apart], text.rstrip("."))
+            is_wanted &= ~noted
+    is_wanted &= ~is_apart
+    learner.predict(table, is_wanted, answers)
+    if table.splits.inverses:
+        _invert(table, is_wanted, answers)
+    for kind, text, noted in table.notes:
+        places = splits.places[noted & is_wanted].tolist() if kind == "warning" else []
+        if n_fits := sum(place not in own for own in answers.reasons for place in places):
+            warn_times(text, UserWarning, n_fits)
+    return is_apart
 
-    def _transform(self, train: Ints, query: Ints, number: int) -> Task:
-        """The training rows and then the query rows, whose targets it does not reveal."""
-        task, truth = self._task, self._task.truth
-        try:
-            model = self._steps.fit(train, number)
-            parts = [last_step(model)[1].X_]
-            if query.size:
-                parts.append(model.predict(take_rows(task.X, query)))
-        except Exception as error:  # The refit will meet it again, and report it.
-            raise NoFastPath(f"its earlier steps raised {type(error).__name__}") from error
-        matrices = [as_matrix(part) for part in parts]
-        for matrix, size in zip(matrices, (train.size, query.size), strict=False):
-            if matrix.obstacle:
-                raise NoFastPath(
-                    "its earlier steps give sparse, missing or non-numeric values; "
-                    "make them dense numbers, as with sparse_output=False or an imputer"
-                )
-            if matrix.values.shape != (size, matrices[0].values.shape[1]):
-                raise NoFastPath("its earlier steps do not keep the shape of their output")
-            if matrix.is_low_precision and not self._path.casts_to_float32:
-                raise NoFastPath("its earlier steps give float32; make them give float64")
-        rows = np.concatenate([train, np.resize(train, query.size)])
-        X = np.concatenate([matrix.values for matrix in matrices])
-        if matrices[0].is_low_precision:
-            X = X.astype(scaler_dtype(parts[0]))
-        truth = truth.of_rows(rows)
-        own = Task(X, task.y[rows], truth, fit_weights=of_rows(task.fit_weights, rows))
-        for recipe in self._recipes:
-            if obstacle := self._path.obstacle(recipe, own):
-                raise NoFastPath(obstacle)
-        return own
+
+def _invert(table: Numbers, is_wanted: Bools, answers: Answers) -> None:
+    """Take the predictions back to the scale of y."""
+    splits = table.splits
+    numbers = splits.query.set_numbers()
+    for predictions, reasons in zip(answers.into, answers.reasons, strict=True):
+        if "values" not in predictions or not numbers.size:
+            continue
+        values = predictions["values"][splits.entries]
+        for inverse in reversed(splits.inverses):
+            with np.errstate(all="ignore"):
+                values = inverse(values)
+        is_finite = np.isfinite(values).all(axis=1)
+        is_good = is_wanted[numbers] & is_finite
+        predictions["values"][splits.entries] = np.where(is_good[:, None], values, 0.0)
+        for place in splits.places[numbers[is_wanted[numbers] & ~is_finite]].tolist():
+            reasons.setdefault(place, "the inverse of the target's transform is not finite")

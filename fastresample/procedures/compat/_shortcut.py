@@ -21,7 +21,7 @@ from fastresample._core._warnings import collect_warnings
 from fastresample.engine._resampling import splits_per_block
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import ENGINE_MODES, generic_engine, model_without_steps
+from fastresample.fitters._choice import ENGINE_MODES, compiled_model, generic_engine
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._model import Model
@@ -88,7 +88,7 @@ class Shortcut:
         arrays = {"values": truth.values, "codes": truth.codes}
         moved: Any = {name: array[order] for name, array in arrays.items() if array.size}
         shuffled = replace(task, y=task.y[order], truth=replace(truth, given=None, **moved))
-        vars(shuffled)["matrix"] = task.matrix  # Spares reading X again.
+        vars(shuffled).update(matrix=task.matrix, readings=task.readings)  # X is not read again.
         step = self._splits_per_block(splits)
         work = replace(self, task=shuffled)._prepare(splits, step, seed)
         return _joined([work(start) for start in range(0, len(splits), step)])
@@ -216,9 +216,9 @@ def _shortcut(call: Call, engine: str) -> Shortcut:
         outputs = {metric._output(offered) for metric in metrics.values()} or {None}
     if None in outputs:
         raise NoFastPath("the estimator lacks a method that is asked for")
-    request = Request(frozenset(output for output in outputs if output), seed=0)
+    request = Request(frozenset(output for output in outputs if output), 0, keeps_warnings=True)
     # An exact path is checked against a split that scikit-learn does, which wastes no fit.
-    model = model_without_steps(estimator, task, request, engine, Yardstick(metrics))
+    model = compiled_model(estimator, task, request, engine, Yardstick(metrics))
     n_workers = count_workers(call["n_jobs"])
     return Shortcut(task, model, metrics, bool(call.get("return_train_score")), n_workers)
 

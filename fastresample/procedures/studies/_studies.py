@@ -9,12 +9,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, NamedTuple, Protocol
 
-import narwhals.stable.v2 as nw
 import numpy as np
-import scipy.sparse
 
 from fastresample._core._checks import as_array
-from fastresample._core._features import count_rows, sliceable
+from fastresample._core._features import count_rows, sliceable, stack_rows
 from fastresample._core._predictions import Predictions
 from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
@@ -82,21 +80,7 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
 
 def stacked(first: Sample, second: Sample) -> Sample:
     """The rows of both, in the kind of `first`."""
-    top, bottom = first.X, second.X
-    X: Any
-    if type(top) is np.ndarray and not scipy.sparse.issparse(bottom):
-        X = np.concatenate([top, np.asarray(bottom)])
-    elif scipy.sparse.issparse(top):
-        X = scipy.sparse.vstack([top, type(top)(bottom)], top.format)
-    elif isinstance(top, list | tuple | range):
-        X = [*top, *bottom]
-    else:
-        upper, lower = (nw.from_native(part, allow_series=True) for part in (top, bottom))
-        if isinstance(upper, nw.Series):
-            X = nw.concat([upper.to_frame(), lower.to_frame()])[:, 0].to_native()
-        else:
-            X = nw.concat([upper, lower]).to_native()
-    return Sample(X, np.concatenate([first.y, second.y]), first.like)
+    return Sample(stack_rows(first.X, second.X), np.concatenate([first.y, second.y]), first.like)
 
 
 @dataclass

@@ -24,12 +24,16 @@ from fastresample.fitters.paths._gram import (
     MAX_AMPLIFICATION,
     Grams,
     GramSource,
+    Products,
     constant_columns,
     width_obstacle,
 )
 from fastresample.fitters.paths.class_sums._priors import PRIORS, given_priors, priors_obstacle
+from fastresample.fitters.paths.linear._null_space import stiffened
 from fastresample.fitters.paths.linear._ridge_solve import solve_ridge
+from fastresample.fitters.steps._products import TableProducts
 from fastresample.fitters.steps._scaler import Scaler
+from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
 _LSQR_CUTOFF = 1e-4
@@ -54,45 +58,75 @@ class Discriminant(FastPath):
     fallback_reasons = (
         "X is ill-conditioned within the classes; scale its columns or drop collinear ones",
     )
+    minds_ties = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        params, X, n_classes = recipe.params, task.matrix.values, task.truth.classes.size
+        # The SVD drops a constant column only if its mean is exact, and else blows rounding up.
+        X, is_svd = task.matrix.values, recipe.params["solver"] == "svd"
+        constants = X[0, constant_columns(X)]
+        is_dropped = is_svd & (constants % 1 == 0) & (np.abs(constants) < 2**20)
+        has_constants = not is_dropped.all() or constants.size == X.shape[1]
+        obstacle = cls._obstacle_at(recipe, task, X.shape[1])
+        return obstacle or ("X has constant columns; drop them" if has_constants else None)
+
+    @classmethod
+    def _obstacle_at(cls, recipe: Recipe, task: Task, width: int) -> str | None:
+        params, n_classes = recipe.params, task.truth.classes.size
         is_svd, shrinkage = params["solver"] == "svd", params["shrinkage"]
         if shrinkage is not None and (is_svd or shrinkage > 1):
             return "shrinkage needs solver='lsqr' or 'eigen', and a value of at most 1"
         if params["priors"] is not None and not is_svd:
             return "priors weight this solver's covariance; solver='svd' has a fast path"
-        if (params["n_components"] or 1) > min(n_classes - 1, X.shape[1]):
+        if (params["n_components"] or 1) > min(n_classes - 1, width):
             return "n_components is too large"
         if n_classes > _MOST_CLASSES:
             return f"y has {n_classes} classes, and the fast path takes {_MOST_CLASSES}"
-        # The SVD drops a constant column only if its mean is exact, and else blows rounding up.
-        constants = X[0, constant_columns(X)]
-        is_dropped = is_svd & (constants % 1 == 0) & (np.abs(constants) < 2**20)
-        if not is_dropped.all() or constants.size == X.shape[1]:
-            return "X has constant columns; drop them"
-        return priors_obstacle(recipe, task) or width_obstacle(len(X), X.shape[1], _MOST_COLUMNS)
+        return priors_obstacle(recipe, task) or width_obstacle(task.n_rows, width, _MOST_COLUMNS)
+
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        obstacle = cls._obstacle_at(recipe, table.splits.setting.task, int(table.n_kept[0]))
+        return not (obstacle or recipe.is_sparse) and TableProducts.suits(table)
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        splits, truth = table.splits, table.splits.truth
+        key = "indicators", table.values
+        indicators = splits.lasting(key, lambda: np.eye(truth.classes.size)[truth.codes])
+        source = TableProducts(table, indicators, NO_FLOATS, True)
+        return _Solver(recipes[0], source).predict(splits.query, into)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        recipe, truth = recipes[0], task.truth
-        self._solver, self._tol = recipe.params["solver"], float(recipe.params["tol"])
-        self._shrinkage, self._priors = float(recipe.params["shrinkage"] or 0), given_priors(recipe)
-        self._subtracts_classes = self._solver == "svd" and DISCRIMINANT_SVD_SUBTRACTS_CLASSES
-        self._is_binary = truth.classes.size == 2
-        # The other solvers measure from the origin, which adds one term to all of a row's scores.
-        self._is_centred = self._solver == "svd" or recipe.scaler.centres or self._is_binary
+        self._recipe, truth = recipes[0], task.truth
         indicators = np.eye(truth.classes.size)[truth.codes]
-        scaler = Scaler(scales=recipe.scaler.scales and self._solver != "svd")
+        scaler = Scaler(
+            scales=self._recipe.scaler.scales and self._recipe.params["solver"] != "svd"
+        )
         self._source = GramSource(task.matrix.values, indicators, NO_FLOATS, True, scaler)
         self.row_hashes = hash_rows(task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        source, is_trusted = self._source, np.empty(len(block), bool)
+        return _Solver(self._recipe, self._source.on(block, query)).predict(query, into)
+
+
+class _Solver:
+    def __init__(self, recipe: Recipe, source: Products) -> None:
+        self._source, self._is_binary = source, source.n_targets == 2
+        self._solver, self._tol = recipe.params["solver"], float(recipe.params["tol"])
+        self._shrinkage, self._priors = float(recipe.params["shrinkage"] or 0), given_priors(recipe)
+        self._subtracts_classes = self._solver == "svd" and DISCRIMINANT_SVD_SUBTRACTS_CLASSES
+        # The other solvers measure from the origin, which adds one term to all of a row's scores.
+        self._is_centred = self._solver == "svd" or recipe.scaler.centres or self._is_binary
+
+    def predict(self, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
+        source, is_trusted = self._source, np.empty(len(query), bool)
         decisions = np.empty((query.rows.size, 1 if self._is_binary else source.n_targets))
-        for splits, entries, grams, asked in source.chunks(block, query):
+        for splits, entries, grams, predict in source.chunks():
             coefficients, is_trusted[splits] = self._fit(grams)
-            source.predict(coefficients, asked, decisions[entries])
+            predict(coefficients, decisions[entries])
         codes = as_codes(is_trusted)
         doubt_close_calls(decisions, query.offsets, ROUNDING, codes)
         for predictions in into:
@@ -145,7 +179,16 @@ class Discriminant(FastPath):
         cutoff = _LSQR_CUTOFF if self._solver == "lsqr" else 0.0
         if self._solver == "svd":  # It drops singular values of the correlations below tol.
             units[:], cutoff = diagonal, self._tol / np.sqrt(p)
-        return next(solve_ridge(self._source, grams, [0.0], cutoff))
+        coefficients, is_trusted = next(solve_ridge(self._source, grams, [0.0], cutoff))
+        if self._solver != "svd" or is_trusted.all():
+            return coefficients, is_trusted
+        # Collinear columns. The classes' means must not differ in a direction that is dropped.
+        stiff = stiffened(grams, p, self._source.n_targets)
+        others, are_sound = next(solve_ridge(self._source, stiff.grams, [0.0], cutoff))
+        are_sound &= (stiff.ignored <= min(self._tol**2 / 4, ROUNDING)) & (stiff.pull <= ROUNDING)
+        are_sound &= (units * MAX_AMPLIFICATION > grams.magnitude[:, :p]).all(axis=1)
+        coefficients[~is_trusted] = others[~is_trusted]
+        return coefficients, is_trusted | are_sound
 
     def _keeps_rank(self, distances: Array, priors: Array) -> Array:
         """Whether the SVD keeps every direction in which the class means differ."""

@@ -15,7 +15,9 @@ from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats2, Ints, OutInts
 from fastresample.fitters._fast_path import Exactness, FastPath, Recipe, target_precision_obstacle
 from fastresample.fitters._rules import IGNORED, Rule, Rules, at_least, one_of, or_none
+from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths.class_sums._class_moments import ClassMoments
+from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
 _RANDOM = ("stratified", "uniform")
@@ -43,6 +45,7 @@ class Dummy(FastPath):
     fallback_reasons = (
         "the weights of the largest classes tie, or the training rows have no weight",
     )
+    fits_sparse_alike = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -72,6 +75,23 @@ class Dummy(FastPath):
     @classmethod
     def counts_votes(cls, recipe: Recipe) -> bool:
         return True
+
+    @classmethod
+    def takes_gaps(cls, recipe: Recipe) -> bool:
+        return True
+
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        return not (cls.is_random(recipe) or cls.obstacle(recipe, table.splits.setting.task))
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        splits, truth = table.splits, table.splits.truth
+        y = truth.codes if truth.is_classification else truth.values
+        path = cls(recipes, Task(None, y, truth, fit_weights=splits.weights), 0)
+        return path.predict(splits.block, splits.query, into)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._params, self._truth, self._seed = recipes[0].params, task.truth, seed

@@ -37,6 +37,7 @@ class NaiveBayes(FastPath):
     method = "shared sums by class"
     fallback_reasons = ("a column has almost no spread; centre X or raise var_smoothing",)
     swept = ("var_smoothing",)
+    minds_ties = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:

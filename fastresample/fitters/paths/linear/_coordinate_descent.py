@@ -153,7 +153,7 @@ def descend(
     coefficients: OutFloats3,
     codes: OutInts,
 ) -> None:
-    """Coefficients for `GramSource.predict`.
+    """Coefficients as a `Chunk` takes them.
 
     By split, `states` seed the order of the columns, which is cyclic for zero.
     """

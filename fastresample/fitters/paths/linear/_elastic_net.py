@@ -18,12 +18,16 @@ from fastresample._sklearn import DESCENT_HAS_RIDGE_GAP
 from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_least, one_of
 from fastresample.fitters._verdicts import Verdicts
-from fastresample.fitters.paths._gram import regression_source, width_obstacle
+from fastresample.fitters.paths._gram import Products, regression_source, width_obstacle
 from fastresample.fitters.paths.linear._coordinate_descent import Settings, descend
+from fastresample.fitters.steps._products import TableProducts
+from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
 _MOST_COLUMNS = 200
 """Beyond it, the cross-products cost more than scikit-learn's passes over X."""
+_MOST_COLUMNS_OF_TABLE = 500
+"""There it also saves the steps, and indicators have cheap products."""
 
 _LASSO: Rules = {
     "alpha": Rule(lambda alpha: at_least(0).accepts(alpha) and alpha > 0, "a positive number"),
@@ -51,12 +55,12 @@ class ElasticNetPath(FastPath):
         "rounding decides where the solver stops; raise tol, or pass float64",
     )
     is_exact = False
+    fits_sparse_alike = True
     swept = ("alpha",)
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        is_ridge = recipe.params.get("l1_ratio", 1) == 0
-        if is_ridge and recipe.params["positive"] and not DESCENT_HAS_RIDGE_GAP:
+        if _stops_by_rounding(recipe):
             return "rounding decides where this version's solver stops; upgrade scikit-learn"
         too_wide = width_obstacle(task.n_rows, task.matrix.values.shape[1], _MOST_COLUMNS)
         return too_wide or half_precision_obstacle(task)
@@ -65,33 +69,31 @@ class ElasticNetPath(FastPath):
     def is_random(cls, recipe: Recipe) -> bool:
         return recipe.params["selection"] == "random" and recipe.params["random_state"] is None
 
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        n_rows, width = table.splits.setting.task.n_rows, int(table.n_kept[0])
+        is_plain = not (cls.is_random(recipe) or _stops_by_rounding(recipe))
+        is_narrow = not width_obstacle(2 * n_rows, width, _MOST_COLUMNS_OF_TABLE)
+        return is_plain and is_narrow and TableProducts.suits(table)
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        source = TableProducts.of_targets(table, bool(recipes[0].params["fit_intercept"]))
+        states = np.full(len(table.splits), _fixed_state(recipes[0]))
+        rounding = float(np.finfo(np.float32 if recipes[0].is_single else float).eps)
+        return _predict(recipes, source, rounding, states, into)
+
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        recipe, params = recipes[0], recipes[0].params
-        self._alphas = [float(each.params["alpha"]) for each in recipes]
-        self._l1_ratio = float(params.get("l1_ratio", 1))
-        stopping = float(params["tol"]), int(params["max_iter"]), task.matrix.rounding
-        self._settings = Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)
-        self._seed, self._state = seed if self.is_random(recipe) else None, 0
-        if params["selection"] == "random" and self._seed is None:
-            generator = check_random_state(copy.deepcopy(params["random_state"]))
-            self._state = int(generator.randint(2**31 - 1)) or 1
-        self._source = regression_source(recipe, task, task.matrix.values)
+        self._recipes, self._rounding = recipes, task.matrix.rounding
+        self._seed = seed if self.is_random(recipes[0]) else None
+        self._state = _fixed_state(recipes[0]) if self._seed is None else 0
+        self._source = regression_source(recipes[0], task, task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
-        source, states = self._source, self._states(block)
-        codes = np.empty((len(into), len(block)), np.int64)
-        # Up to the default number of sweeps, the size of the arguments bounds the time.
-        steps_per_number = (self._settings.max_iter - 1000) * (source.origin.size // 8 + 2)
-        for splits, entries, grams, asked in source.chunks(block, query):
-            coefficients = np.zeros((len(asked), source.n_targets, source.origin.size))
-            for alpha, predictions, own in zip(self._alphas, into, codes, strict=True):
-                haltable(descend, steps_per_number * coefficients.size)(
-                    grams, source.origin, source.n_features, alpha * self._l1_ratio,
-                    alpha * (1 - self._l1_ratio), self._settings, states[splits], coefficients,
-                    own[splits],
-                )  # fmt: skip
-                source.predict(coefficients, asked, predictions["values"][entries])
-        return list(codes)
+        source = self._source.on(block, query)
+        return _predict(self._recipes, source, self._rounding, self._states(block), into)
 
     def _states(self, block: Block) -> Ints:
         if self._seed is None:
@@ -99,3 +101,41 @@ class ElasticNetPath(FastPath):
         numbers: Any = np.arange(block.first, block.first + len(block))
         states: Ints = (random_bits(self._seed, numbers) >> 33).astype(np.int64) | 1
         return states
+
+
+def _stops_by_rounding(recipe: Recipe) -> bool:
+    is_ridge = recipe.params.get("l1_ratio", 1) == 0
+    return bool(is_ridge and recipe.params["positive"] and not DESCENT_HAS_RIDGE_GAP)
+
+
+def _fixed_state(recipe: Recipe) -> int:
+    """Of a seeded order of the columns; 0 for the cyclic one."""
+    if recipe.params["selection"] != "random":
+        return 0
+    generator = check_random_state(copy.deepcopy(recipe.params["random_state"]))
+    return int(generator.randint(2**31 - 1)) or 1
+
+
+def _predict(
+    recipes: Sequence[Recipe],
+    source: Products,
+    rounding: float,
+    states: Ints,
+    into: Sequence[Predictions],
+) -> Verdicts:
+    params, codes = recipes[0].params, np.empty((len(into), states.size), np.int64)
+    stopping = float(params["tol"]), int(params["max_iter"]), rounding
+    settings = Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)
+    l1_ratio = float(params.get("l1_ratio", 1))
+    # Up to the default number of sweeps, the size of the arguments bounds the time.
+    steps_per_number = (settings.max_iter - 1000) * (source.origin.size // 8 + 2)
+    for splits, entries, grams, predict in source.chunks():
+        coefficients = np.zeros((len(grams.shift), source.n_targets, source.origin.size))
+        for recipe, predictions, own in zip(recipes, into, codes, strict=True):
+            alpha = float(recipe.params["alpha"])
+            haltable(descend, steps_per_number * coefficients.size)(
+                grams, source.origin, source.n_features, alpha * l1_ratio, alpha * (1 - l1_ratio),
+                settings, states[splits], coefficients, own[splits],
+            )  # fmt: skip
+            predict(coefficients, predictions["values"][entries])
+    return list(codes)

@@ -1,4 +1,4 @@
-"""The exact fast path of `LinearRegression` and `Ridge`."""
+"""The fast path of `LinearRegression` and `Ridge`."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
@@ -11,15 +11,22 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Bools, Ints
 from fastresample._sklearn import LEAST_SQUARES_CUTS_AT_TOL
-from fastresample.fitters._fast_path import FastPath, Recipe
+from fastresample.fitters._fast_path import Exactness, FastPath, Recipe
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, one_of, or_none
+from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._blocks import ByUniverse
+from fastresample.fitters.paths._gram import WIDEST_FOR_KERNELS
+from fastresample.fitters.paths.linear._conjugate import DRIFTS, Stopping, follow_gradients
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
-from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge
+from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge, predict_ridge
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut
 from fastresample.fitters.paths.linear._subsets import SubsetLeastSquares
+from fastresample.fitters.steps._products import TableProducts
+from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
+_FREE_PRODUCTS = 400_000
+"""So many cost about what Python does for one of scikit-learn's steps on a sparse matrix."""
 _COMMON: Rules = {
     "fit_intercept": FLAG,
     "copy_X": FLAG,
@@ -68,8 +75,44 @@ class LeastSquares(FastPath):
     method = "shared cross-products"
     fallback_reasons = (
         "X is ill-conditioned; scale its columns, drop collinear ones, or add a penalty",
+        "rounding decides where its solver for a sparse matrix stops; scale X, or make it dense",
     )
     swept = ("alpha",)
+
+    @classmethod
+    def exactness(cls, recipe: Recipe) -> Exactness:
+        return "equivalent" if recipe.is_sparse else "exact"
+
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        width, n_rows = int(table.n_kept[0]), table.splits.setting.task.n_rows
+        if not recipe.is_sparse:
+            return TableProducts.suits(table) and width <= max(WIDEST_FOR_KERNELS, n_rows - 1)
+        n_stored = n_rows * (table.dense_columns.size + table.codes.array.shape[1])
+        is_worth_it = TableProducts.size_of(table) ** 2 <= 4 * n_stored + _FREE_PRODUCTS
+        is_plain = recipe.params.get("solver", "auto") == "auto" and not recipe.is_single
+        return is_plain and is_worth_it and TableProducts.suits(table)
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        recipe, splits, params = recipes[0], table.splits, recipes[0].params
+        alphas, cutoffs = zip(*map(penalty_and_cutoff, recipes), strict=True)
+        source = TableProducts.of_targets(table, bool(params["fit_intercept"]))
+        values, width = [predictions["values"] for predictions in into], source.n_features
+        if not recipe.is_sparse:
+            return predict_ridge(source, len(splits), alphas, cutoffs[0], values)
+        is_lsqr = recipe.estimator_type is LinearRegression
+        max_iter = 2 * width if is_lsqr else int(params["max_iter"] or 10 * width)
+        stopping, n_rows = (
+            Stopping(float(params["tol"]), max_iter, is_lsqr),
+            splits.setting.task.n_rows,
+        )
+        codes = follow_gradients(source, splits.query, n_rows, alphas, stopping, values)
+        if not is_lsqr:  # On wide data, ridge solves for the rows instead.
+            codes[:, splits.n_train < width] = DRIFTS
+        return list(codes)
 
     @classmethod
     def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetLeastSquares | None:
@@ -104,4 +147,6 @@ class LeastSquares(FastPath):
         """All rows at once, so that the result does not depend on the blocks."""
         position_of_row = np.zeros(self._n_rows, np.int64)
         position_of_row[universe] = np.arange(universe.size)
-        return position_of_row, self._solver.leave_one_out(universe)
+        held_out = self._solver.leave_one_out(universe)
+        is_of_use = held_out is not None and held_out.is_trusted.any(axis=1).all()
+        return position_of_row, held_out if is_of_use else None  # Columns may be collinear.

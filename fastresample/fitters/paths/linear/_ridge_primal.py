@@ -10,15 +10,19 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._truth import weights_of
 from fastresample._core._types import Bools, Floats, Floats2, Ints, OutBools, OutFloats3
+from fastresample._sklearn import LEAST_SQUARES_CUTS_AT_TOL
 from fastresample.fitters._fast_path import Recipe
-from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, regression_source
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, Products, regression_source
 from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.linear._null_space import Stiffened, stiffened
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut, Penalised, solve_ridge
 from fastresample.splitters._block import Block
 
 _NUMBERS_PER_PASS = 1 << 15
 """So that the arrays of one pass stay in the cache."""
 _FEWEST_ROWS_PER_PASS = 256
+_LEAST_SHARE = 1e-6
+"""Of the penalty: an eigenvalue below it moves no prediction."""
 
 
 @grouped
@@ -33,19 +37,48 @@ class _Whole(NamedTuple):
     least_slack: Floats
 
 
+def predict_ridge(
+    source: Products,
+    n_splits: int,
+    alphas: Sequence[float],
+    cutoff: float,
+    values: Sequence[Floats2],
+) -> Sequence[Bools]:
+    is_trusted = np.empty((len(alphas), n_splits), bool)
+    for splits, entries, grams, predict in source.chunks():
+        stiff = None
+        for at, (coefficients, verdicts) in enumerate(solve_ridge(source, grams, alphas, cutoff)):
+            if not verdicts.all():
+                stiff = stiff or stiffened(grams, source.n_features, source.n_targets)
+                others, are_sound = next(
+                    solve_ridge(source, stiff.grams, alphas[at : at + 1], cutoff)
+                )
+                are_sound &= _drops_the_same(source, splits, stiff, alphas[at], cutoff)
+                coefficients[~verdicts] = others[~verdicts]
+                verdicts |= are_sound
+            is_trusted[at, splits] = verdicts
+            predict(coefficients, values[at][entries])
+    return list(is_trusted)
+
+
+def _drops_the_same(
+    source: Products, splits: slice, stiff: Stiffened, alpha: float, cutoff: float
+) -> Bools:
+    """Whether the estimator too finds nothing in the directions that were taken to have none."""
+    is_dropped: Bools = stiff.ignored <= cutoff**2 / 4 * stiff.largest + _LEAST_SHARE * alpha
+    if cutoff and not LEAST_SQUARES_CUTS_AT_TOL:  # Cross-products cannot tell rounding from 1e-7.
+        is_dropped &= ~(stiff.is_involved & ~source.binary_columns(splits)).any(axis=1)
+    return is_dropped
+
+
 class PrimalRidge:
     def __init__(self, recipe: Recipe, task: Task, alphas: Sequence[float], cutoff: float) -> None:
         self._alphas, self._cutoff = alphas, cutoff
         self._source = regression_source(recipe, task, task.matrix.values)
 
     def predict(self, block: Block, query: RowSets, values: Sequence[Floats2]) -> Sequence[Bools]:
-        is_trusted = np.empty((len(self._alphas), len(block)), bool)
-        for splits, entries, grams, asked in self._source.chunks(block, query):
-            solutions = solve_ridge(self._source, grams, self._alphas, self._cutoff)
-            for candidate, (coefficients, verdicts) in enumerate(solutions):
-                is_trusted[candidate, splits] = verdicts
-                self._source.predict(coefficients, asked, values[candidate][entries])
-        return list(is_trusted)
+        products = self._source.on(block, query)
+        return predict_ridge(products, len(block), self._alphas, self._cutoff, values)
 
     def leave_one_out(self, universe: Ints) -> HeldOut | None:
         """A held-out residual is the fitted one over 1 - h, where h is the row's leverage.

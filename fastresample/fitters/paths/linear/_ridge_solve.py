@@ -36,7 +36,7 @@ from fastresample.fitters.paths._gram import (
     MAX_AMPLIFICATION,
     WIDEST_FOR_KERNELS,
     Grams,
-    GramSource,
+    Products,
 )
 
 _PENALTIES_TO_REPAY_EIGENVECTORS = 8
@@ -83,9 +83,9 @@ class Penalised:
 
 
 def solve_ridge(
-    source: GramSource, grams: Grams, alphas: Sequence[float], cutoff: float
+    source: Products, grams: Grams, alphas: Sequence[float], cutoff: float
 ) -> Iterator[tuple[Floats3, Bools]]:
-    """By penalty: coefficients for `GramSource.predict`, and whether each split's can be trusted.
+    """By penalty: coefficients as a `Chunk` takes them, and whether each split's can be trusted.
 
     `cutoff` is the relative singular value below which the estimator drops a direction.
     """

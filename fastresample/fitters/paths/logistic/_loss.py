@@ -13,6 +13,7 @@ from fastresample._core._simd import (
     exponential,
     folded_product,
     folded_sum,
+    keep_loops_plain,
     lane_sum,
     load,
     load_line,
@@ -28,7 +29,10 @@ from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
     WEIGHTS,
+    Coded,
+    add_levels,
     add_rows,
+    add_to_levels,
     combine_columns,
 )
 
@@ -54,38 +58,73 @@ class Problem(NamedTuple):
     """Whether the loss is rounded to float32."""
     shares: OutFloats3
     """The latest probabilities, by tile if there is room: of each class, or the wrong of two."""
+    coded: Coded
 
 
 @helper
 def new_problem(
-    halt: Bools, tiles: Floats3, n_columns: int, n_outputs: int, is_single: bool, keeps_shares: bool
+    halt: Bools,
+    tiles: Floats3,
+    coded: Coded,
+    n_columns: int,
+    n_outputs: int,
+    is_single: bool,
+    keeps_shares: bool,
 ) -> Problem:
     mass, is_plain = 0.0, True
     for tile in range(len(tiles)):
         for i in range(TILE_ROWS):
             weight = tiles[tile, WEIGHTS, i]
             mass, is_plain = mass + weight, is_plain & (weight * weight == weight)
-    return Problem(
-        tiles, n_columns, np.zeros(n_outputs * (tiles.shape[1] - 2)), 1 / mass, halt,
-        is_plain, is_single, np.empty((len(tiles) if keeps_shares else 1, n_outputs, TILE_ROWS)),
-    )  # fmt: skip
+    penalty = np.zeros(n_outputs * (tiles.shape[1] - 2 + coded.hits.size))
+    shares = np.empty((len(tiles) if keeps_shares else 1, n_outputs, TILE_ROWS))
+    return Problem(tiles, n_columns, penalty, 1 / mass, halt, is_plain, is_single, shares, coded)
 
 
 @uncounted
 def set_penalty(problem: Problem, strength: float, n_penalised: int) -> None:
-    for first in range(0, problem.penalty.size, problem.tiles.shape[1] - 2):
-        for j in range(n_penalised):
-            problem.penalty[first + j] = strength * problem.per_mass
+    keep_loops_plain()
+    width = problem.tiles.shape[1] - 2
+    stride = width + problem.coded.hits.size
+    for j in range(problem.penalty.size):
+        if not n_penalised <= j % stride < width:
+            problem.penalty[j] = strength * problem.per_mass
+
+
+@borrowing
+def _scores(problem: Problem, tile: int, theta: Floats, first: int) -> Any:
+    tiles, coded = problem.tiles, problem.coded
+    scores = combine_columns(
+        tiles, tile * tiles.shape[1] * TILE_ROWS, problem.n_columns, theta, first
+    )
+    if coded.hits.size:
+        store(coded.line, 0, scores)
+        add_levels(coded, tile, theta, first + tiles.shape[1] - 2)
+        scores = load_line(coded.line, 0)
+    return scores
+
+
+@borrowing
+def _add_pulls(
+    problem: Problem, tile: int, residuals: Any, gradient: OutFloats, first: int
+) -> None:
+    tiles, coded = problem.tiles, problem.coded
+    add_rows(
+        tiles, tile * tiles.shape[1] * TILE_ROWS, problem.n_columns, residuals, gradient, first
+    )
+    if coded.hits.size:
+        store(coded.line, 0, residuals)
+        add_to_levels(coded, tile, gradient, first + tiles.shape[1] - 2)
 
 
 @borrowing
 def _of_two(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> Any:
     """Add one tile's part to the gradient, and give its weighted loss, by lane."""
-    tiles, n_columns, shares = problem.tiles, problem.n_columns, problem.shares
-    at, end = tile * tiles.shape[1] * TILE_ROWS, (tile + 1) * tiles.shape[1] * TILE_ROWS
+    tiles, shares = problem.tiles, problem.shares
+    end = (tile + 1) * tiles.shape[1] * TILE_ROWS
     one, weights = splat_line(1.0), load_line(tiles, end + WEIGHTS * TILE_ROWS)
     signs = multiply_add(splat_line(-2.0), load_line(tiles, end + CLASSES * TILE_ROWS), one)
-    misses = signs * combine_columns(tiles, at, n_columns, theta, 0)
+    misses = signs * _scores(problem, tile, theta, 0)
     excess = maximum(misses - splat_line(_CERTAIN_MISS), splat_line(0.0))
     odds = exponential(misses - excess)
     wrong = odds / (odds + one)
@@ -95,7 +134,7 @@ def _of_two(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> 
     else:
         loss = folded_sum(logarithm(odds + one) * weights)
     loss = loss + folded_sum(excess * weights)
-    add_rows(tiles, at, n_columns, wrong * (signs * weights), gradient, 0)
+    _add_pulls(problem, tile, wrong * (signs * weights), gradient, 0)
     return loss
 
 
@@ -107,13 +146,13 @@ def _is_class(classes: Any, k: int) -> Any:
 
 @borrowing
 def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> Any:
-    tiles, n_columns, shares = problem.tiles, problem.n_columns, problem.shares
-    at, end = tile * tiles.shape[1] * TILE_ROWS, (tile + 1) * tiles.shape[1] * TILE_ROWS
-    n_classes, width = shares.shape[1], tiles.shape[1] - 2
+    tiles, shares = problem.tiles, problem.shares
+    end = (tile + 1) * tiles.shape[1] * TILE_ROWS
+    n_classes, width = shares.shape[1], tiles.shape[1] - 2 + problem.coded.hits.size
     kept, highest = min(tile, len(shares) - 1) * n_classes * TILE_ROWS, splat_line(-np.inf)
     classes = load_line(tiles, end + CLASSES * TILE_ROWS)
     for k in range(n_classes):
-        scores = combine_columns(tiles, at, n_columns, theta, k * width)
+        scores = _scores(problem, tile, theta, k * width)
         highest = maximum(highest, scores)
         store(shares, kept + k * TILE_ROWS, scores)
     total = own = splat_line(0.0)
@@ -128,13 +167,13 @@ def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) ->
         share = load_line(shares, kept + k * TILE_ROWS) * per_total
         store(shares, kept + k * TILE_ROWS, share)
         residuals = (share - _is_class(classes, k)) * weights
-        add_rows(tiles, at, n_columns, residuals, gradient, k * width)
+        _add_pulls(problem, tile, residuals, gradient, k * width)
     return loss
 
 
 @uncounted
 def find_loss(problem: Problem, theta: Floats, gradient: OutFloats) -> float:
-    tiles, _, penalty, per_mass, halt, _, is_single, shares = problem
+    tiles, _, penalty, per_mass, halt, _, is_single, shares, _ = problem
     total = splat(np.nan if halt[0] else 0.0)
     gradient.fill(0.0)
     for tile in range(len(tiles)):

@@ -28,7 +28,7 @@ _NO_CURVATURE = 1e-130
 
 @helper
 def _times_hessian(problem: Problem, vector: Floats, product: OutFloats) -> None:
-    tiles, n_columns, penalty, per_mass, _, _, _, shares = problem
+    tiles, n_columns, penalty, per_mass, _, _, _, shares, _ = problem
     n_outputs, width = shares.shape[1], tiles.shape[1] - 2
     lines = np.empty((n_outputs, TILE_ROWS))
     product.fill(0.0)
@@ -91,7 +91,7 @@ def follow_newton_cg(problem: Problem, walk: Walk, tol: float, max_iter: int) ->
 @helper
 def _find_hessian(problem: Problem, hessian: OutFloats2) -> bool:
     """Its upper triangle. False if it has lost many rows to underflow."""
-    tiles, n_columns, penalty, per_mass, _, _, _, shares = problem
+    tiles, n_columns, penalty, per_mass, _, _, _, shares, _ = problem
     n_outputs, width, size, n_flat = shares.shape[1], tiles.shape[1] - 2, penalty.size, 0
     hessian.fill(0.0)
     for tile in range(len(tiles)):

@@ -13,6 +13,7 @@ from fastresample._core._types import (
     Floats2,
     Floats3,
     Ints,
+    Ints2,
     OutFloats,
     OutFloats2,
     OutFloats3,
@@ -27,6 +28,7 @@ from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
     WEIGHTS,
+    Coded,
     fill_tiles,
     linear_value,
 )
@@ -44,6 +46,8 @@ class Data(NamedTuple):
     codes: Ints
     weights: Floats
     class_weights: Floats
+    slots: Ints2
+    """By row and factor that is kept as codes: the indicator that is set."""
 
 
 @grouped
@@ -64,6 +68,8 @@ class Splits(NamedTuple):
     query_offsets: Ints
     scalers: Floats3
     """By split, a line of shifts and one of factors."""
+    hits: Floats2
+    """By split and indicator, its value where it is set."""
 
 
 @grouped
@@ -96,7 +102,7 @@ def _weigh_rows(
 
     Without `class_weights`, the classes are balanced. False if a class has no weight.
     """
-    codes, weights, class_weights = data[3:]
+    codes, weights, class_weights = data[3:6]
     by_class.fill(0.0)
     for tile in range(len(tiles)):
         for i in range(TILE_ROWS):
@@ -127,14 +133,15 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
         """Fits whose ending is set are left out. `room` is for the tiles."""
         table, n_features, n_columns = data[:3]
         strengths, tol, max_iter, shakes, is_single = settings
-        train, train_offsets, query, query_offsets, scalers = splits
+        train, train_offsets, query, query_offsets, scalers, hits = splits
         decisions, endings, strains = fits
         width, n_outputs = table.shape[1], decisions.shape[2]
-        size = n_outputs * width
+        stride, slots = width + hits.shape[1], data.slots
+        size = n_outputs * stride
         theta = np.empty(size)
         walk = Walk(theta, np.empty(size), np.empty(size), np.empty(size), np.empty(size))
         copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
-        by_class = np.empty(max(n_outputs, 2))
+        by_class, line = np.empty(max(n_outputs, 2)), np.empty(TILE_ROWS)
         for split in range(len(endings)):
             obstacle = ASTRAY
             for level in range(strengths.size):
@@ -153,7 +160,8 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
                 for tile in range(len(tiles)):
                     for i in range(TILE_ROWS):
                         tiles[tile, j, i] *= shakes[j, i]
-            problem = new_problem(halt, tiles, n_columns, n_outputs, is_single, is_newton)
+            coded = Coded(slots, distinct, hits[split], line)
+            problem = new_problem(halt, tiles, coded, n_columns, n_outputs, is_single, is_newton)
             for level in range(strengths.size):
                 endings[split, level] = max(endings[split, level], obstacle)
                 if endings[split, level] != CONVERGED:
@@ -165,7 +173,10 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
                     centre_classes(problem, theta)
                 for entry in range(query_offsets[split], query_offsets[split + 1]):
                     for k in range(n_outputs):
-                        value = linear_value(table, query[entry], scaler, theta, k * width)
+                        value = linear_value(table, query[entry], scaler, theta, k * stride)
+                        for j in range(slots.shape[1]):
+                            slot = slots[query[entry], j]
+                            value += theta[k * stride + width + slot] * hits[split, slot]
                         decisions[level, entry, k] = value
 
     return fit_splits

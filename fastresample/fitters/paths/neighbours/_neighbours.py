@@ -73,6 +73,7 @@ class Neighbours(FastPath):
     )
     swept = ("n_neighbors",)
     hands_back_by_row = True
+    fits_sparse_alike = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
@@ -109,11 +110,11 @@ class Neighbours(FastPath):
         ks = np.array([recipe.params["n_neighbors"] for recipe in recipes], np.int64)
         is_wide, is_auto = X.shape[1] > _MOST_COLUMNS_FOR_TREE, params["algorithm"] == "auto"
         most_rows_for_brute = (2 * ks + 1) * is_auto
-        if params["algorithm"] == "brute" or (is_auto and is_wide):
+        if params["algorithm"] == "brute" or (is_auto and is_wide) or recipes[0].is_sparse:
             most_rows_for_brute[:] = np.iinfo(np.int64).max
         self._rule = Rule(
             task.truth.codes, task.truth.values, ks, most_rows_for_brute,
-            params["weights"] == "distance", bool(is_squared), bool(self._scaler),
+            params["weights"] == "distance", bool(is_squared), bool(self._scaler or recipes[0].steps),
             2 * EPSILON * (X.shape[1] + 8),
         )  # fmt: skip
         # Enough to hold k + 1 rows of nearly every training set that has half of all rows.

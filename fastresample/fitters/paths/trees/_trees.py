@@ -109,6 +109,7 @@ class Trees(FastPath):
     is_exact = False
     swept = (*_FOREST, "criterion")
     casts_to_float32 = True
+    fits_sparse_alike = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
