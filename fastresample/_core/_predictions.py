@@ -10,7 +10,7 @@ import numpy as np
 from fastresample._core._truth import Truth
 from fastresample._core._types import Array
 
-Output: TypeAlias = Literal["labels", "probabilities", "decisions", "values", "std"]
+Output: TypeAlias = Literal["labels", "probabilities", "decisions", "values", "std", "drift"]
 
 Predictions: TypeAlias = dict[Output, Array]
 """C-contiguous arrays with one item per entry of a `RowSets`.
@@ -20,6 +20,8 @@ Predictions: TypeAlias = dict[Output, Array]
 - ``decisions``: entries × classes; for two classes one column, that of code 1.
 - ``values``: entries × outputs.
 - ``std``: the predictive standard deviation.
+- ``drift``: how far the estimator's decision values may lie from these. A path that is asked for
+  it also vouches for fits that it would otherwise repeat or hand back.
 """
 
 ABSENT_CLASS_DECISION = -1e300

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -109,6 +109,10 @@ class FastFitter:
     def __init__(self, candidates: Sequence[Any], paths: PreparedPaths, request: Request) -> None:
         self._candidates, self._paths, self._request = candidates, paths, request
         self._refitters: dict[int, Refitter] = {}
+
+    def with_drift(self) -> "FastFitter":
+        request = replace(self._request, outputs=self._request.outputs | {"drift"})
+        return FastFitter(self._candidates, self._paths, request)
 
     def predict(
         self,

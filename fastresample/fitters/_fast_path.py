@@ -97,6 +97,8 @@ class FastPath(ABC):
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
     fits_sparse_alike: ClassVar[bool] = False
     """Whether `predict` can stand for the estimator's fit of the same numbers in a sparse matrix."""
+    reports_drift: ClassVar[bool] = False
+    """Whether it gives the output of that name, and saves work by it."""
     minds_ties: ClassVar[bool] = False
     """Whether the estimator must order the rows that its rounding ranks."""
     row_hashes: Floats = NO_FLOATS

@@ -88,6 +88,11 @@ class Model:
         return bool(self._routes) and all(path.counts_votes(own) for path, own in self._routes)
 
     @property
+    def reports_drift(self) -> bool:
+        """Whether its fits cost less if they are also asked how far they may be off."""
+        return bool(self._routes) and all(path.reports_drift for path, _ in self._routes)
+
+    @property
     def _draws(self) -> bool:
         return any(path.is_random(recipe) for path, recipe in self._routes)
 

@@ -130,7 +130,8 @@ class Elementwise(Step):
         own = as_given(table)
         if not isinstance(own, Numbers) or function is None:
             raise Unsupported("its columns are not plain numbers")
-        own = self.dense(self.complete(own) if self.params["validate"] else own)
+        checks_inverse = self.params["check_inverse"] and self.params["inverse_func"] is not None
+        own = self.dense(self.complete(own) if self.params["validate"] or checks_inverse else own)
         # A frame's columns keep their own types, which their common one may hide.
         kinds = getattr(
             getattr(getattr(table, "source", None), "data", None), "dtypes", [own.dtype]
@@ -160,7 +161,7 @@ class Elementwise(Step):
         if self.params["check_inverse"] and inverse is not None:
             if not ELEMENTWISE.accepts(inverse) or self.params["inv_kw_args"]:
                 raise Unsupported("it checks an inverse that is no NumPy ufunc")
-            is_sound &= np.isclose(old.array, inverse(array), 1e-8, 1e-10)
+            is_sound &= np.isclose(old.array, inverse(array), 1e-8, 1e-10, equal_nan=True)
         return Values(np.where(np.isinf(array), 0.0, array), old.has_gaps), is_sound
 
 

@@ -151,7 +151,7 @@ class Impute(Step):
         if is_constant:
             filled, added = with_label(table, constant)
             chosen = np.broadcast_to(added, chosen.shape)
-        elif table.vocabulary.is_nan[~is_gap].any() or None in table.vocabulary.labels:
+        elif None in table.vocabulary.labels and not is_gap[table.vocabulary.labels.index(None)]:
             filled = self._doubt_ties_with_gaps(table, counts, most)
         by_level = np.repeat(chosen, np.diff(table.codes.starts), axis=1)
         lookup = np.where(is_imputed, by_level, filled.lookup)

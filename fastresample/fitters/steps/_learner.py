@@ -82,8 +82,7 @@ class Learner:
         """Of the `wanted` splits, none of which is in doubt."""
         if (is_usual := self._are_usual(table) & wanted).any():
             self._on_usual_rows(table.splits, is_usual, answers)
-        n_wide = (table.kept & table.is_wide).sum(axis=1)
-        for numbers in _alike(wanted & ~is_usual, table.is_sparse, table.n_kept, n_wide):
+        for numbers in _alike(wanted & ~is_usual, table.is_sparse, table.n_kept):
             own = table.select(numbers)
             try:
                 if not self._reads(own):

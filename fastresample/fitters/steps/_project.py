@@ -18,6 +18,8 @@ from fastresample.fitters.steps._tables import Numbers, Table, Unsupported, Valu
 from fastresample.fitters.steps._writing import combine
 
 _MOST_COLUMNS = 1000
+_MOST_COLUMNS_FOR_ALL_VECTORS = 100
+"""Up to so many, LAPACK finds all of them sooner than a few."""
 _LEAST_LEAD = 1e-8
 """Of a component's largest loading, which gives its sign, and of a share of the variance."""
 _UNSURE = "has components that rounding decides"
@@ -109,7 +111,7 @@ class Project(Step):
 def _leading(matrix: Floats2, count: int) -> tuple[Floats, Array]:
     """The greatest eigenvalues, descending, and their vectors as rows."""
     size = len(matrix)
-    if 3 * count > size:
+    if size <= _MOST_COLUMNS_FOR_ALL_VECTORS or 5 * count > size:
         spreads, vectors = np.linalg.eigh(matrix)
     else:
         spreads, vectors, *_ = lapack.dsyevr(matrix, range="I", il=size - count + 1, iu=size)

@@ -14,7 +14,6 @@ from fastresample.fitters._tied_ranks import is_discrete
 from fastresample.fitters.steps._splits import Splits
 
 FLOAT, OBJECT = np.dtype(np.float64), np.dtype(object)
-_MOST_DENSE_INDICATORS = 16
 
 
 class Unsupported(Exception):
@@ -212,15 +211,6 @@ class Numbers(Table):
     def n_kept(self) -> Ints:
         counts: Ints = self.kept.sum(axis=1)
         return counts
-
-    @cached_property
-    def is_wide(self) -> Bools:
-        """By column: whether it is one of so many indicators that they are best kept as codes."""
-        n_coded = self.codes.array.shape[1]
-        n_slots = np.bincount(self.coded_by + 1, minlength=n_coded + 1)
-        sizes = np.minimum(n_slots, np.diff(self.codes.starts, prepend=0))
-        is_wide: Bools = sizes[self.coded_by + 1] > _MOST_DENSE_INDICATORS
-        return is_wide
 
     def holding(self, values: Values, splits: Splits, **fields: Any) -> Numbers:
         """Other columns, with this table's history."""

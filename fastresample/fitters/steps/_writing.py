@@ -63,12 +63,15 @@ def can_be_dense(table: Numbers) -> bool:
     return bool(n_cells <= (_MOST_CELLS_OF_SPARSE if is_thick else _FEW_CELLS))
 
 
-def write_rows(table: Numbers, rows: RowSets, width: int, closes_up: bool = True) -> Floats2:
-    """By split, its kept columns, side by side or else each in its place. The rest is zero."""
+def write_rows(
+    table: Numbers, rows: RowSets, width: int, closes_up: bool = True, first: int = 0
+) -> Floats2:
+    """From split `first` on, its kept columns, side by side or else each in its place. The rest
+    is zero."""
     out = np.empty((rows.rows.size, width))
     room = max(table.width, table.slots.shape[1], width)
     places, terms = np.empty((4, room), np.int64), np.empty((5, room))
-    _write(_map_of(table), rows.rows, rows.offsets, closes_up, places, terms, out)
+    _write(_map_of(table, first), rows.rows, rows.offsets, closes_up, places, terms, out)
     return out
 
 
@@ -102,6 +105,7 @@ def combine(
         coefficients,
         rows.rows,
         rows.offsets,
+        bool(table.values.has_gaps.any()),
         places,
         by_column,
         by_level,
@@ -150,6 +154,7 @@ def _write(
                 terms[factors, n_dense] = factor[split, j]
                 n_dense += 1
             source += coded_by[j] < 0
+        n_coded = codes.shape[1] if n_dense < n_kept else 0
         for level in range(slots.shape[1]):
             j = slots[split, level]
             places[of_level, level] = places[of_column, j] if j >= 0 else -1
@@ -167,7 +172,7 @@ def _write(
                 out[entry, np.uint64(places[targets, j])] = (x - terms[shifts, j]) * terms[
                     factors, j
                 ]
-            for j in range(codes.shape[1]):
+            for j in range(n_coded):
                 code = np.uint64(codes[row, j])
                 if places[of_level, code] >= 0:
                     out[entry, np.uint64(places[of_level, code])] = terms[hits, code]
@@ -179,6 +184,7 @@ def _combine(
     coefficients: Floats3,
     rows: Ints,
     offsets: Ints,
+    has_gaps: bool,
     places: OutInts2,
     by_column: OutFloats2,
     by_level: OutFloats2,
@@ -191,6 +197,7 @@ def _combine(
     n_outputs, n_levels, n_padded = out.shape[1], slots.shape[1], by_level.shape[1]
     fills, shifts, line, width = n_padded, n_padded + 1, n_padded + 2, by_column.shape[1]
     flat: OutFloats = by_column[line]
+    n_plain = 0 if has_gaps else values.shape[1] - values.shape[1] % LANES
     for split in range(offsets.size - 1):
         n_kept = source = 0
         for k in range(n_outputs):
@@ -216,7 +223,10 @@ def _combine(
                 by_level[level, k] = coefficients[split, k, places[0, j]] * size if is_kept else 0.0
         for entry in range(offsets[split], offsets[split + 1]):
             row = np.uint64(rows[entry])
-            for j in range(values.shape[1]):
+            for j in range(0, n_plain, LANES):
+                lanes = load(values, rows[entry] * values.shape[1] + j)
+                store(flat, j, lanes - load(by_column, shifts * width + j))
+            for j in range(n_plain, values.shape[1]):
                 x = values[row, j]
                 flat[j] = (x if x == x else by_column[fills, j]) - by_column[shifts, j]
             for k in range(0, n_padded, LANES):

@@ -12,10 +12,8 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
 from fastresample.engine._resampling import ScoreSplits, block_size, blocks_of
-from fastresample.engine._scorer import Scoring
 from fastresample.fitters._fast import FastFitter
 from fastresample.fitters._inner_splits import Choice
-from fastresample.fitters._protocol import Fitted
 from fastresample.fitters._reasons import summed
 from fastresample.procedures.tuning import _candidates
 from fastresample.procedures.tuning._nested import (
@@ -28,11 +26,9 @@ from fastresample.procedures.tuning._nested import (
 )
 from fastresample.procedures.tuning._selection import (
     Criterion,
-    merits,
-    rounding_at,
-    rounding_floor,
     select,
 )
+from fastresample.procedures.tuning._sparing import Sparing
 from fastresample.splitters._block import Block
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Plan
@@ -50,37 +46,13 @@ class NestedGrid(NestedModel):
         return _GridChooser(self, task)
 
 
-class _Sparing:
-    """Leaves out the real fits of candidates that lose even if those fits score perfectly.
-
-    Weak penalties are both the likeliest to be in doubt and the least likely to win.
-    """
-
-    def __init__(self, fitter: FastFitter, scoring: Scoring, n_splits: int | None) -> None:
-        self._fitter, self._scoring, self._n_splits = fitter, scoring, n_splits
-
-    def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
-        has_all_splits = len(block) == self._n_splits
-        return self._fitter.predict(block, queries, self._losers if has_all_splits else None)
-
-    def _losers(self, block: Block, fits: Sequence[Fitted]) -> list[int]:
-        (metric,), is_doubted = self._scoring.metrics.values(), np.array([f.failed for f in fits]).T
-        is_sure = ~is_doubted.any(axis=0)
-        if not (is_sure.any() and metric._is_compiled):
-            return []
-        predictions, none = [fit.predictions[0] for fit in fits], np.zeros_like(is_doubted)
-        scores, _ = self._scoring.score_sets(block.test, predictions, none, range(len(block)))
-        merit = merits(metric, scores.values[:, :, 0])
-        best = np.where(is_doubted, merits(metric, np.array(metric.bounds)).max(), merit).mean(0)
-        leader = best[is_sure].max()
-        is_lost = best < leader - rounding_at(leader, rounding_floor(metric, self._scoring.truth))
-        return np.flatnonzero(is_lost & ~is_sure & np.isfinite(merit).all(axis=0)).tolist()
-
-
 class _GridChooser:
     def __init__(self, model: NestedGrid, task: Task) -> None:
         self._model, self._task = model, task
         self._fitter = model.inner.fitter(task)
+        self._rough_fitter = None
+        if isinstance(self._fitter, FastFitter) and model.inner.reports_drift:
+            self._rough_fitter = self._fitter.with_drift()
         self._truth = model.criterion.truth_of(task)
         self._final_fitter = lru_cache(_PREPARED_WINNERS)(partial(model.final_fitter, task=task))
 
@@ -93,7 +65,7 @@ class _GridChooser:
         fitter = self._fitter
         can_spare = model.engine.kind == "equivalent" and not (is_one_se or scoring.is_pooled)
         if can_spare and isinstance(fitter, FastFitter):
-            fitter = _Sparing(fitter, scoring, inner.plan.design.n_splits)
+            fitter = Sparing(fitter, self._rough_fitter, scoring, inner.plan.design.n_splits)
         work = ScoreSplits.for_tally(tally)
         for block in self._blocks(inner, inner.plan):
             if block is None:

@@ -22,6 +22,8 @@ agree by luck, and SciPy's own rounding is larger."""
 SINGLE_ROUNDING = 2.0**-24
 DRIFT_IN_A_CONTEST = 1e-6
 """Candidates of a search can score far more nearly alike than an interval is wide."""
+DRIFT_IF_REPORTED = 0.02
+"""Its caller then sees for itself whether the drift could matter."""
 _LEAD = 3.0
 """The least lead of a label, in drifts."""
 

@@ -13,7 +13,7 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import aligned_empty, padded
 from fastresample._core._task import Task
-from fastresample._core._types import NO_FLOATS, Array, Floats, Floats3, Ints2
+from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Floats3, Ints2
 from fastresample._sklearn import UNSET, logistic_keeps_float32, logistic_solver, logistic_strength
 from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
 from fastresample.fitters._rules import (
@@ -31,6 +31,7 @@ from fastresample.fitters._verdicts import ADRIFT, TRUSTED, UNCONVERGED, Verdict
 from fastresample.fitters.paths._blocks import chunks
 from fastresample.fitters.paths._class_scores import round_as_single, write_outputs
 from fastresample.fitters.paths.logistic._drift import (
+    DRIFT_IF_REPORTED,
     DRIFT_IN_A_CONTEST,
     DRIFTS,
     SHAKES,
@@ -97,6 +98,7 @@ class Logistic(FastPath):
     is_exact = False
     fits_sparse_alike = True
     minds_ties = True
+    reports_drift = True
     swept = ("C", "alpha")
 
     @classmethod
@@ -147,11 +149,11 @@ class Logistic(FastPath):
         n_columns = n_features + bool(recipe.params["fit_intercept"])
         table = np.zeros((len(X), padded(n_columns)))
         table[:, :n_features], table[:, n_features:n_columns] = X, 1.0
-        weights, no_slots = (
+        weights, no_codes = (
             (task.fit_weights, _class_weights(recipe, task)),
             np.empty((0, 0), np.int64),
         )
-        self._data = Data(table, n_features, n_columns, task.truth.codes, *weights, no_slots)
+        self._data = Data(table, n_features, n_columns, task.truth.codes, *weights, no_codes)
         self._scaler = ScalerFitter(recipe.scaler, table, n_passes=1)
         is_single = task.matrix.is_low_precision
         self._solver = _Solver(recipes, task, is_single, is_single or recipe.is_rounded)
@@ -164,9 +166,12 @@ class Logistic(FastPath):
         for splits, entries, part, asked in chunks(
             block, query, _ROWS_AT_ONCE // block.universe.size
         ):
-            train, no_hits = part.train, np.empty((len(part), 0))
+            train, none = (
+                part.train,
+                (np.empty((len(part), 0)), np.empty((len(part), 0, 0), np.int64)),
+            )
             sets = train.rows, train.offsets, asked.rows, asked.offsets
-            yield splits, entries, self._data, Splits(*sets, self._scalers(train), no_hits)
+            yield splits, entries, self._data, Splits(*sets, self._scalers(train), *none)
 
     def _scalers(self, train: RowSets) -> Floats3:
         learnt = self._scaler.fit(train)
@@ -203,24 +208,33 @@ class _Solver:
     ) -> Verdicts:
         decisions = np.zeros((self._strengths.size, query.rows.size, self._n_outputs))
         codes = np.empty((len(query), self._strengths.size), np.int64)
-        needs = self._harmless if into[0].keys() - {"labels"} else np.inf, "labels" in into[0]
+        harmless = DRIFT_IF_REPORTED if "drift" in into[0] else self._harmless
+        needs = harmless if into[0].keys() - {"labels"} else np.inf, "labels" in into[0]
+        drifts = np.empty(codes.shape)
         for splits, entries, data, own in parts:
-            decisions[:, entries], codes[splits] = self._fit_and_judge(data, own, needs)
+            decisions[:, entries], codes[splits], drifts[splits] = self._fit_and_judge(
+                data, own, needs
+            )
         for level, predictions in zip(self._levels, into, strict=True):
             write_outputs(decisions[level], predictions)
+            if "drift" in predictions:
+                is_trusted = np.isin(codes[:, level], (TRUSTED, UNCONVERGED))
+                predictions["drift"][:] = np.where(is_trusted, drifts[:, level], 0).repeat(
+                    query.sizes
+                )
             if self._predicts_single and "probabilities" in predictions:
                 round_as_single(decisions[level], predictions["probabilities"])
         return [codes[:, level].copy() for level in self._levels]
 
     def _fit_and_judge(
         self, data: Data, splits: Splits, needs: tuple[float, bool]
-    ) -> tuple[Floats3, Ints2]:
+    ) -> tuple[Floats3, Ints2, Floats2]:
         is_wanted = np.ones((len(splits.scalers), self._strengths.size), bool)
         decisions, endings, strains = self._fit(data, splits, is_wanted, self._settings)
         codes = np.empty_like(endings)
         judge_drifts(decisions, splits.query_offsets, bound_drift(strains), *needs, codes)
         if not (codes.any() or endings.any() or self._is_rounded):
-            return decisions, codes
+            return decisions, codes, bound_drift(strains)
 
         is_open = ((codes != TRUSTED) | self._is_rounded) & (endings < ASTRAY)
         drifts = np.where(is_open, 0.0, bound_drift(strains))
@@ -235,7 +249,7 @@ class _Solver:
                 is_open &= codes != DRIFTS
         codes[(endings == OUT_OF_STEPS) & (codes == TRUSTED)] = UNCONVERGED
         codes[(endings == OUT_OF_STEPS) & (codes == DRIFTS)] = ADRIFT
-        return decisions, np.where(endings < ASTRAY, codes, endings)  # Those are codes too.
+        return decisions, np.where(endings < ASTRAY, codes, endings), drifts  # Those are codes too.
 
     def _fit(self, data: Data, splits: Splits, is_wanted: Array, settings: Settings) -> Fits:
         decisions = np.zeros((self._strengths.size, splits.query.size, self._n_outputs))
@@ -246,7 +260,7 @@ class _Solver:
         n_steps = (
             8
             * n_entries
-            * (data.n_columns + 4 * data.slots.shape[1])
+            * (data.n_columns + 4 * data.combinations.shape[1])
             * self._n_outputs
             * self._strengths.size
         )

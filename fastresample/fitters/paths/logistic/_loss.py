@@ -25,14 +25,18 @@ from fastresample._core._simd import (
     store,
 )
 from fastresample._core._types import Bools, Floats, Floats3, OutFloats, OutFloats3
+from fastresample.fitters.paths.logistic._codes import (
+    Coded,
+    add_residuals,
+    add_terms,
+    begin_pass,
+    end_pass,
+)
 from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
     WEIGHTS,
-    Coded,
-    add_levels,
     add_rows,
-    add_to_levels,
     combine_columns,
 )
 
@@ -92,29 +96,27 @@ def set_penalty(problem: Problem, strength: float, n_penalised: int) -> None:
 
 
 @borrowing
-def _scores(problem: Problem, tile: int, theta: Floats, first: int) -> Any:
+def _scores(problem: Problem, tile: int, theta: Floats, output: int) -> Any:
     tiles, coded = problem.tiles, problem.coded
-    scores = combine_columns(
-        tiles, tile * tiles.shape[1] * TILE_ROWS, problem.n_columns, theta, first
-    )
+    at, first = tile * tiles.shape[1] * TILE_ROWS, output * (tiles.shape[1] - 2 + coded.hits.size)
+    scores = combine_columns(tiles, at, problem.n_columns, theta, first)
     if coded.hits.size:
         store(coded.line, 0, scores)
-        add_levels(coded, tile, theta, first + tiles.shape[1] - 2)
+        add_terms(coded, tile, output)
         scores = load_line(coded.line, 0)
     return scores
 
 
 @borrowing
 def _add_pulls(
-    problem: Problem, tile: int, residuals: Any, gradient: OutFloats, first: int
+    problem: Problem, tile: int, residuals: Any, gradient: OutFloats, output: int
 ) -> None:
     tiles, coded = problem.tiles, problem.coded
-    add_rows(
-        tiles, tile * tiles.shape[1] * TILE_ROWS, problem.n_columns, residuals, gradient, first
-    )
+    at, first = tile * tiles.shape[1] * TILE_ROWS, output * (tiles.shape[1] - 2 + coded.hits.size)
+    add_rows(tiles, at, problem.n_columns, residuals, gradient, first)
     if coded.hits.size:
         store(coded.line, 0, residuals)
-        add_to_levels(coded, tile, gradient, first + tiles.shape[1] - 2)
+        add_residuals(coded, tile, output)
 
 
 @borrowing
@@ -148,11 +150,11 @@ def _is_class(classes: Any, k: int) -> Any:
 def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) -> Any:
     tiles, shares = problem.tiles, problem.shares
     end = (tile + 1) * tiles.shape[1] * TILE_ROWS
-    n_classes, width = shares.shape[1], tiles.shape[1] - 2 + problem.coded.hits.size
+    n_classes = shares.shape[1]
     kept, highest = min(tile, len(shares) - 1) * n_classes * TILE_ROWS, splat_line(-np.inf)
     classes = load_line(tiles, end + CLASSES * TILE_ROWS)
     for k in range(n_classes):
-        scores = _scores(problem, tile, theta, k * width)
+        scores = _scores(problem, tile, theta, k)
         highest = maximum(highest, scores)
         store(shares, kept + k * TILE_ROWS, scores)
     total = own = splat_line(0.0)
@@ -167,20 +169,22 @@ def _of_many(problem: Problem, tile: int, theta: Floats, gradient: OutFloats) ->
         share = load_line(shares, kept + k * TILE_ROWS) * per_total
         store(shares, kept + k * TILE_ROWS, share)
         residuals = (share - _is_class(classes, k)) * weights
-        _add_pulls(problem, tile, residuals, gradient, k * width)
+        _add_pulls(problem, tile, residuals, gradient, k)
     return loss
 
 
 @uncounted
 def find_loss(problem: Problem, theta: Floats, gradient: OutFloats) -> float:
-    tiles, _, penalty, per_mass, halt, _, is_single, shares, _ = problem
+    tiles, _, penalty, per_mass, halt, _, is_single, shares, coded = problem
     total = splat(np.nan if halt[0] else 0.0)
     gradient.fill(0.0)
+    begin_pass(coded, theta)
     for tile in range(len(tiles)):
         if shares.shape[1] == 1:
             total = total + _of_two(problem, tile, theta, gradient)
         else:
             total = total + _of_many(problem, tile, theta, gradient)
+    end_pass(coded, gradient)
     loss, squares = lane_sum(total) * per_mass, splat(0.0)
     for j in range(0, theta.size, LANES):
         pull = load(penalty, j) * load(theta, j)

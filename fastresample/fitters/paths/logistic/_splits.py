@@ -14,6 +14,7 @@ from fastresample._core._types import (
     Floats3,
     Ints,
     Ints2,
+    Ints3,
     OutFloats,
     OutFloats2,
     OutFloats3,
@@ -21,6 +22,7 @@ from fastresample._core._types import (
     OutInts2,
 )
 from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.logistic._codes import begin_pass, new_coded
 from fastresample.fitters.paths.logistic._line_search import Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
 from fastresample.fitters.paths.logistic._newton import centre_classes
@@ -28,7 +30,6 @@ from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
     TILE_ROWS,
     WEIGHTS,
-    Coded,
     fill_tiles,
     linear_value,
 )
@@ -46,8 +47,8 @@ class Data(NamedTuple):
     codes: Ints
     weights: Floats
     class_weights: Floats
-    slots: Ints2
-    """By row and factor that is kept as codes: the indicator that is set."""
+    combinations: Ints2
+    """By row and bundle of factors, if some indicators are not in the table."""
 
 
 @grouped
@@ -69,7 +70,8 @@ class Splits(NamedTuple):
     scalers: Floats3
     """By split, a line of shifts and one of factors."""
     hits: Floats2
-    """By split and indicator, its value where it is set."""
+    slots: Ints3
+    """Both by split, as `Coded` has them."""
 
 
 @grouped
@@ -133,15 +135,15 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
         """Fits whose ending is set are left out. `room` is for the tiles."""
         table, n_features, n_columns = data[:3]
         strengths, tol, max_iter, shakes, is_single = settings
-        train, train_offsets, query, query_offsets, scalers, hits = splits
+        train, train_offsets, query, query_offsets, scalers, hits, slots = splits
         decisions, endings, strains = fits
         width, n_outputs = table.shape[1], decisions.shape[2]
-        stride, slots = width + hits.shape[1], data.slots
+        stride, combinations = width + hits.shape[1], data.combinations
         size = n_outputs * stride
         theta = np.empty(size)
         walk = Walk(theta, np.empty(size), np.empty(size), np.empty(size), np.empty(size))
         copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
-        by_class, line = np.empty(max(n_outputs, 2)), np.empty(TILE_ROWS)
+        by_class = np.empty(max(n_outputs, 2))
         for split in range(len(endings)):
             obstacle = ASTRAY
             for level in range(strengths.size):
@@ -160,7 +162,9 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
                 for tile in range(len(tiles)):
                     for i in range(TILE_ROWS):
                         tiles[tile, j, i] *= shakes[j, i]
-            coded = Coded(slots, distinct, hits[split], line)
+            coded = new_coded(
+                combinations, distinct, len(tiles), slots[split], hits[split], n_outputs
+            )
             problem = new_problem(halt, tiles, coded, n_columns, n_outputs, is_single, is_newton)
             for level in range(strengths.size):
                 endings[split, level] = max(endings[split, level], obstacle)
@@ -171,12 +175,12 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
                 endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
                 if is_newton:
                     centre_classes(problem, theta)
+                begin_pass(coded, theta)
                 for entry in range(query_offsets[split], query_offsets[split + 1]):
                     for k in range(n_outputs):
                         value = linear_value(table, query[entry], scaler, theta, k * stride)
-                        for j in range(slots.shape[1]):
-                            slot = slots[query[entry], j]
-                            value += theta[k * stride + width + slot] * hits[split, slot]
+                        for bundle in range(combinations.shape[1]):
+                            value += coded.terms[k, combinations[query[entry], bundle]]
                         decisions[level, entry, k] = value
 
     return fit_splits

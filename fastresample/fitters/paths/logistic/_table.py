@@ -1,59 +1,89 @@
-"""A table from the steps, as the solver reads it: a few splits' rows at a time.
-
-The indicators of a factor with many levels stay codes, so that a pass costs one term for them all.
-"""
+"""A table from the steps, as the solver reads it: a few splits' rows at a time."""
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fastresample._core._simd import padded
-from fastresample._core._types import Bools, Floats
+from fastresample._core._types import Bools, Floats, Ints2
 from fastresample.fitters.paths.logistic._splits import Data, Splits
 from fastresample.fitters.steps._tables import Numbers
 from fastresample.fitters.steps._writing import write_rows
 
-_CELLS_AT_ONCE = 1 << 18
+_CELLS_AT_ONCE = 1 << 19
+_MOST_COMBINATIONS, _ROWS_PER_COMBINATION = 256, 8
+_FEWEST_INDICATORS = 8
+"""Fewer are quicker as columns than as a code."""
 
 
-def wide_columns(table: Numbers, takes_codes: bool) -> Bools:
-    """Centred indicators are not zero anywhere."""
-    is_wide = table.is_wide & takes_codes
-    found: Bools = is_wide & ~table.shift[:, is_wide].any()
-    return found
+class _Bundles(NamedTuple):
+    """Factors whose levels are coded together, so that a pass costs one term for them all."""
+
+    is_bundled: Bools
+    """By column of the table."""
+    combinations: Ints2
+    """By row and bundle. Those of all bundles are numbered in one sequence."""
+    levels: Ints2
+    """Of each combination; -1 fills the lines."""
 
 
 def laid_out(
     table: Numbers, intercept: bool, class_weights: Floats, takes_codes: bool
 ) -> Iterator[tuple[slice, slice, Data, Splits]]:
-    """As `chunks`, for splits that keep equally many columns of each kind."""
-    is_wide = wide_columns(table, takes_codes)
-    factors, wide = np.unique(table.coded_by[is_wide]), np.flatnonzero(is_wide)
-    n_features, n_splits = int((table.kept[0] & ~is_wide).sum()), len(table.splits)
-    n_columns, query = n_features + intercept, table.splits.query
+    """As `chunks`, for splits that keep equally many columns."""
+    is_set = table.shift.any(axis=0)  # Centred indicators are not zero anywhere.
+    factors = np.setdiff1d(table.coded_by, [-1, *table.coded_by[is_set]]) if takes_codes else []
+    key = table.codes, table.coded_by.tobytes(), tuple(factors)
+    is_bundled, combinations, levels = table.splits.fixed(key, lambda: _bundles(table, factors))
+    n_features = int((~is_bundled).sum() if levels.size else table.n_kept[0])
+    n_columns, query, n_splits = n_features + intercept, table.splits.query, len(table.splits)
     width = padded(max(n_columns, 1))
-    step = max(
-        1, _CELLS_AT_ONCE // int(table.splits.n_train.max() * (width + 2 * factors.size + 4))
-    )
+    # A level without a column has the first slot, which stays zero.
+    hits = np.zeros((n_splits, padded(is_bundled.sum() + 1) if levels.size else 0))
+    hits[:, 1 : is_bundled.sum() + 1] = np.where(table.kept, table.factor, 0.0)[:, is_bundled]
+    slots = np.append(is_bundled.cumsum() * is_bundled, 0)[table.slots]
+    slots = np.column_stack([slots, np.zeros(n_splits, np.int64)])
+    dense = replace(table, kept=table.kept & ~is_bundled)
+    per_row = width + combinations.shape[1] + 4
+    step = max(1, _CELLS_AT_ONCE // int(table.splits.n_train.max() * per_row))
     for start in range(0, n_splits, step):
-        stop = min(start + step, n_splits)
-        part = table.select(np.arange(start, stop))
-        rows, own = part.splits.stack
-        dense = write_rows(replace(part, kept=part.kept & ~is_wide), rows, width)
-        dense[:, n_features:n_columns] = 1.0
-        hits, slots = np.zeros((len(own), 0)), np.empty((len(dense), 0), np.int64)
-        if wide.size:  # A level without a column has the first slot, which stays zero.
-            hits = np.zeros((len(own), padded(wide.size + 1)))
-            hits[:, 1 : wide.size + 1] = np.where(part.kept, part.factor, 0.0)[:, wide]
-            slot_of_level = np.append(is_wide.cumsum() * is_wide, 0)[part.slots]
-            levels = part.codes.array[:, factors][rows.rows]
-            slots = slot_of_level.take(levels + part.slots.shape[1] * rows.set_numbers()[:, None])
-        scalers = np.zeros((len(own), 2, width))
+        part = slice(start, min(start + step, n_splits))
+        rows, own = table.splits.select(np.arange(part.start, part.stop)).stack
+        cells = write_rows(dense, rows, width, first=start)
+        cells[:, n_features:n_columns] = 1.0
+        scalers, train = np.zeros((len(own), 2, width)), own.block.train
         scalers[:, 1] = 1.0
-        train = own.block.train
+        codes = combinations.take(rows.rows, axis=0) if levels.size else combinations
+        sets = train.rows, train.offsets, own.query.rows, own.query.offsets
         yield (
-            slice(start, stop), slice(query.offsets[start], query.offsets[stop]),
-            Data(dense, n_features, n_columns, own.truth.codes, own.weights, class_weights, slots),
-            Splits(train.rows, train.offsets, own.query.rows, own.query.offsets, scalers, hits),
+            part, slice(query.offsets[part.start], query.offsets[part.stop]),
+            Data(cells, n_features, n_columns, own.truth.codes, own.weights, class_weights, codes),
+            Splits(*sets, scalers, hits[part], slots[part].take(levels, axis=1)),
         )  # fmt: skip
+
+
+def _bundles(table: Numbers, factors: list[int]) -> _Bundles:
+    starts, sizes = table.codes.starts, np.diff(table.codes.starts)
+    n_slots = np.bincount(table.coded_by + 1, minlength=sizes.size + 1)[1:]
+    most = min(_MOST_COMBINATIONS, table.splits.setting.task.n_rows // _ROWS_PER_COMBINATION)
+    bundles: list[list[int]] = []
+    # A column with a single slot holds the levels' ranks, and no indicator.
+    for factor in sorted((own for own in factors if n_slots[own] > 1), key=lambda own: -sizes[own]):
+        roomy = (own for own in bundles if sizes[own].prod() * sizes[factor] <= most)
+        if (bundle := next(roomy, None)) is None:
+            bundles.append(bundle := [])
+        bundle.append(factor)
+    bundles = [own for own in bundles if n_slots[own].sum() >= _FEWEST_INDICATORS]
+    if not bundles:
+        return _Bundles(np.zeros(table.width, bool), *np.empty((2, 0, 0), np.int64))
+    firsts = np.cumsum([0, *(sizes[own].prod() for own in bundles)])
+    combinations = np.empty((len(table.codes.array), len(bundles)), np.int64)
+    levels = np.full((firsts[-1], max(map(len, bundles))), -1)
+    for at, own in enumerate(bundles):
+        digits = (table.codes.array[:, own] - starts[own]).T
+        combinations[:, at] = firsts[at] + np.ravel_multi_index(tuple(digits), sizes[own])
+        each = np.indices(sizes[own]).reshape(len(own), -1).T + starts[own]
+        levels[firsts[at] : firsts[at + 1], : len(own)] = each
+    return _Bundles(np.isin(table.coded_by, np.concatenate(bundles)), combinations, levels)

@@ -5,9 +5,7 @@ lanes. Its lines are the model's columns, padded to whole lanes, then the rows' 
 weights. Weightless copies of a row fill the last tile.
 """
 
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import Any
 
 from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import (
@@ -15,7 +13,6 @@ from fastresample._core._simd import (
     LANES,
     LINE,
     folded_sum,
-    keep_loops_plain,
     lane_sum,
     lane_sums,
     load,
@@ -28,56 +25,11 @@ from fastresample._core._simd import (
     store,
     store_columns,
 )
-from fastresample._core._types import (
-    Array,
-    Floats,
-    Floats2,
-    Floats3,
-    Ints,
-    Ints2,
-    OutFloats,
-    OutFloats3,
-)
+from fastresample._core._types import Array, Floats, Floats2, Floats3, Ints, OutFloats3
 
 TILE_ROWS = LINE
 CLASSES, WEIGHTS = -2, -1
 """Lines of a tile."""
-
-
-class Coded(NamedTuple):
-    """Factors with many levels. Their coefficients follow those of the tiles' lines."""
-
-    slots: Ints2
-    rows: Ints
-    """Those of the tiles."""
-    hits: Floats
-    line: OutFloats
-    """Room for one."""
-
-
-@uncounted
-def add_levels(coded: Coded, tile: int, theta: Floats, first: int) -> None:
-    """Add to each row of the line the coefficients of its levels."""
-    keep_loops_plain()
-    slots, rows, hits, line = coded
-    for i in range(TILE_ROWS):
-        row, total = np.uint64(rows[tile * TILE_ROWS + i]), line[i]
-        for j in range(slots.shape[1]):
-            slot = np.uint64(slots[row, j])
-            total += theta[np.uint64(first) + slot] * hits[slot]
-        line[i] = total
-
-
-@uncounted
-def add_to_levels(coded: Coded, tile: int, out: OutFloats, first: int) -> None:
-    """Add each row of the line to its levels."""
-    keep_loops_plain()
-    slots, rows, hits, line = coded
-    for i in range(TILE_ROWS):
-        row = np.uint64(rows[tile * TILE_ROWS + i])
-        for j in range(slots.shape[1]):
-            slot = np.uint64(slots[row, j])
-            out[np.uint64(first) + slot] += line[i] * hits[slot]
 
 
 @borrowing
