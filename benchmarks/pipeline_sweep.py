@@ -105,7 +105,9 @@ def compare(name, model, X, y, cv):
             gap = np.inf
         elif engine.kind == "equivalent":
             gaps = np.abs(np.nanmean(own - other, axis=1))
-            gap = np.nanmax(np.where(gaps < 1e-12, 0, gaps / [half_width(real, m) for m in scoring]))
+            gap = np.nanmax(
+                np.where(gaps < 1e-12, 0, gaps / [half_width(real, m) for m in scoring])
+            )
         else:  # In the same terms: 0.1 stands for the 1e-8 that is promised.
             size = 1.0 if is_classifier(model) else np.std(y)
             gap = 1e7 * np.nanmax(np.abs(own - other) / (size + np.abs(other)), initial=0)
@@ -121,7 +123,9 @@ def summarise(runs):
         fast = own[own.kind != "generic"]
         exact, equivalent = (fast.gap[fast.kind == kind].max() for kind in ("exact", "equivalent"))
         gaps = " | ".join(f"{gap:.1g}" if gap >= 0 else "" for gap in (exact / 1e7, equivalent))
-        print(f"| {learner} | {len(own)} | {len(fast) / len(own):.0%} | {fast.back.mean():.1%} | {gaps} |")
+        print(
+            f"| {learner} | {len(own)} | {len(fast) / len(own):.0%} | {fast.back.mean():.1%} | {gaps} |"
+        )
     print(f"{runs.table.nunique()} frames; scikit-learn refused {len(runs) - len(fitted)} runs.")
     return [f"{run}" for run in runs[~(runs.gap < 0.1)].to_dict("records")]
 

@@ -82,7 +82,8 @@ class Learner:
         """Of the `wanted` splits, none of which is in doubt."""
         if (is_usual := self._are_usual(table) & wanted).any():
             self._on_usual_rows(table.splits, is_usual, answers)
-        for numbers in _alike(wanted & ~is_usual, table.is_sparse, table.n_kept):
+        traits = table.is_sparse, table.n_kept, table.splits.n_train < table.n_kept
+        for numbers in _alike(wanted & ~is_usual, *traits):
             own = table.select(numbers)
             try:
                 if not self._reads(own):

@@ -87,6 +87,12 @@ class TableProducts:
         ]
         return found
 
+    def predict_one(self, split: int, coefficients: Floats2) -> Floats2:
+        query = self._table.splits.query.part(split, split + 1)
+        values = np.empty((query.rows.size, len(coefficients)))
+        combine(self._table, coefficients[None], query, values, split)
+        return values
+
     def _predict(
         self, splits: slice, query: RowSets, coefficients: Floats3, out: OutFloats2
     ) -> None:

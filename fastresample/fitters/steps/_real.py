@@ -7,7 +7,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 from sklearn.base import BaseEstimator
 
 from fastresample._core._features import count_rows, stack_rows, take_rows
@@ -20,6 +19,7 @@ from fastresample.fitters._inner_splits import inner_groups
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._sandbox import has_timeout
 from fastresample.fitters.steps._reading import as_numbers
+from fastresample.fitters.steps._sparse import sparse_rows
 from fastresample.fitters.steps._splits import Splits, remembered
 from fastresample.fitters.steps._step import Step, state_of
 from fastresample.fitters.steps._tables import (
@@ -31,7 +31,7 @@ from fastresample.fitters.steps._tables import (
     Table,
     Unsupported,
 )
-from fastresample.fitters.steps._writing import can_be_dense, write_rows
+from fastresample.fitters.steps._writing import write_rows
 
 
 class StandIn(BaseEstimator):  # type: ignore[misc]
@@ -141,7 +141,7 @@ def handed_over(table: Table) -> tuple[Any, bool]:
             return table.source.data, False
         return take_rows(table.source.data, splits.stack.rows.rows), True
     own = as_handed(table)
-    if not can_be_dense(own):
-        raise Unsupported("the sparse columns before it are too many to make dense")
-    array = write_rows(own, own.splits.stack.rows, int(own.n_kept[0]))
-    return scipy.sparse.csr_matrix(array) if own.is_sparse[0] else array, True
+    rows = own.splits.stack.rows
+    if own.is_sparse[0]:
+        return sparse_rows(own, 0, rows.rows).sorted_indices(), True
+    return write_rows(own, rows, int(own.n_kept[0])), True

@@ -1,36 +1,45 @@
-"""The steps that scikit-learn takes on a sparse matrix, on its cross-products.
+"""The steps that scikit-learn's least squares take on a sparse matrix.
 
 `Ridge` then runs conjugate gradients, and `LinearRegression` LSQR (Paige and Saunders, 1982), which
 has the same iterates and another rule to stop. Both stop short of the optimum, and magnify
-rounding, so each fit is repeated with its targets' products shaken in the last digits.
+rounding, so each fit is repeated with its right side shaken in the last digits.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fastresample._core._interrupts import haltable
-from fastresample._core._jit import kernel
-from fastresample._core._rows import RowSets
+from fastresample._core._jit import kernel, uncounted
 from fastresample._core._simd import (
     LANES,
     keep_loops_plain,
     lane_sums,
     load,
     multiply_add,
+    padded,
     splat,
     store,
 )
-from fastresample._core._types import Bools, Floats, Floats2, Ints, OutFloats2, OutFloats3
+from fastresample._core._types import Bools, Floats, Floats2, Ints, OutFloats, OutFloats2
 from fastresample.fitters._verdicts import TRUSTED
 from fastresample.fitters.paths._cholesky import add_multiple, dot
-from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, Grams, Products
+from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
 from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.linear._sparse_splits import (
+    NO_MATRIX,
+    Compressed,
+    SparseSplit,
+    has_cheap_products,
+    sparse_splits,
+)
+from fastresample.fitters.steps._products import TableProducts
+from fastresample.fitters.steps._tables import Numbers
 
 DRIFTS = 2
-_SHAKE = 1e-13
+_SHAKE = 1e-14
 _WORST_CONDITION = 1e8
 _HARMLESS = 0.05
 """Over the root of the number of rows, in residuals' spreads. Even all one way, it moves a squared
@@ -41,119 +50,185 @@ error by a thirtieth of a half-width."""
 class Stopping(NamedTuple):
     tol: float
     max_iter: int
+    """0 for the solver's default."""
     is_lsqr: bool
 
 
+@grouped
+class _System(NamedTuple):
+    """The matrix is `products`, or if that is empty A'A, where A is `rows` less `left` × `right`."""
+
+    size: int
+    products: Floats2
+    rows: Compressed
+    left: Floats
+    right: Floats
+
+
+class _Split(NamedTuple):
+    system: _System
+    sides: Floats2
+    """By target, the right side."""
+    squares: Floats
+    """The targets' own, by which LSQR stops. NaN if they cancel."""
+    mass: float
+    entries: slice
+    predict: Callable[[Floats2], Floats2]
+    """From the solutions, by target."""
+
+
 def follow_gradients(
-    source: Products,
-    query: RowSets,
-    n_rows: int,
+    table: Numbers,
+    intercept: bool,
     alphas: Sequence[float],
     stopping: Stopping,
     values: Sequence[Floats2],
 ) -> Ints:
-    """Gives the verdicts, by penalty and split."""
-    p, ones, width = source.n_features, source.ones, source.origin.size
-    codes = np.empty((len(alphas), len(query)), np.int64)
-    room = np.zeros((4, width))
-    for splits, entries, grams, predict in source.chunks():
-        shape, sizes = (len(grams.shift), source.n_targets), query.sizes[splits]
-        is_plain = grams.magnitude[:, p:ones] <= MAX_AMPLIFICATION * _squares(grams)[:, p:ones]
-        for alpha, own, verdicts in zip(alphas, values, codes, strict=True):
-            results = []
-            for shake in (_SHAKE, 0.0):
-                coefficients, squares = np.zeros((*shape, width)), np.empty(shape)
-                haltable(_descend, 100 * grams.size)(
-                    grams, p, alpha, stopping, _shaking(shake, width), room, coefficients, squares
-                )
-                centred = np.einsum("stj,sj->st", coefficients[:, :, :p], grams.shift[:, :p])
-                coefficients[:, :, ones] = grams.shift[:, p:ones] - centred
-                predict(coefficients, own[entries])
-                results.append(own[entries].copy())
-            gaps = np.add.reduceat(
-                np.vstack([np.subtract(*results) ** 2, np.zeros(shape[1])]), sizes.cumsum() - sizes
-            )
-            allowed = _HARMLESS**2 / n_rows * squares / grams.products[:, ones, ones, None]
-            is_near = (gaps <= allowed * sizes[:, None]) | (sizes[:, None] == 0)
-            verdicts[splits] = np.where((is_near & is_plain).all(axis=1), TRUSTED, DRIFTS)
+    """Gives the verdicts, by penalty and split. All splits are wide, or none."""
+    splits, n_rows = table.splits, table.splits.setting.task.n_rows
+    codes = np.empty((len(alphas), len(splits)), np.int64)
+    # With more columns than rows, ridge solves for the rows instead.
+    is_dual = (splits.n_train < table.n_kept) & (not stopping.is_lsqr)
+    is_narrow = has_cheap_products(table) and not is_dual[0]
+    each = _by_products(table, intercept) if is_narrow else _by_rows(table, intercept, is_dual)
+    for split, own in enumerate(each):
+        most = (2 if stopping.is_lsqr else 10) * own.system.size
+        limits = stopping._replace(max_iter=most if is_dual[split] else stopping.max_iter or most)
+        for alpha, into, verdicts in zip(alphas, values, codes, strict=True):
+            (plain, left), (shaken, _) = (_solve(own, alpha, limits, size) for size in (0, _SHAKE))
+            predicted = into[own.entries] = own.predict(plain)
+            gaps = ((predicted - own.predict(shaken)) ** 2).sum(axis=0)
+            errors = np.maximum(left, 0) / own.mass * len(predicted) * (not is_dual[split])
+            if splits.is_shared:  # A wide fit has far smaller residuals than errors.
+                truth = splits.truth.values[splits.query.rows[own.entries]]
+                errors = np.maximum(errors, ((predicted - truth) ** 2).sum(axis=0))
+            verdicts[split] = TRUSTED if (gaps <= _HARMLESS**2 / n_rows * errors).all() else DRIFTS
     return codes
 
 
-def _squares(grams: Grams) -> Floats2:
-    diagonal: Floats2 = np.einsum("sjj->sj", grams.products)
-    return diagonal
+def _by_products(table: Numbers, intercept: bool) -> Iterator[_Split]:
+    source, spans = TableProducts.of_targets(table, intercept), table.splits.query.spans()
+    p, ones, none = source.n_features, source.ones, np.empty(0)
+    for splits, _, grams, _ in source.chunks():
+        for split, products, means, magnitude, _ in zip(
+            range(splits.start, splits.stop), *grams, strict=True
+        ):
+
+            def predict(solutions: Floats2, split: int = split, means: Floats = means) -> Floats2:
+                intercepts = means[p:ones] - solutions @ means[:p]
+                return source.predict_one(split, np.column_stack([solutions, intercepts]))
+
+            squares = products.diagonal()[p:ones]
+            squares = np.where(magnitude[p:ones] <= MAX_AMPLIFICATION * squares, squares, np.nan)
+            system = _System(p, products, NO_MATRIX, none, none)
+            yield _Split(
+                system, products[p:ones, :p], squares, products[ones, ones], spans[split], predict
+            )
 
 
-@lru_cache(8)
+def _by_rows(table: Numbers, intercept: bool, is_dual: Bools) -> Iterator[_Split]:
+    for own, solves_rows in zip(sparse_splits(table, intercept), is_dual, strict=True):
+
+        def of_columns(by_row: Floats2, own: SparseSplit = own) -> Floats2:
+            found: Floats2 = by_row @ own.X - np.outer(by_row @ own.roots, own.means)
+            return found
+
+        def predict(solutions: Floats2, own: SparseSplit = own) -> Floats2:
+            return own.predict(of_columns(solutions, own))
+
+        rest, none = ((own.Y**2).sum(axis=0), own.roots @ own.roots, own.entries), np.empty((0, 0))
+        if solves_rows:
+            system = _System(
+                len(own.roots), none, Compressed.of(own.X.T.tocsr()), own.means, own.roots
+            )
+            yield _Split(system, own.Y.T, *rest, predict)
+        else:
+            system = _System(len(own.means), none, Compressed.of(own.X), own.roots, own.means)
+            yield _Split(system, of_columns(own.Y.T), *rest, own.predict)
+
+
+def _solve(split: _Split, alpha: float, stopping: Stopping, shake: float) -> tuple[Floats2, Floats]:
+    """By target: the solution, and if that is for the columns, the residuals' sum of squares."""
+    system, size = split.system, split.system.size
+    width = system.products.shape[1] or padded(size)
+    solutions, left = np.zeros((len(split.sides), width)), split.squares.copy()
+    n_steps = 100 * (system.products.size + 4 * system.rows.data.size)
+    for target, side in enumerate(split.sides):
+        room = np.zeros((3, width))
+        room[:2, :size] = side * _shaking(shake, size)
+        haltable(_descend, n_steps)(system, alpha, stopping, room, solutions[target], left[target:])
+    return np.where(np.isnan(split.squares)[:, None], np.nan, solutions[:, :size]), left
+
+
+@lru_cache(32)
 def _shaking(size: float, width: int) -> Floats:
-    return 1 + size * np.random.RandomState(0).standard_normal(width)
+    return 1 + size * np.random.default_rng(0).standard_normal(width)
+
+
+@uncounted
+def _multiply(system: _System, alpha: float, room: OutFloats2) -> None:
+    """The penalised matrix times the second line of `room`, into its third."""
+    keep_loops_plain()
+    size, products, (data, columns, offsets), left, right = system
+    width = room.shape[1]
+    for i in range(0, size if products.size else 0, LANES):
+        a = b = c = d = splat(0.0)
+        for j in range(0, width, LANES):
+            lanes, at = load(room, width + j), i * width + j
+            a = multiply_add(lanes, load(products, at), a)
+            b = multiply_add(lanes, load(products, at + width), b)
+            c = multiply_add(lanes, load(products, at + 2 * width), c)
+            d = multiply_add(lanes, load(products, at + 3 * width), d)
+        store(room, 2 * width + i, lane_sums(a, b, c, d))
+    along = across = 0.0
+    for j in range(right.size):
+        along, room[2, j] = along + right[j] * room[1, j], 0.0
+    for row in range(left.size):
+        first, stop, total = np.uint64(offsets[row]), np.uint64(offsets[row + 1]), 0.0
+        for entry in range(first, stop):
+            total += data[entry] * room[1, np.uint64(columns[entry])]
+        total -= left[row] * along
+        across += left[row] * total
+        for entry in range(first, stop):
+            room[2, np.uint64(columns[entry])] += data[entry] * total
+    for j in range(width):
+        centring = right[j] * across if j < right.size else 0.0
+        room[2, j] = room[2, j] - centring + alpha * room[1, j] if j < size else 0.0
 
 
 @kernel
 def _descend(
     halt: Bools,
-    grams: Grams,
-    p: int,
+    system: _System,
     alpha: float,
     stopping: Stopping,
-    shakes: Floats,
     room: OutFloats2,
-    coefficients: OutFloats3,
-    squares: OutFloats2,
+    solution: OutFloats,
+    squares: OutFloats,
 ) -> None:
-    """`squares` gets the residuals' sums of squares. `room` is zero from column `p` on."""
+    """`room` holds the residual, the heading and its product. The first of `squares` comes as the
+    target's, and leaves as the residuals'."""
     keep_loops_plain()
-    products, (tol, max_iter, is_lsqr), width = grams.products, stopping, room.shape[1]
-    residual, heading, product = 0, width, 2 * width
-    for split in range(len(products)):
-        for target in range(coefficients.shape[1]):
-            at, whole = (
-                (split * coefficients.shape[1] + target) * width,
-                products[split, p + target, p + target],
-            )
-            for j in range(p):
-                room[0, j] = room[1, j] = products[split, p + target, j] * shakes[j]
-            first = norm = dot(room, residual, room, residual, width)
-            left, trace, inverse_trace, carried = whole, 0.0, 0.0, 0.0
-            for _ in range(max_iter):
-                if halt[0] or not norm > (0.0 if is_lsqr else tol * tol * first):
-                    break
-                for i in range(0, p, LANES):
-                    a = b = c = d = splat(0.0)
-                    line = (split * width + i) * width
-                    for j in range(0, width, LANES):
-                        lanes = load(room, heading + j)
-                        a = multiply_add(lanes, load(products, line + j), a)
-                        b = multiply_add(lanes, load(products, line + width + j), b)
-                        c = multiply_add(lanes, load(products, line + 2 * width + j), c)
-                        d = multiply_add(lanes, load(products, line + 3 * width + j), d)
-                    total = multiply_add(
-                        splat(alpha), load(room, heading + i), lane_sums(a, b, c, d)
-                    )
-                    store(room, product + i, total)
-                for j in range(p, width):
-                    room[2, j] = 0.0
-                bend = dot(room, heading, room, product, width)
-                step, inverse_trace = (
-                    norm / bend,
-                    inverse_trace + dot(room, heading, room, heading, width) / bend,
-                )
-                add_multiple(step, room, heading, coefficients, at, width)
-                add_multiple(-step, room, product, room, residual, width)
-                last, norm = norm, dot(room, residual, room, residual, width)
-                left, trace, carried = (
-                    left - step * last,
-                    trace + 1 / step + carried,
-                    norm / last / step,
-                )
-                for j in range(p):
-                    room[1, j] = room[0, j] + norm / last * room[1, j]
-                if (
-                    is_lsqr
-                ):  # Its estimates of the matrix's norms are the traces of Lanczos' matrix.
-                    length = np.sqrt(trace * dot(coefficients, at, coefficients, at, width))
-                    is_solved = np.sqrt(max(left, 0.0)) <= tol * (np.sqrt(whole) + length)
-                    is_singular = trace * inverse_trace >= _WORST_CONDITION**2
-                    if is_solved or is_singular or norm <= tol * tol * trace * left:
-                        break
-            squares[split, target] = left - alpha * dot(coefficients, at, coefficients, at, width)
+    (tol, max_iter, is_lsqr), width, whole = stopping, room.shape[1], squares[0]
+    first = norm = dot(room, 0, room, 0, width)
+    left, trace, inverse_trace, carried = whole, 0.0, 0.0, 0.0
+    for _ in range(max_iter):
+        if halt[0] or not norm > (0.0 if is_lsqr else tol * tol * first):
+            break
+        _multiply(system, alpha, room)
+        bend = dot(room, width, room, 2 * width, width)
+        step, last = norm / bend, norm
+        inverse_trace += dot(room, width, room, width, width) / bend
+        add_multiple(step, room, width, solution, 0, width)
+        add_multiple(-step, room, 2 * width, room, 0, width)
+        norm = dot(room, 0, room, 0, width)
+        left, trace, carried = left - step * last, trace + 1 / step + carried, norm / last / step
+        for j in range(width):
+            room[1, j] = room[0, j] + norm / last * room[1, j]
+        if is_lsqr:  # Its estimates of the matrix's norms are the traces of Lanczos' matrix.
+            length = np.sqrt(trace * dot(solution, 0, solution, 0, width))
+            is_solved = np.sqrt(max(left, 0.0)) <= tol * (np.sqrt(whole) + length)
+            is_singular = trace * inverse_trace >= _WORST_CONDITION**2
+            if is_solved or is_singular or norm <= tol * tol * trace * left:
+                break
+    squares[0] = left - alpha * dot(solution, 0, solution, 0, width)

@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._interrupts import interruptible
-from fastresample._core._jit import borrowing, kernel
+from fastresample._core._jit import borrowing, kernel, uncounted
 from fastresample._core._simd import LANES, keep_loops_plain, load, splat, store
 from fastresample._core._types import (
     Bools,
     Floats,
+    Floats2,
     Ints,
     OutFloats,
     OutFloats2,
@@ -22,9 +23,10 @@ from fastresample._core._types import (
     OutInts,
 )
 from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED
-from fastresample.fitters.paths._cholesky import add_multiple, dot
+from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, Grams
 from fastresample.fitters.paths._grouped import grouped
+from fastresample.fitters.paths.linear._sparse_splits import Compressed
 
 CANCELS, STOPS_BY_ROUNDING = 1, 2
 _LEAST_SPREAD = 1e-8
@@ -46,10 +48,18 @@ class Settings(NamedTuple):
 class _Net(NamedTuple):
     """One training set's problem on the columns that the model sees, and room to solve it in."""
 
-    gram: OutFloats2
+    gram: Floats2
+    sparse: Compressed
+    means: Floats
+    """If `gram` is empty, the products are `sparse` less the outer product of these."""
+    squares: Floats
+    """Their diagonal."""
+    targets: Floats
+    """Each column's product with the target."""
     beta: OutFloats
     pulls: OutFloats
-    """Each column's product with the residuals."""
+    """Each column's product with the residuals, but for its share of `lag`."""
+    lag: OutFloats
     per_curvature: OutFloats
     active: OutInts
     l1: float
@@ -61,8 +71,19 @@ class _Net(NamedTuple):
 def _lower(net: _Net, j: int, amount: float) -> None:
     keep_loops_plain()
     width = net.beta.size
-    add_multiple(amount, net.gram, j * width, net.pulls, 0, width)
     net.beta[j] -= amount
+    if net.gram.size:
+        add_multiple(amount, net.gram, j * width, net.pulls, 0, width)
+    else:
+        _lower_sparse(net.sparse, j, amount, net.pulls)
+        net.lag[0] += amount * net.means[j]
+
+
+@uncounted
+def _lower_sparse(sparse: Compressed, j: int, amount: float, pulls: OutFloats) -> None:
+    keep_loops_plain()
+    for entry in range(sparse.offsets[j], sparse.offsets[j + 1]):
+        pulls[np.uint64(sparse.columns[entry])] += amount * sparse.data[entry]
 
 
 @borrowing
@@ -79,7 +100,9 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
             j = net.active[(state & 0x7FFFFFFF) % n_active]
         # The terms without `pull` do not wait for the column before.
         pull, fall, per_curvature = net.pulls[j], net.beta[j], net.per_curvature[j]
-        own = net.gram[j, j] * fall
+        if net.means.size:
+            pull -= net.means[j] * net.lag[0]
+        own = net.squares[j] * fall
         if pull > net.l1 - own:
             fall = (fall - (own - net.l1) * per_curvature) - pull * per_curvature
         elif pull < -net.l1 - own and not net.positive:
@@ -92,16 +115,19 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
 
 
 @borrowing
-def _find_gap(net: _Net, p: int, column: int, has_ridge_gap: bool) -> tuple[float, float]:
+def _find_gap(net: _Net, p: int, whole: float, has_ridge_gap: bool) -> tuple[float, float]:
     """The duality gap, and the strongest pull that the L2 penalty leaves."""
     keep_loops_plain()
-    gram, beta, pulls, _, _, l1, l2, positive = net
+    _, _, means, _, targets, beta, pulls, lag, _, _, l1, l2, positive = net
+    for j in range(means.size):
+        pulls[j] -= means[j] * lag[0]
+    lag[0] = 0.0
     width, strongest, pull_squares, size = beta.size, 0.0, 0.0, 0.0
     for j in range(p):
         excess = pulls[j] - l2 * beta[j]
         strongest = max(strongest, excess if positive else abs(excess))
         pull_squares, size = pull_squares + pulls[j] * pulls[j], size + abs(beta[j])
-    along = gram[column, column] - dot(beta, 0, gram, column * width, width)
+    along = whole - dot(beta, 0, targets, 0, width)
     length = dot(beta, 0, beta, 0, width)
     squares = along - dot(beta, 0, pulls, 0, width) + l2 * length
     if l1 == 0 and has_ridge_gap:
@@ -133,10 +159,67 @@ def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> floa
     keep_loops_plain()
     longest = 0.0
     for j in range(p):
-        longest = max(longest, net.gram[j, j] * (net.beta[j] != 0))
+        longest = max(longest, net.squares[j] * (net.beta[j] != 0))
     noise = _ROUNDINGS_IN_A_PULL * rounding * np.sqrt(longest * squares)
     share = noise / (net.l1 + noise)
     return float(0.5 * (squares * (share * share) if net.l1 else noise * noise / net.l2))
+
+
+@uncounted
+def _settle(
+    halt: Bools, net: _Net, p: int, squares: float, size: float, settings: Settings, state: int
+) -> int:
+    """From zero. `squares` is the target's sum of them, and `size` that before any subtraction."""
+    keep_loops_plain()
+    _, tol, max_iter, rounding, has_ridge_gap = settings
+    net.lag[0] = 0.0
+    for j in range(net.beta.size):
+        net.beta[j], net.pulls[j] = 0.0, net.targets[j]
+        net.per_curvature[j], net.active[j] = 1 / (net.squares[j] + net.l2), j
+    n_active, is_settled, gap = p, True, 0.0
+    for n_sweeps in range(max_iter + 1):
+        if is_settled or n_sweeps == max_iter or halt[0]:
+            gap, strongest = _find_gap(net, p, squares, has_ridge_gap)
+            if gap <= tol * squares or halt[0]:
+                break
+            if net.l1 > 0:
+                n_active = _screen(net, n_active, gap, strongest)
+        if n_sweeps < max_iter:
+            is_settled, state = _sweep(net, n_active, state, tol)
+    if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
+        return STOPS_BY_ROUNDING
+    if gap > tol * squares:
+        return UNCONVERGED
+    is_rounded = _gap_of_rounding(net, p, squares, rounding) > tol * squares
+    return STOPS_BY_ROUNDING if is_rounded else TRUSTED
+
+
+@kernel
+def descend_sparse(
+    halt: Bools,
+    products: Compressed,
+    means: Floats,
+    diagonal: Floats,
+    targets: Floats2,
+    squares: Floats,
+    penalties: Floats,
+    settings: Settings,
+    state: int,
+    coefficients: OutFloats2,
+    codes: OutInts,
+) -> None:
+    """One split, by target. `diagonal`, `targets` and `coefficients` are padded."""
+    keep_loops_plain()
+    width = diagonal.size
+    pulls, per_curvature, lag = np.empty(width), np.empty(width), np.empty(1)
+    active, (l1, l2) = np.empty(width, np.int64), (penalties[0], penalties[1])
+    for target in range(codes.size):
+        net = _Net(
+            targets[:0], products, means, diagonal, targets[target], coefficients[target], pulls,
+            lag, per_curvature, active, l1, l2, settings.positive,
+        )  # fmt: skip
+        own = squares[target]
+        codes[target] = _settle(halt, net, means.size, own, own, settings, state)
 
 
 @interruptible
@@ -150,20 +233,21 @@ def descend(
     l2_penalty: float,
     settings: Settings,
     states: Ints,
+    none: Compressed,
     coefficients: OutFloats3,
     codes: OutInts,
 ) -> None:
     """Coefficients as a `Chunk` takes them.
 
-    By split, `states` seed the order of the columns, which is cyclic for zero.
+    By split, `states` seed the order of the columns, which is cyclic for zero. `none` is empty.
     """
     keep_loops_plain()
     products, shift, magnitude, variance = grams
-    positive, tol, max_iter, rounding, has_ridge_gap = settings
     n_targets, width = coefficients.shape[1], coefficients.shape[2]
     ones, gram, active = p + n_targets, np.empty((width, width)), np.empty(width, np.int64)
     beta, pulls = np.empty(width), np.empty(width)
     per_curvature, factors = np.empty(width), np.empty(width)
+    diagonal, targets, lag = np.empty(width), np.empty(width), np.empty(1)
     for split in range(codes.size):
         mass, code = products[split, ones, ones], TRUSTED
         l1, l2, is_sound = mass * l1_penalty, mass * l2_penalty, mass > 0
@@ -173,7 +257,21 @@ def descend(
             for j in range(0, width, LANES):
                 lanes = load(products, (split * width + i) * width + j) * splat(factors[i])
                 store(gram, i * width + j, lanes * load(factors, j))
-        net = _Net(gram, beta, pulls, per_curvature, active, l1, l2, positive)
+        net = _Net(
+            gram,
+            none,
+            factors[:0],
+            diagonal,
+            targets,
+            beta,
+            pulls,
+            lag,
+            per_curvature,
+            active,
+            l1,
+            l2,
+            settings.positive,
+        )
         for target in range(n_targets):
             column = p + target
             squares, size = gram[column, column], magnitude[split, column]
@@ -182,28 +280,12 @@ def descend(
                 least = _LEAST_SPREAD * magnitude[split, j] * (factors[j] * factors[j])
                 cannot_enter = (gram[j, j] + least * _LEAST_SPREAD * 100) * squares < l1 * l1
                 is_sound &= (gram[j, j] + l2 >= least and least < np.inf) or cannot_enter
-                per_curvature[j], active[j] = 1 / (gram[j, j] + l2), j
+                diagonal[j] = gram[j, j]
             if not is_sound:
                 break
-            for j in range(0, width, LANES):
-                store(beta, j, splat(0.0))
-                store(pulls, j, load(gram, column * width + j))
-            n_active, state, is_settled, gap = p, states[split], True, 0.0
-            for n_sweeps in range(max_iter + 1):
-                if is_settled or n_sweeps == max_iter or halt[0]:
-                    gap, strongest = _find_gap(net, p, column, has_ridge_gap)
-                    if gap <= tol * squares or halt[0]:
-                        break
-                    if l1 > 0:
-                        n_active = _screen(net, n_active, gap, strongest)
-                if n_sweeps < max_iter:
-                    is_settled, state = _sweep(net, n_active, state, tol)
-            if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
-                code = STOPS_BY_ROUNDING
-            elif gap > tol * squares:
-                code = UNCONVERGED if code == TRUSTED else code
-            elif _gap_of_rounding(net, p, squares, rounding) > tol * squares:
-                code = STOPS_BY_ROUNDING
+            copy(gram, column * width, targets, 0, width)
+            own = _settle(halt, net, p, squares, size, settings, states[split])
+            code = own if code == TRUSTED or own == STOPS_BY_ROUNDING else code
             intercept = origin[column] + shift[split, column]
             for j in range(p):
                 coefficients[split, target, j] = beta[j] * factors[j]

@@ -12,14 +12,32 @@ from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rng import random_bits
 from fastresample._core._rows import RowSets
+from fastresample._core._simd import padded
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
 from fastresample._sklearn import DESCENT_HAS_RIDGE_GAP
 from fastresample.fitters._fast_path import FastPath, Recipe, half_precision_obstacle
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_least, one_of
 from fastresample.fitters._verdicts import Verdicts
-from fastresample.fitters.paths._gram import Products, regression_source, width_obstacle
-from fastresample.fitters.paths.linear._coordinate_descent import Settings, descend
+from fastresample.fitters.paths._gram import (
+    MAX_AMPLIFICATION,
+    Products,
+    regression_source,
+    width_obstacle,
+)
+from fastresample.fitters.paths.linear._coordinate_descent import (
+    CANCELS,
+    STOPS_BY_ROUNDING,
+    Settings,
+    descend,
+    descend_sparse,
+)
+from fastresample.fitters.paths.linear._sparse_splits import (
+    NO_MATRIX,
+    Compressed,
+    has_cheap_products,
+    sparse_splits,
+)
 from fastresample.fitters.steps._products import TableProducts
 from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
@@ -27,7 +45,7 @@ from fastresample.splitters._block import Block
 _MOST_COLUMNS = 200
 """Beyond it, the cross-products cost more than scikit-learn's passes over X."""
 _MOST_COLUMNS_OF_TABLE = 500
-"""There it also saves the steps, and indicators have cheap products."""
+"""There it also saves the steps."""
 
 _LASSO: Rules = {
     "alpha": Rule(lambda alpha: at_least(0).accepts(alpha) and alpha > 0, "a positive number"),
@@ -74,16 +92,18 @@ class ElasticNetPath(FastPath):
         n_rows, width = table.splits.setting.task.n_rows, int(table.n_kept[0])
         is_plain = not (cls.is_random(recipe) or _stops_by_rounding(recipe))
         is_narrow = not width_obstacle(2 * n_rows, width, _MOST_COLUMNS_OF_TABLE)
-        return is_plain and is_narrow and TableProducts.suits(table)
+        return is_plain and (recipe.is_sparse or (is_narrow and TableProducts.suits(table)))
 
     @classmethod
     def predict_table(
         cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
     ) -> Verdicts:
-        source = TableProducts.of_targets(table, bool(recipes[0].params["fit_intercept"]))
-        states = np.full(len(table.splits), _fixed_state(recipes[0]))
-        rounding = float(np.finfo(np.float32 if recipes[0].is_single else float).eps)
-        return _predict(recipes, source, rounding, states, into)
+        recipe, intercept = recipes[0], bool(recipes[0].params["fit_intercept"])
+        rounding = float(np.finfo(np.float32 if recipe.is_single else float).eps)
+        if recipe.is_sparse and not has_cheap_products(table):
+            return _predict_sparse(recipes, table, rounding, into)
+        states = np.full(len(table.splits), _fixed_state(recipe))
+        return _predict(recipes, TableProducts.of_targets(table, intercept), rounding, states, into)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._recipes, self._rounding = recipes, task.matrix.rounding
@@ -124,9 +144,7 @@ def _predict(
     into: Sequence[Predictions],
 ) -> Verdicts:
     params, codes = recipes[0].params, np.empty((len(into), states.size), np.int64)
-    stopping = float(params["tol"]), int(params["max_iter"]), rounding
-    settings = Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)
-    l1_ratio = float(params.get("l1_ratio", 1))
+    settings, l1_ratio = _settings(params, rounding), float(params.get("l1_ratio", 1))
     # Up to the default number of sweeps, the size of the arguments bounds the time.
     steps_per_number = (settings.max_iter - 1000) * (source.origin.size // 8 + 2)
     for splits, entries, grams, predict in source.chunks():
@@ -135,7 +153,39 @@ def _predict(
             alpha = float(recipe.params["alpha"])
             haltable(descend, steps_per_number * coefficients.size)(
                 grams, source.origin, source.n_features, alpha * l1_ratio, alpha * (1 - l1_ratio),
-                settings, states[splits], coefficients, own[splits],
+                settings, states[splits], NO_MATRIX, coefficients, own[splits],
             )  # fmt: skip
             predict(coefficients, predictions["values"][entries])
     return list(codes)
+
+
+def _predict_sparse(
+    recipes: Sequence[Recipe], table: Numbers, rounding: float, into: Sequence[Predictions]
+) -> Verdicts:
+    params, codes = recipes[0].params, np.empty((len(into), len(table.splits)), np.int64)
+    settings, l1_ratio = _settings(params, rounding), float(params.get("l1_ratio", 1))
+    state, p = _fixed_state(recipes[0]), int(table.n_kept[0])
+    for split, own in enumerate(sparse_splits(table, bool(params["fit_intercept"]))):
+        products, mass = (own.X.T @ own.X).tocsr(), own.roots @ own.roots
+        means, magnitude = own.means * np.sqrt(mass), products.diagonal()
+        diagonal, targets = np.zeros(padded(p)), np.zeros((own.Y.shape[1], padded(p)))
+        diagonal[:p], targets[:, :p] = np.maximum(magnitude - means * means, 0), own.Y.T @ own.X
+        squares, endings = (own.Y**2).sum(axis=0), np.empty(len(targets), np.int64)
+        for recipe, predictions, verdicts in zip(recipes, into, codes, strict=True):
+            penalties = mass * recipe.params["alpha"] * np.array([l1_ratio, 1 - l1_ratio])
+            coefficients = np.zeros(targets.shape)
+            haltable(descend_sparse, settings.max_iter * products.nnz)(
+                Compressed.of(products), means, diagonal, targets, squares, penalties, settings,
+                state, coefficients, endings,
+            )  # fmt: skip
+            values = predictions["values"][own.entries] = own.predict(coefficients[:, :p])
+            cancels = (diagonal[:p] + penalties[1]) * MAX_AMPLIFICATION < magnitude
+            is_sound = np.isfinite(values).all() and not coefficients[:, :p][:, cancels].any()
+            worst = STOPS_BY_ROUNDING if STOPS_BY_ROUNDING in endings else endings.min()
+            verdicts[split] = worst if is_sound else CANCELS
+    return list(codes)
+
+
+def _settings(params: Mapping[str, Any], rounding: float) -> Settings:
+    stopping = float(params["tol"]), int(params["max_iter"]), rounding
+    return Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)

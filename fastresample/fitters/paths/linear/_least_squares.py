@@ -16,7 +16,7 @@ from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, o
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._blocks import ByUniverse
 from fastresample.fitters.paths._gram import WIDEST_FOR_KERNELS
-from fastresample.fitters.paths.linear._conjugate import DRIFTS, Stopping, follow_gradients
+from fastresample.fitters.paths.linear._conjugate import Stopping, follow_gradients
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
 from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge, predict_ridge
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut
@@ -25,8 +25,6 @@ from fastresample.fitters.steps._products import TableProducts
 from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
-_FREE_PRODUCTS = 400_000
-"""So many cost about what Python does for one of scikit-learn's steps on a sparse matrix."""
 _COMMON: Rules = {
     "fit_intercept": FLAG,
     "copy_X": FLAG,
@@ -88,10 +86,7 @@ class LeastSquares(FastPath):
         width, n_rows = int(table.n_kept[0]), table.splits.setting.task.n_rows
         if not recipe.is_sparse:
             return TableProducts.suits(table) and width <= max(WIDEST_FOR_KERNELS, n_rows - 1)
-        n_stored = n_rows * (table.dense_columns.size + table.codes.array.shape[1])
-        is_worth_it = TableProducts.size_of(table) ** 2 <= 4 * n_stored + _FREE_PRODUCTS
-        is_plain = recipe.params.get("solver", "auto") == "auto" and not recipe.is_single
-        return is_plain and is_worth_it and TableProducts.suits(table)
+        return recipe.params.get("solver", "auto") == "auto" and not recipe.is_single
 
     @classmethod
     def predict_table(
@@ -99,20 +94,13 @@ class LeastSquares(FastPath):
     ) -> Verdicts:
         recipe, splits, params = recipes[0], table.splits, recipes[0].params
         alphas, cutoffs = zip(*map(penalty_and_cutoff, recipes), strict=True)
-        source = TableProducts.of_targets(table, bool(params["fit_intercept"]))
-        values, width = [predictions["values"] for predictions in into], source.n_features
+        values, intercept = [own["values"] for own in into], bool(params["fit_intercept"])
         if not recipe.is_sparse:
+            source = TableProducts.of_targets(table, intercept)
             return predict_ridge(source, len(splits), alphas, cutoffs[0], values)
         is_lsqr = recipe.estimator_type is LinearRegression
-        max_iter = 2 * width if is_lsqr else int(params["max_iter"] or 10 * width)
-        stopping, n_rows = (
-            Stopping(float(params["tol"]), max_iter, is_lsqr),
-            splits.setting.task.n_rows,
-        )
-        codes = follow_gradients(source, splits.query, n_rows, alphas, stopping, values)
-        if not is_lsqr:  # On wide data, ridge solves for the rows instead.
-            codes[:, splits.n_train < width] = DRIFTS
-        return list(codes)
+        stopping = Stopping(float(params["tol"]), int(params.get("max_iter") or 0), is_lsqr)
+        return list(follow_gradients(table, intercept, alphas, stopping, values))
 
     @classmethod
     def subset_fitter(cls, recipe: Recipe, task: Task, block: Block) -> SubsetLeastSquares | None:
