@@ -136,11 +136,13 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--varied", action="store_true")
+    parser.add_argument("--only", default="", help="part of a learner's name")
     parser.add_argument("--csv", help="a file for the single runs")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     tables = real_tables(options.tables, options.seed, load_frame, has_text=True)
     jobs = [job for table in tables for job in jobs_of(table, rng, options.varied)]
+    jobs = [job for job in jobs if options.only in type(job[1][-1]).__name__]
     runs = pd.DataFrame(Parallel(options.jobs)(delayed(compare)(*job) for job in jobs))
     if options.csv:
         runs.to_csv(options.csv)

@@ -2,7 +2,9 @@
 
 `Ridge` then runs conjugate gradients, and `LinearRegression` LSQR (Paige and Saunders, 1982), which
 has the same iterates and another rule to stop. Both stop short of the optimum, and magnify
-rounding, so each fit is repeated with its right side shaken in the last digits.
+rounding, so each fit is repeated with its right side shaken in the last digits. If that
+shows, chance decides where the solver stops, and the fit must agree with a much earlier and a much
+later stop too.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -23,9 +25,9 @@ from fastresample._core._simd import (
     splat,
     store,
 )
-from fastresample._core._types import Bools, Floats, Floats2, Ints, OutFloats, OutFloats2
+from fastresample._core._types import Bools, Floats, Floats2, Floats3, Ints, OutFloats, OutFloats2
 from fastresample.fitters._verdicts import TRUSTED
-from fastresample.fitters.paths._cholesky import add_multiple, dot
+from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.linear._sparse_splits import (
@@ -40,10 +42,16 @@ from fastresample.fitters.steps._tables import Numbers
 
 DRIFTS = 2
 _SHAKE = 1e-14
+_UNSHAKEN = 1e-6
+"""Of a harmless drift."""
+_SLACK_OF_RIDGE, _SLACK_OF_LSQR = 2.0, 10.0
+"""By how much chance moves the measure that each stops by. Without a penalty it dips and peaks."""
 _WORST_CONDITION = 1e8
 _HARMLESS = 0.05
 """Over the root of the number of rows, in residuals' spreads. Even all one way, it moves a squared
 error by a thirtieth of a half-width."""
+_SCATTERED = 0.02
+"""In the errors' spreads: so much is harmless too if it moves their squares no further."""
 
 
 @grouped
@@ -91,19 +99,31 @@ def follow_gradients(
     is_dual = (splits.n_train < table.n_kept) & (not stopping.is_lsqr)
     is_narrow = has_cheap_products(table) and not is_dual[0]
     each = _by_products(table, intercept) if is_narrow else _by_rows(table, intercept, is_dual)
+    slack = _SLACK_OF_LSQR if stopping.is_lsqr else _SLACK_OF_RIDGE
     for split, own in enumerate(each):
         most = (2 if stopping.is_lsqr else 10) * own.system.size
         limits = stopping._replace(max_iter=most if is_dual[split] else stopping.max_iter or most)
         for alpha, into, verdicts in zip(alphas, values, codes, strict=True):
-            (plain, left), (shaken, _) = (_solve(own, alpha, limits, size) for size in (0, _SHAKE))
+            (plain,), left = _solve(own, alpha, limits, 0.0, np.ones(1))
             predicted = into[own.entries] = own.predict(plain)
-            gaps = ((predicted - own.predict(shaken)) ** 2).sum(axis=0)
-            errors = np.maximum(left, 0) / own.mass * len(predicted) * (not is_dual[split])
-            if splits.is_shared:  # A wide fit has far smaller residuals than errors.
-                truth = splits.truth.values[splits.query.rows[own.entries]]
-                errors = np.maximum(errors, ((predicted - truth) ** 2).sum(axis=0))
-            verdicts[split] = TRUSTED if (gaps <= _HARMLESS**2 / n_rows * errors).all() else DRIFTS
+            shaken = _solve(own, alpha, limits, _SHAKE, np.array([slack, 1, 1 / slack]))[0]
+            drifts = np.array([own.predict(one) for one in shaken]) - predicted
+            fitted = np.maximum(left, 0) / own.mass * len(predicted) * (not is_dual[split])
+            # A wide fit has far smaller residuals than errors. Stacked rows hide the latter.
+            errors = predicted - splits.truth.values[splits.query.rows[own.entries]]
+            is_near = _are_harmless(drifts, errors * splits.is_shared, fitted, n_rows)
+            verdicts[split] = TRUSTED if is_near else DRIFTS
     return codes
+
+
+def _are_harmless(drifts: Floats3, errors: Floats2, fitted: Floats, n_rows: int) -> bool:
+    """`drifts` is by stop, entry and target; `fitted` is the least that the errors' squares count."""
+    gaps, squares = (drifts**2).sum(axis=1), np.maximum(fitted, (errors**2).sum(axis=0))
+    allowed = _HARMLESS**2 / n_rows * squares
+    change = np.abs(2 * (drifts * errors).sum(axis=1) + gaps)
+    cancels = (gaps <= _SCATTERED**2 * squares) & (change <= 2 * _HARMLESS / n_rows**0.5 * squares)
+    is_near = ((gaps <= allowed) | (cancels & errors.any())).all(axis=0)
+    return bool((is_near | (gaps[1] <= _UNSHAKEN**2 * allowed)).all())
 
 
 def _by_products(table: Numbers, intercept: bool) -> Iterator[_Split]:
@@ -147,17 +167,22 @@ def _by_rows(table: Numbers, intercept: bool, is_dual: Bools) -> Iterator[_Split
             yield _Split(system, of_columns(own.Y.T), *rest, own.predict)
 
 
-def _solve(split: _Split, alpha: float, stopping: Stopping, shake: float) -> tuple[Floats2, Floats]:
-    """By target: the solution, and if that is for the columns, the residuals' sum of squares."""
+def _solve(
+    split: _Split, alpha: float, stopping: Stopping, shake: float, slacks: Floats
+) -> tuple[Floats3, Floats]:
+    """By slack and target, the solution. If that is for the columns, also the residuals' squares."""
     system, size = split.system, split.system.size
     width = system.products.shape[1] or padded(size)
-    solutions, left = np.zeros((len(split.sides), width)), split.squares.copy()
+    solutions, left = np.zeros((len(split.sides), slacks.size, width)), split.squares.copy()
     n_steps = 100 * (system.products.size + 4 * system.rows.data.size)
     for target, side in enumerate(split.sides):
-        room = np.zeros((3, width))
+        room = np.zeros((4, width))
         room[:2, :size] = side * _shaking(shake, size)
-        haltable(_descend, n_steps)(system, alpha, stopping, room, solutions[target], left[target:])
-    return np.where(np.isnan(split.squares)[:, None], np.nan, solutions[:, :size]), left
+        haltable(_descend, n_steps)(
+            system, alpha, stopping, slacks, room, solutions[target], left[target:]
+        )
+    solutions[np.isnan(split.squares)] = np.nan
+    return solutions[:, :, :size].swapaxes(0, 1), left
 
 
 @lru_cache(32)
@@ -202,33 +227,44 @@ def _descend(
     system: _System,
     alpha: float,
     stopping: Stopping,
+    slacks: Floats,
     room: OutFloats2,
-    solution: OutFloats,
+    solutions: OutFloats2,
     squares: OutFloats,
 ) -> None:
-    """`room` holds the residual, the heading and its product. The first of `squares` comes as the
-    target's, and leaves as the residuals'."""
+    """Stop once for each of the descending `slacks`, which multiply the tolerance.
+
+    `room` holds the residual, the heading, its product and the iterate. The first of `squares`
+    comes as the target's, and leaves as the residuals'.
+    """
     keep_loops_plain()
     (tol, max_iter, is_lsqr), width, whole = stopping, room.shape[1], squares[0]
     first = norm = dot(room, 0, room, 0, width)
-    left, trace, inverse_trace, carried = whole, 0.0, 0.0, 0.0
-    for _ in range(max_iter):
-        if halt[0] or not norm > (0.0 if is_lsqr else tol * tol * first):
-            break
+    left, trace, inverse_trace, carried, n_stops = whole, 0.0, 0.0, 0.0, 0
+    for n_steps in range(2 * max_iter + 1):
+        length = dot(room, 3 * width, room, 3 * width, width)
+        measure = np.sqrt(norm / first) if norm != 0 else 0.0
+        if is_lsqr and n_steps and norm > 0:  # Its norms are the traces of Lanczos' matrix.
+            unsolved = np.sqrt(max(left, 0.0)) / (np.sqrt(whole) + np.sqrt(trace * length))
+            measure = min(unsolved, np.sqrt(norm / (trace * abs(left))))
+        while n_stops < slacks.size:
+            slack = slacks[n_stops]
+            is_singular = is_lsqr and trace * inverse_trace * slack >= _WORST_CONDITION**2
+            is_late = n_steps >= max_iter * (1 - np.log10(slack) / 10) or halt[0]
+            if measure > tol * slack and not (is_singular or is_late):
+                break
+            copy(room, 3 * width, solutions, n_stops * width, width)
+            n_stops += 1
+        if n_stops == slacks.size:
+            squares[0] = left - alpha * length
+            return
         _multiply(system, alpha, room)
         bend = dot(room, width, room, 2 * width, width)
         step, last = norm / bend, norm
         inverse_trace += dot(room, width, room, width, width) / bend
-        add_multiple(step, room, width, solution, 0, width)
+        add_multiple(step, room, width, room, 3 * width, width)
         add_multiple(-step, room, 2 * width, room, 0, width)
         norm = dot(room, 0, room, 0, width)
         left, trace, carried = left - step * last, trace + 1 / step + carried, norm / last / step
         for j in range(width):
             room[1, j] = room[0, j] + norm / last * room[1, j]
-        if is_lsqr:  # Its estimates of the matrix's norms are the traces of Lanczos' matrix.
-            length = np.sqrt(trace * dot(solution, 0, solution, 0, width))
-            is_solved = np.sqrt(max(left, 0.0)) <= tol * (np.sqrt(whole) + length)
-            is_singular = trace * inverse_trace >= _WORST_CONDITION**2
-            if is_solved or is_singular or norm <= tol * tol * trace * left:
-                break
-    squares[0] = left - alpha * dot(solution, 0, solution, 0, width)
