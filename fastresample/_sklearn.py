@@ -150,7 +150,8 @@ def column_positions(data: Any, columns: Any) -> list[int]:
 
 def has_output_config(estimator: Any) -> bool:
     """Whether `set_output` asked it for frames."""
-    return getattr(estimator, "_sklearn_output_config", {}).get("transform", "default") != "default"
+    config: dict[str, str] = getattr(estimator, "_sklearn_output_config", {})
+    return config.get("transform", "default") != "default"
 
 
 def untagged_type(estimator: Any) -> str | None:

@@ -8,9 +8,12 @@ on its own, on any worker, under any version of NumPy.
 import hashlib
 import numbers
 import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, TypeAlias
 
 import numpy as np
+from sklearn.utils import check_random_state
 
 from fastresample._core._jit import helper, inlined
 from fastresample._core._simd import high_product
@@ -64,3 +67,13 @@ def shuffle(items: OutInts, start: int, stop: int, key: Any) -> None:
     for i in range(start, stop - 1):
         j = i + random_below(key, i, stop - i)
         items[i], items[j] = items[j], items[i]
+
+
+@contextmanager
+def draws_undone(is_wanted: bool = True) -> Iterator[None]:
+    """So that a step which draws from NumPy's own state draws the same in the fit that follows."""
+    generator = check_random_state(None)
+    state = generator.get_state() if is_wanted else None
+    yield
+    if state is not None:
+        generator.set_state(state)

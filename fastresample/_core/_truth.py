@@ -108,6 +108,6 @@ def encode(name: str, labels: Array, classes: Array) -> Ints:
 
 
 @inlined
-def weight_of(weights: Floats, row: int) -> Any:
+def weight_of(weights: Floats, row: Any) -> Any:
     """A row's weight, where an empty array means that all are 1."""
     return weights[row] if weights.size else 1.0

@@ -29,6 +29,7 @@ _SAME, _ALIKE = 1e-9, 1e-3
 _MOST_PIECES, _MOST_SECONDS = 10, 5.0
 """One piece is always computed again; more are, as two engines may tie on a coarse score."""
 _AS_BEGUN = Engine("generic", "the checkpoint began with real fits")
+_AS_EXACT = Engine("generic", "the checkpoint began on an exact path, whose scores these are")
 
 
 class Engines:
@@ -54,7 +55,10 @@ class Engines:
             raise self._store.damaged("an engine is malformed")
         if begun.kind == "generic":
             return replace(prepare(engine="generic"), engine=begun)
-        if (model := prepare(engine=mode)).engine.kind != begun.kind:
+        model = prepare(engine=mode)
+        if (begun.kind, model.engine.kind, mode) == ("exact", "equivalent", "auto"):
+            return replace(prepare(engine="generic"), engine=_AS_EXACT)
+        if model.engine.kind != begun.kind:
             self._lost[name] = model
         return model
 

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from fastresample._core._predictions import Output
+from fastresample._core._rng import draws_undone
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Array, Floats2, Ints
@@ -70,7 +71,7 @@ def check_paths(
         trials = _split_trials(task, yardstick.plan)
     unchecked, fits, warned = list(families), [], WarningLog()
     for trial in trials:
-        with collect_warnings():
+        with collect_warnings(), draws_undone(not model.is_compiled):
             fits = paths.predict(*trial, request, are_ranked=False)
         for members in unchecked.copy():
             at = next((at for at in members if not fits[at].failed[0]), None)

@@ -51,6 +51,8 @@ class Recipe:
     """Whether they compute in float32, where ours do not."""
     is_single: bool = False
     """Whether they give float32."""
+    is_read: bool = False
+    """Whether the path reads each split's map, so that equal maps are not worth looking for."""
 
 
 def target_precision_obstacle(task: Task) -> str | None:

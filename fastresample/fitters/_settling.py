@@ -40,8 +40,9 @@ def settled_routes(
         recipes = [replace(routes[member][1], **traits) for member in members]
         if obstacle := Learner(path, recipes, everyone.splits.setting).obstacle(table):
             raise NoFastPath(obstacle)
+        is_read = table.is_mapped and path.takes_table(recipes[0], table)
         for member, recipe in zip(members, recipes, strict=True):
-            settled[member] = path, recipe
+            settled[member] = path, replace(recipe, is_read=is_read)
         everyone.splits.forget_if_large()
     if everyone is not None:
         everyone.splits.scratch.clear()

@@ -24,7 +24,7 @@ from sklearn.utils.metaestimators import available_if
 
 import fastresample as fr
 from fastresample import compat
-from fastresample.fitters import _registry
+from fastresample.fitters import _parameters
 from fastresample.fitters._paths import PATHS
 from tests.fitters.paths.cases.logistic import STRENGTH, logistic
 
@@ -77,7 +77,7 @@ def add_parameter(monkeypatch, kind, name, default):
     added = inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
     __init__.__signature__ = signature.replace(parameters=[*signature.parameters.values(), added])
     monkeypatch.setattr(kind, "__init__", __init__)
-    monkeypatch.setattr(_registry, "_PARAMETER_NAMES", {})
+    monkeypatch.setattr(_parameters, "_PARAMETER_NAMES", {})
 
 
 def halve(model, X):

@@ -105,7 +105,7 @@ def test_earlier_steps_have_their_own_reasons():
     narrow = FunctionTransformer(lambda X: X if len(X) > 4 else X.astype(np.float32))
     result = fr.evaluate({"m": make_pipeline(narrow, LinearRegression())}, X, Y, cv=4, **FAST)
     assert reasons_of(result.engines["m"]) == {
-        "its earlier steps give float32; make them give float64": 4
+        "its step FunctionTransformer 'functiontransformer' does not keep the form of its output": 4
     }
 
 

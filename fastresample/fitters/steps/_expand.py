@@ -106,7 +106,7 @@ class Normalise(Step):
             # Whether so short a row counts as zero depends on rounding, and on sparsity.
             return array / np.where(norms == 0, 1.0, np.where(norms < 100 * least, np.nan, norms))
 
-        return _computed(self, own, normalise, kept=own.kept)
+        return _computed(self, own, normalise, kept=own.kept, is_inexact=True)
 
 
 class Elementwise(Step):

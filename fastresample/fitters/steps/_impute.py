@@ -77,6 +77,8 @@ class Impute(Step):
             is_kept[:, places] = ~is_empty | self.params["keep_empty_features"]
             filled = replace(table, fill=fill, is_open=np.zeros(table.width, bool)).masked(is_kept)
             filled = self.warn(filled, _SKIPS, (table.kept & ~is_kept).any(axis=1))
+            if self.params["strategy"] == "mean":
+                filled = replace(filled, is_inexact=True)
             rounds = "averages a constant column, so that rounding makes it vary"
             filled = self.doubt(filled, rounds, is_unsure.any(axis=1))
         if not self.params["add_indicator"]:
@@ -95,7 +97,7 @@ class Impute(Step):
             raise Unsupported(f"missing_values={marker!r} does not suit its columns")
         array = table.values.array
         values = table.splits.fixed(
-            (table.values, "marked", marker),
+            (table.values, "marked", float(marker)),
             lambda: Values.of(np.where(array == marker, np.nan, array)),
         )
         return replace(table, values=values, is_open=values.has_gaps)
@@ -174,10 +176,12 @@ class Impute(Step):
         marker, words = self.params["missing_values"], table.vocabulary
         is_pandas = np.array([is_pandas_gap(label) for label in words.labels])
         if is_pandas_gap(marker):
-            return words.is_nan | is_pandas | np.array([label is None for label in words.labels])
-        if is_pandas.any() or (words.is_nan.any() and not _is_nan(marker)):
+            is_marked = is_pandas | np.array([label is None for label in words.labels])
+        elif is_pandas.any() or (words.is_nan.any() and not _is_nan(marker)):
             raise Unsupported(f"its columns have gaps other than missing_values={marker!r}")
-        return words.is_nan | np.array([label == marker for label in words.labels])
+        else:
+            is_marked = np.array([label == marker for label in words.labels])
+        return np.asarray(words.is_nan | is_marked)
 
     def _doubt_ties_with_gaps(self, table: Labels, counts: Floats2, most: Floats2) -> Labels:
         """None counts as a label, but has no place in their order."""

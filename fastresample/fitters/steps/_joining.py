@@ -141,7 +141,7 @@ def _joined_codes(parts: Sequence[Codes]) -> Codes:
     return Codes(_numbered_on([part.array for part in parts], sizes), np.append(starts, sum(sizes)))
 
 
-def _side_by_side(parts: Sequence[Any], name: str) -> Array:
+def _side_by_side(parts: Sequence[Any], name: str) -> Any:
     return np.ascontiguousarray(np.concatenate([getattr(part, name) for part in parts], axis=-1))
 
 

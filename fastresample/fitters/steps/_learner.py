@@ -61,6 +61,8 @@ class Learner:
             is_other = self._path.exactness(replace(recipe, is_sparse=True)) != "exact"
             reason = f"the steps give a sparse matrix, for which {name} has another solver"
             table = table.doubting(reason, table.is_sparse & is_other)
+        if (table.dtype == np.float32) != recipe.is_single or table.is_rounded > recipe.is_rounded:
+            table = table.doubting("the steps give another precision", table.n_kept >= 0)
         table = table.doubting("there are too few training rows", table.splits.n_train < 2)
         return table.doubting("the steps keep no column", table.n_kept == 0)
 
@@ -116,7 +118,7 @@ class Learner:
         return self._path.takes_table(recipe, table)
 
     def _on_table(self, table: Numbers, answers: Answers) -> None:
-        if 2 * table.n_kept[0] <= table.dense_columns.size:
+        if table.is_mostly_dropped:
             table = written_out(table, int(table.n_kept[0]))
         elif not table.splits.is_shared:
             table = table.stacked()
@@ -221,7 +223,7 @@ class Learner:
 
     @cached_property
     def _usual(self) -> tuple[Numbers, FastPath] | None:
-        if real_steps(self.steps):
+        if self._recipes[0].is_read or real_steps(self.steps):
             return None
         try:
             everyone = all_rows(self._setting.task, self._setting.seed, False)
@@ -229,7 +231,7 @@ class Learner:
             table = self.ready(final_numbers(self.steps, self.steps(everyone)))
             everyone.splits.scratch.clear()
             is_doubted = any(note.kind == "doubt" for note in table.notes)
-            if is_doubted or not table.splits.is_shared or (table.is_mapped and self._reads(table)):
+            if is_doubted or not table.splits.is_shared:
                 return None
             rows = table.splits.block.train
             task = self._task_of(table.splits, rows.rows, self._written(table, rows), table)

@@ -66,7 +66,7 @@ def quantiles_of(
         found = np.where(n_filled > 0, np.clip(fill[:, :, None], lower, found), found)
     low, high, share = found[:, :, ::2], found[:, :, 1::2], positions - below
     between = np.where(share < 0.5, low + (high - low) * share, high - (high - low) * (1 - share))
-    return np.where(share == 0.5, (low + high) / 2, between)
+    return np.asarray(np.where(share == 0.5, (low + high) / 2, between))
 
 
 def _at_ranks(values: Values, splits: Splits, columns: Ints, ranks: Ints3, n_known: Array) -> Array:

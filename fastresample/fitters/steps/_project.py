@@ -67,7 +67,9 @@ class Project(Step):
         out = np.empty((rows.rows.size, coefficients.shape[1]))
         combine(own, coefficients, rows, out)
         kept = np.arange(out.shape[1]) < counts[:, None]
-        result = own.holding(Values(out, np.zeros(out.shape[1], bool)), stacked, kept=kept)
+        result = own.holding(
+            Values(out, np.zeros(out.shape[1], bool)), stacked, kept=kept, is_inexact=True
+        )
         return self.doubt(result, _UNSURE, counts == 0)
 
     def _with_exact_solver(self, table: Numbers) -> Numbers:

@@ -92,9 +92,13 @@ class Real(Step):
             raise
         except Exception as error:  # The refit will meet it again, and report it.
             raise NoFastPath(f"its step {self} raised {type(error).__name__}") from error
-        shapes = {np.shape(part)[1:] for part in (*parts, output) if hasattr(part, "shape")}
-        if sizes != [train.size, query.size][: len(parts)] or len(shapes) > 1:
-            raise NoFastPath(f"its step {self} does not keep the shape of its output")
+        forms = {
+            (part.shape[1:], str(getattr(part, "dtype", None)).startswith("float32"))
+            for part in (*parts, output)
+            if hasattr(part, "shape")
+        }
+        if sizes != [train.size, query.size][: len(parts)] or len(forms) > 1:
+            raise NoFastPath(f"its step {self} does not keep the form of its output")
         return output
 
     def fit(self, splits: Splits, X: Any, train: Ints) -> Any:

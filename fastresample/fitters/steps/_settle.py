@@ -11,6 +11,7 @@ import sklearn
 from sklearn.pipeline import Pipeline
 
 from fastresample._core._features import as_matrix
+from fastresample._core._rng import draws_undone
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._warnings import collect_warnings
@@ -111,7 +112,8 @@ class Settler:
             return real, real(table)
         if self._passes_frames:
             raise Unsupported(f"{reason}, and the steps before it give a frame")
-        output = real(table)
+        with draws_undone():
+            output = real(table)
         assert isinstance(output, Raw)
         if _magnifies_rounding(real, table, output):
             raise Unsupported(f"{reason}, and magnifies the rounding of the steps before it")
@@ -141,7 +143,8 @@ class Settler:
         real = Chain.of([self.real(run, "") for run in runs])
         table = Raw.of(replace(Splits.of(Setting(task, seed, True), *trial), may_share=False))
         with collect_warnings():
-            ours = final_numbers(settled, settled(table))
+            with draws_undone():
+                ours = final_numbers(settled, settled(table))
             if any(note.kind == "doubt" for note in ours.notes):
                 return False
             theirs = real(table)
@@ -179,7 +182,7 @@ def describe(real: Real) -> str:
 def _magnifies_rounding(real: Real, table: Table, output: Raw) -> bool:
     """As bins do whose edges fall on values. Only the real steps before it would round alike."""
     own = as_numbers(table)
-    if not (own.is_scaled or own.fill[~np.isnan(own.fill)].size or not own.splits.is_shared):
+    if not own.is_inexact:
         return False
     X, _ = handed_over(table)
     factors = 1 + _SHAKE * np.random.default_rng(0).standard_normal((2, X.shape[1]))

@@ -54,7 +54,9 @@ class Splines(Step):
             rows, splits = splits.stack
             values = self._basis(own.values, rows, knots)
         n_splines = values.array.shape[1] // own.width
-        return own.holding(values, splits, kept=np.repeat(own.kept, n_splines, axis=1))
+        return own.holding(
+            values, splits, kept=np.repeat(own.kept, n_splines, axis=1), is_inexact=True
+        )
 
     def _knots(self, table: Numbers) -> Floats3:
         """By split and column, from the first to the last inside the data."""
@@ -151,10 +153,10 @@ def _evaluate(
                     # The slope of a spline is that of the last step, times the degree.
                     carried, moved = 0.0, x + degree * excess * (order == degree)
                     for k in range(order):
-                        i = np.uint64(piece - order + 1 + k)
-                        share = basis[k] * per_span[order, i]
-                        basis[k] = carried + (t[i + np.uint64(order)] - moved) * share
-                        carried = (moved - t[i]) * share
+                        knot = np.uint64(piece - order + 1 + k)
+                        share = basis[k] * per_span[order, knot]
+                        basis[k] = carried + (t[knot + np.uint64(order)] - moved) * share
+                        carried = (moved - t[knot]) * share
                     basis[order] = carried
                 for k in range(degree + 1):
                     spline = piece - degree + k

@@ -68,8 +68,7 @@ class Columns(Compound):
         splits = table.splits
         if not isinstance(table, Raw):
             stand_in = np.empty((1, width_of(table)))
-            key = self.key, stand_in.size
-            picked = splits.fixed(key, lambda: self._positions(stand_in))
+            picked = splits.fixed((self.own_key, stand_in.size), lambda: self._positions(stand_in))
             if any(own is not None and np.isscalar(spec) for spec, own in picked):
                 raise Unsupported("it hands on a single column as a vector")
             return [None if own is None else take_columns(table, own) for _, own in picked]

@@ -1,4 +1,4 @@
-"""Each training set's counts, means and variances. A fold's are the universe's less its test rows'."""
+"""Each training set's counts and moments. A fold's are the universe's less its test rows'."""
 
 from collections.abc import Callable, Hashable
 from typing import NamedTuple

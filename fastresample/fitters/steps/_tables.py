@@ -35,6 +35,8 @@ class Table:
     notes: tuple[Note, ...] = ()
     is_rounded: bool = False
     """Whether scikit-learn computed any of it in float32."""
+    is_inexact: bool = False
+    """Whether its last digits may differ from scikit-learn's."""
 
     def noting(self, kind: Any, text: str, splits: Bools) -> Self:
         return (
@@ -47,8 +49,9 @@ class Table:
     def history(self, *others: Table) -> dict[str, Any]:
         """The fields that a table takes over from those it is made of."""
         notes = {id(note): note for table in (self, *others) for note in table.notes}
-        is_rounded = any(table.is_rounded for table in (self, *others))
-        return {"notes": tuple(notes.values()), "is_rounded": is_rounded}
+        names = "is_rounded", "is_inexact"
+        flags = {name: any(getattr(own, name) for own in (self, *others)) for name in names}
+        return {"notes": tuple(notes.values()), **flags}
 
     @property
     def size(self) -> int:
@@ -212,6 +215,11 @@ class Numbers(Table):
         counts: Ints = self.kept.sum(axis=1)
         return counts
 
+    @property
+    def is_mostly_dropped(self) -> bool:
+        """Whether its first split is better off with the kept columns written out."""
+        return bool(2 * self.n_kept[0] <= self.dense_columns.size)
+
     def holding(self, values: Values, splits: Splits, **fields: Any) -> Numbers:
         """Other columns, with this table's history."""
         own = {"dtype": self.dtype, "is_sparse": self.is_sparse, "is_discrete": self.is_discrete}
@@ -221,7 +229,9 @@ class Numbers(Table):
     def rescaled(self, origin: Floats2 | float, factor: Floats2 | float) -> Numbers:
         """Each value z becomes ``(z - origin) * factor``."""
         shift, factor = self.shift + origin / self.factor, self.factor * factor
-        return replace(self, shift=shift, factor=factor, is_mapped=True, is_scaled=True)
+        return replace(
+            self, shift=shift, factor=factor, is_mapped=True, is_scaled=True, is_inexact=True
+        )
 
     def masked(self, is_kept: Array) -> Numbers:
         return replace(self, kept=self.kept & is_kept, is_mapped=True)

@@ -238,7 +238,7 @@ def test_engine_modes():
     single = X.astype(np.float32)
     assert (kind(single), kind(single, engine="fast")) == ("generic", "equivalent")
     assert kind(pd.DataFrame({"a": single[:, 0], "b": single[:, 1] > 0})) == "generic"
-    assert kind(X[:, [0, 0, 1]], LinearRegression()) == "generic"
+    assert kind(X[:, [0, 0, 1]] + 1e-6 * X[:, [2]] * [0, 1, 0], LinearRegression()) == "generic"
 
 
 def test_the_check_catches_a_changed_estimator(monkeypatch):

@@ -156,7 +156,10 @@ def _by_rows(table: Numbers, intercept: bool, is_dual: Bools) -> Iterator[_Split
         def predict(solutions: Floats2, own: SparseSplit = own) -> Floats2:
             return own.predict(of_columns(solutions, own))
 
-        rest, none = ((own.Y**2).sum(axis=0), own.roots @ own.roots, own.entries), np.empty((0, 0))
+        rest, none = (
+            ((own.Y**2).sum(axis=0), float(own.roots @ own.roots), own.entries),
+            np.empty((0, 0)),
+        )
         if solves_rows:
             system = _System(
                 len(own.roots), none, Compressed.of(own.X.T.tocsr()), own.means, own.roots

@@ -111,7 +111,7 @@ def _stiffen(
                 is_involved[split, j] |= room[direction, j] != 0
             ignored[split] = max(ignored[split], (abs(room[k, k]) + _ROUNDING * size) / length)
             for target in range(p, p + n_targets):
-                along = scale = 0.0
+                along, scale = 0.0, np.sqrt(size * magnitude[split, target])
                 for j in range(k + 1):
                     term = room[direction, j] * products[split, j, target]
                     along, scale = along + term, scale + abs(term)

@@ -23,6 +23,8 @@ _NUMBERS_PER_PASS = 1 << 15
 _FEWEST_ROWS_PER_PASS = 256
 _LEAST_SHARE = 1e-6
 """Of the penalty: an eigenvalue below it moves no prediction."""
+_LEAST_PULL = 1e-11
+"""Above it, a direction varies a little after all, which a row that lies far along it shows."""
 
 
 @grouped
@@ -66,6 +68,7 @@ def _drops_the_same(
 ) -> Bools:
     """Whether the estimator too finds nothing in the directions that were taken to have none."""
     is_dropped: Bools = stiff.ignored <= cutoff**2 / 4 * stiff.largest + _LEAST_SHARE * alpha
+    is_dropped &= stiff.pull <= _LEAST_PULL
     if cutoff and not LEAST_SQUARES_CUTS_AT_TOL:  # Cross-products cannot tell rounding from 1e-7.
         is_dropped &= ~(stiff.is_involved & ~source.binary_columns(splits)).any(axis=1)
     return is_dropped

@@ -34,14 +34,15 @@ def laid_out(
 ) -> Iterator[tuple[slice, slice, Data, Splits]]:
     """As `chunks`, for splits that keep equally many columns."""
     is_set = table.shift.any(axis=0)  # Centred indicators are not zero anywhere.
-    factors = np.setdiff1d(table.coded_by, [-1, *table.coded_by[is_set]]) if takes_codes else []
+    factors = sorted({*table.coded_by.tolist()} - {-1, *table.coded_by[is_set].tolist()})
+    factors = factors if takes_codes else []
     key = table.codes, table.coded_by.tobytes(), tuple(factors)
     is_bundled, combinations, levels = table.splits.fixed(key, lambda: _bundles(table, factors))
     n_features = int((~is_bundled).sum() if levels.size else table.n_kept[0])
     n_columns, query, n_splits = n_features + intercept, table.splits.query, len(table.splits)
     width = padded(max(n_columns, 1))
     # A level without a column has the first slot, which stays zero.
-    hits = np.zeros((n_splits, padded(is_bundled.sum() + 1) if levels.size else 0))
+    hits = np.zeros((n_splits, padded(int(is_bundled.sum()) + 1) if levels.size else 0))
     hits[:, 1 : is_bundled.sum() + 1] = np.where(table.kept, table.factor, 0.0)[:, is_bundled]
     slots = np.append(is_bundled.cumsum() * is_bundled, 0)[table.slots]
     slots = np.column_stack([slots, np.zeros(n_splits, np.int64)])
@@ -84,6 +85,6 @@ def _bundles(table: Numbers, factors: list[int]) -> _Bundles:
     for at, own in enumerate(bundles):
         digits = (table.codes.array[:, own] - starts[own]).T
         combinations[:, at] = firsts[at] + np.ravel_multi_index(tuple(digits), sizes[own])
-        each = np.indices(sizes[own]).reshape(len(own), -1).T + starts[own]
+        each = np.indices(sizes[own].tolist()).reshape(len(own), -1).T + starts[own]
         levels[firsts[at] : firsts[at + 1], : len(own)] = each
     return _Bundles(np.isin(table.coded_by, np.concatenate(bundles)), combinations, levels)

@@ -2,13 +2,15 @@
 
 import threading
 from collections.abc import Mapping, Sequence
-from functools import cached_property
+from dataclasses import replace
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
 import sklearn
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 
+from fastresample._core._features import Matrix
 from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
@@ -18,9 +20,11 @@ from fastresample.fitters._fast_path import FastPath, Recipe, target_precision_o
 from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
 from fastresample.fitters._verdicts import RowVerdict, Verdicts
 from fastresample.fitters.paths._blocks import chunks
+from fastresample.fitters.paths.neighbours._nearby import Nearby, NearbyLists, list_nearby
 from fastresample.fitters.paths.neighbours._search import (
     Lists,
     Training,
+    Tree,
     build_tree,
     list_by_products,
     list_by_tree,
@@ -36,7 +40,9 @@ from fastresample.fitters.paths.neighbours._votes import (
     find_norms,
     vote,
 )
-from fastresample.fitters.steps._scaler import ScalerFitter
+from fastresample.fitters.steps._scaler import Scaler, ScalerFitter
+from fastresample.fitters.steps._tables import Numbers
+from fastresample.fitters.steps._writing import can_be_dense, write_rows
 from fastresample.splitters._block import Block
 
 LIST_BYTES = 1 << 28
@@ -48,6 +54,7 @@ _MOST_COLUMNS_FOR_TREE = 15
 _FEWEST_CELLS_FOR_PRODUCTS = 1 << 13
 _MOST_COLUMNS_FOR_FEW_FITS = 128
 _MOST_ROWS_FOR_EARLY_LISTS = 4096
+_ROWS_FOR_CENTRE, _SPARE_PLACES = 256, 2
 
 _RULES: Rules = {
     "n_neighbors": COUNT,
@@ -101,6 +108,39 @@ class Neighbours(FastPath):
     def counts_votes(cls, recipe: Recipe) -> bool:
         return bool(recipe.params["weights"] != "distance")
 
+    @classmethod
+    def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:
+        task = table.splits.setting.task
+        is_small = 16 * task.n_rows * _length_if_nearby(recipe.params["n_neighbors"]) <= LIST_BYTES
+        is_plain = not (recipe.is_single or target_precision_obstacle(task))
+        is_shared = table.splits.is_shared and not table.is_mostly_dropped
+        return is_shared and is_small and is_plain and can_be_dense(table)
+
+    @classmethod
+    def predict_table(
+        cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
+    ) -> Verdicts:
+        splits, first = table.splits, recipes[0]
+        key = first.steps and first.steps.key, repr(first.params), first.scaler
+        recipes = [replace(own, scaler=Scaler()) for own in recipes]
+        everyone = RowSets.single(np.arange(len(table.values.array)))
+        length = _length_if_nearby(max(own.params["n_neighbors"] for own in recipes))
+        known, is_trusted = (
+            splits.lasting(key, NearbyLists),
+            np.empty((len(into), len(splits)), bool),
+        )
+        for place, entries, block, query in chunks(splits.block, splits.query, 1):
+            X = write_rows(table, everyone, int(table.n_kept[0]), first=place.start)
+            task = Task(X, everyone.rows, splits.truth)
+            vars(task)["matrix"] = Matrix(X)  # It is finite, and so needs no second reading.
+            path = cls(recipes, task, 0)
+            search = partial(path._lists_of_all, min(length, len(X) + 1))
+            nearby = known.of(table, place.start, path._rule.is_squared, search)
+            votes = path._votes(block, query, nearby, into[0])
+            _enter(votes, into, entries)
+            is_trusted[:, place] = (votes.verdicts == SURE).all(axis=1, keepdims=True)
+        return list(is_trusted)
+
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._scaler, self._truth = recipes[0].scaler, task.truth
         self._X = X = task.matrix.values
@@ -120,11 +160,19 @@ class Neighbours(FastPath):
         # Enough to hold k + 1 rows of nearly every training set that has half of all rows.
         self._length = min(2 * int(ks.max()) + 12, len(X) + 1)
         by_products = is_wide and is_squared and X.size >= _FEWEST_CELLS_FOR_PRODUCTS
-        self._tree = None if by_products else build_tree(X, self._scaler.scales)
-        self._centre = X.mean(axis=0) if by_products else np.zeros(0)
+        self._by_products = bool(by_products)
         self._scaler_fitter, self._ones = ScalerFitter(self._scaler, X), np.ones((1, X.shape[1]))
         self._lock, self._n_asked = threading.Lock(), 0
         self._shared: Lists | None = None
+
+    @cached_property
+    def _tree(self) -> Tree:
+        return build_tree(self._X, self._scaler.scales)
+
+    @cached_property
+    def _centre(self) -> Floats:
+        centre: Floats = self._X[:: 1 + len(self._X) // _ROWS_FOR_CENTRE].mean(axis=0)
+        return centre
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Verdicts:
         shared = self._shared_lists(query.rows)
@@ -133,9 +181,7 @@ class Neighbours(FastPath):
         for _, entries, part, asked in chunks(block, query, step):
             votes = self._votes(part, asked, shared, into[0])
             is_doubtful[:, entries] = votes.verdicts != SURE
-            for recipe, predictions in enumerate(into):
-                for output, array in predictions.items():
-                    array[entries] = (votes.labels if output == "labels" else votes.means)[recipe]
+            _enter(votes, into, entries)
         is_trusted = np.ones((len(into), len(block)), bool)
         recipes, doubtful = np.nonzero(is_doubtful)
         is_trusted[recipes, query.offsets.searchsorted(doubtful, "right") - 1] = False
@@ -145,7 +191,7 @@ class Neighbours(FastPath):
         ]
 
     def _votes(
-        self, block: Block, query: RowSets, shared: Lists | None, wanted: Predictions
+        self, block: Block, query: RowSets, shared: Lists | Nearby | None, wanted: Predictions
     ) -> Votes:
         """By the shared lists; where those run out, by the split's own, short and then long."""
         rule, votes = self._rule, self._blank_votes(query.rows.size, wanted)
@@ -159,14 +205,20 @@ class Neighbours(FastPath):
             entries = entries[np.repeat(is_clear.all(axis=1), query.sizes)]
 
         def settle(own: Ints, offsets: Ints, lines: Ints, lists: Lists) -> None:
-            asked = Asked(own, offsets, lines, lists is shared or self._tree is None)
+            asked = Asked(own, offsets, lines, lists is shared or self._by_products)
             n_steps = own.size * self._length * rule.ks.size
             haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
 
-        if shared is not None:
+        if isinstance(shared, Nearby):
+            near = new_lists(entries.size, int(rule.ks.max()) + _SPARE_PLACES)
+            copies = np.bincount(block.train_of(0), minlength=len(self._X))
+            kind = rule.is_squared + self._by_products
+            list_nearby(self._X, shared, copies, query.rows, self._ones[0], kind, near)
+            settle(entries, query.offsets, entries, near)
+        elif shared is not None:
             lines = query.rows if entries.size == query.rows.size else query.rows[entries]
             settle(entries, entries.searchsorted(query.offsets), lines, shared)
-        shortest = int(rule.ks.max()) + (2 if self._tree is None else 1)
+        shortest = int(rule.ks.max()) + (2 if self._by_products else 1)
         for length in (min(shortest, self._length), self._length):
             if not (has_run_out := votes.verdicts == RAN_OUT).any():
                 break
@@ -182,7 +234,9 @@ class Neighbours(FastPath):
     def _weights_and_norms(self, block: Block, query: RowSets) -> tuple[Floats2, Floats]:
         """The columns' weights in a distance, by split or for all; and each entry's norm."""
         if not self._scaler:
-            return self._ones, self._plain_norms[query.rows]
+            if query.rows.size >= len(self._X):
+                return self._ones, self._plain_norms[query.rows]
+            return self._ones, _norms(self._X[query.rows], self._rule.is_squared)
         learnt, norms = self._scaler_fitter.fit(block.train), np.empty(query.rows.size)
         weights = 1 / (learnt.squared_scale if self._rule.is_squared else learnt.scale)
         find_norms(
@@ -192,16 +246,14 @@ class Neighbours(FastPath):
 
     @cached_property
     def _plain_norms(self) -> Floats:
-        X = self._X
-        norms: Floats = np.einsum("ij,ij->i", X, X) if self._rule.is_squared else np.abs(X).sum(1)
-        return norms
+        return _norms(self._X, self._rule.is_squared)
 
     def _search(
         self, block: Block, training: Training, query: RowSets, weights: Floats2, length: int
     ) -> Lists:
         """Each entry's nearest rows in its own training set."""
         X, lists = self._X, new_lists(query.rows.size, length)
-        if self._tree is not None:
+        if not self._by_products:
             search = haltable(list_by_tree, query.rows.size * X.size)
             is_squared = self._rule.is_squared
             search(X, self._tree, training, query.rows, query.offsets, weights, is_squared, lists)
@@ -240,13 +292,16 @@ class Neighbours(FastPath):
         with self._lock:
             self._n_asked += query.size
             # Lists pay from the second repeat on, or at once in place of many small products.
-            is_early = self._tree is None and n_rows <= _MOST_ROWS_FOR_EARLY_LISTS
+            is_early = self._by_products and n_rows <= _MOST_ROWS_FOR_EARLY_LISTS
             if self._shared is None and self._n_asked > (n_rows // 2 if is_early else 2 * n_rows):
-                everyone = RowSets.single(np.arange(n_rows))
-                block = Block.of_pairs(-1, everyone.rows, everyone, everyone)
-                training = new_training(n_rows, NO_INTS, everyone)
-                self._shared = self._search(block, training, everyone, self._ones, self._length)
+                self._shared = self._lists_of_all(self._length)
             return self._shared
+
+    def _lists_of_all(self, length: int) -> Lists:
+        everyone = RowSets.single(np.arange(len(self._X)))
+        block = Block.of_pairs(-1, everyone.rows, everyone, everyone)
+        training = new_training(len(self._X), NO_INTS, everyone)
+        return self._search(block, training, everyone, self._ones, length)
 
     def _blank_votes(self, n_entries: int, wanted: Predictions) -> Votes:
         n_recipes = self._rule.ks.size
@@ -257,3 +312,19 @@ class Neighbours(FastPath):
             np.zeros((n_recipes, n_means, width)),
             np.full((n_recipes, n_entries), RAN_OUT),
         )
+
+
+def _norms(X: Floats2, is_squared: bool) -> Floats:
+    norms: Floats = np.einsum("ij,ij->i", X, X) if is_squared else np.abs(X).sum(axis=1)
+    return norms
+
+
+def _enter(votes: Votes, into: Sequence[Predictions], entries: slice) -> None:
+    for recipe, predictions in enumerate(into):
+        for output, array in predictions.items():
+            array[entries] = (votes.labels if output == "labels" else votes.means)[recipe]
+
+
+def _length_if_nearby(n_neighbours: int) -> int:
+    """In many columns, a little more distance takes in many more rows."""
+    return 5 * int(n_neighbours) + 40

@@ -352,7 +352,7 @@ def _sift(
                     bound, row = bounds[line, at], candidates[at]
                     if bound > limit or (is_empty and is_rest and not bound > likely):
                         continue
-                    distance = _squared_distance(X, queries[line], row, weights)
+                    distance = squared_distance(X, queries[line], row, weights)
                     if _is_nearer(distance, row, distances[line, 0], rows[line, 0]):
                         _replace_farthest(rows, distances, line, length, row, distance)
                         limit = np.float32(distances[line, 0]) if is_rest else likely
@@ -381,7 +381,7 @@ def _guess_bound(tile: _Bounds, line: int, length: int) -> Any:
 
 
 @vectorised
-def _squared_distance(X: Floats2, a: int, b: int, weights: Floats) -> float:
+def squared_distance(X: Floats2, a: int, b: int, weights: Floats) -> float:
     total = 0.0
     for j in range(X.shape[1]):
         gap = X[a, j] - X[b, j]

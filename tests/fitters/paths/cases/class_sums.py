@@ -4,7 +4,7 @@ from sklearn.naive_bayes import GaussianNB
 
 from tests.fitters.paths.cases import Case
 
-SINGULAR = {"constant": "constant", "duplicated": "ill-conditioned", "wide": "ill-conditioned"}
+SINGULAR = {"constant": "constant", "wide": "ill-conditioned"}
 BINARY = {"falls_back": {"many": "priors has 2 values"}}
 UNWEIGHTED = {"falls_back": dict.fromkeys(["weights", "zero_weights"], "weighted quantiles")}
 

@@ -2,7 +2,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 
 from tests.fitters.paths.cases import Case
 
-SINGULAR = ("constant_in_training", "duplicated", "outlier")
+SINGULAR = ("constant_in_training", "outlier")
 
 CASES = [
     Case(LinearRegression(), thorough=True, falls_back=dict.fromkeys(SINGULAR, "ill-conditioned")),

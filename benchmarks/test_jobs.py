@@ -1,0 +1,89 @@
+"""The headline: whole jobs beside `cross_validate`."""
+
+import time
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from jobs import JOBS, LIKE_JOBS, Logistic, Ridge, usual
+from sklearn.base import is_classifier
+from sklearn.linear_model import Lasso
+from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
+
+import fastresample as fr
+
+pytestmark = pytest.mark.filterwarnings("ignore")
+
+SECONDS, MOST_REPEATS = 3, 100
+
+
+def ours(job, X, y, n_repeats, **options):
+    cv = fr.KFold(10, n_repeats=n_repeats, stratify=is_classifier(job.model))
+    return fr.evaluate(job.model, X, y, cv=cv, scoring=job.scoring, random_state=0, **options)
+
+
+@pytest.mark.parametrize("name", JOBS | LIKE_JOBS)
+def test_job(race, name):
+    """We run as many repeats of 10 folds as take about 3 seconds, from 1 to 100."""
+    job = (JOBS | LIKE_JOBS)[name]
+    X, y = job.data()
+    (engine,) = ours(job, X, y, 2).engines.values()  # This also compiles.
+    n_repeats = 1
+    for _ in range(2 * (engine.kind != "generic")):  # A short run overstates the time of a split.
+        started = time.process_time()
+        ours(job, X, y, n_repeats := max(2, n_repeats))
+        n_repeats = min(MOST_REPEATS, int(n_repeats * SECONDS / (time.process_time() - started)))
+    folds = (StratifiedKFold if is_classifier(job.model) else KFold)(
+        10, shuffle=True, random_state=0
+    )
+
+    def peer():
+        cross_validate(job.model, X, y, cv=folds, scoring=job.scoring, error_score="raise")
+
+    race(
+        f"{name} ({job.table}; {engine.kind})",
+        (lambda: ours(job, X, y, max(1, n_repeats)), 10 * max(1, n_repeats)),
+        {"`cross_validate`": (peer, 10, job.target)},
+        rounds=2, warm_up_peers=False, warm_up=lambda: None,
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("learner", [Logistic(max_iter=1000), Ridge(), Lasso(0.001)], ids=repr)
+def test_a_thousand_categories(race, report, learner):
+    rng, n_rows = np.random.default_rng(0), 200_000
+    X = pd.DataFrame(rng.normal(size=(n_rows, 5)), columns=[*"abcde"]).mask(
+        rng.random((n_rows, 5)) < 0.05
+    )
+    shop = rng.integers(1000, size=n_rows)
+    X["shop"] = [f"shop {each}" for each in shop]
+    y = X["a"].fillna(0).to_numpy() + rng.normal(size=1000)[shop] + rng.normal(size=n_rows)
+    model, y = usual(learner), y > 0 if is_classifier(learner) else y
+    name = f"{type(learner).__name__}, 200,000 rows, 1,000 categories, 5 folds"
+    race(
+        name,
+        (lambda: fr.evaluate(model, X, y, cv=5, random_state=0), 5),
+        {"`cross_validate`": (lambda: cross_validate(model, X, y, cv=5), 5, 1)},
+        rounds=2, warm_up_peers=False,
+    )  # fmt: skip
+    peak = peak_of(lambda: fr.evaluate(model, X, y, cv=5, random_state=0))
+    report(f"| {name} | peak memory; dense would be 1,600 MB | | {peak / 1e6:.0f} MB | | |")
+
+
+def test_memory_is_flat_in_the_splits(report):
+    job = JOBS["table least squares"]
+    X, y = job.data()
+    ours(job, X, y, 2)
+    few, many = (peak_of(lambda n=n: ours(job, X, y, n, keep="summary")) for n in (1_000, 10_000))
+    report(
+        f"| table least squares, memory at 100,000 splits | at 10,000 | {few / 1e6:.1f} MB | {many / 1e6:.1f} MB | | |"
+    )
+
+
+def peak_of(call):
+    tracemalloc.start()
+    try:
+        call()
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
