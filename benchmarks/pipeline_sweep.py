@@ -124,7 +124,8 @@ def summarise(runs):
         exact, equivalent = (fast.gap[fast.kind == kind].max() for kind in ("exact", "equivalent"))
         gaps = " | ".join(f"{gap:.1g}" if gap >= 0 else "" for gap in (exact / 1e7, equivalent))
         print(
-            f"| {learner} | {len(own)} | {len(fast) / len(own):.0%} | {fast.back.mean():.1%} | {gaps} |"
+            f"| {learner} | {len(own)} | {len(fast) / len(own):.0%} | {fast.back.mean():.1%} "
+            f"| {gaps} |"
         )
     print(f"{runs.table.nunique()} frames; scikit-learn refused {len(runs) - len(fitted)} runs.")
     return [f"{run}" for run in runs[~(runs.gap < 0.1)].to_dict("records")]

@@ -76,7 +76,8 @@ def test_memory_is_flat_in_the_splits(report):
     ours(job, X, y, 2)
     few, many = (peak_of(lambda n=n: ours(job, X, y, n, keep="summary")) for n in (1_000, 10_000))
     report(
-        f"| table least squares, memory at 100,000 splits | at 10,000 | {few / 1e6:.1f} MB | {many / 1e6:.1f} MB | | |"
+        f"| table least squares, memory at 100,000 splits | at 10,000 "
+        f"| {few / 1e6:.1f} MB | {many / 1e6:.1f} MB | | |"
     )
 
 

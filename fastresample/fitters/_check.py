@@ -116,7 +116,8 @@ def _compare(
 
     ours, theirs = fast.predictions[0][output], predict_really(request.seed)
     gaps, is_exact = np.abs(ours - theirs), model.engine.kind == "exact"
-    if (gaps <= _tolerance(output, theirs, task, trial[1].rows, is_exact)).all():
+    share = path.usual_gap(recipe, task.n_rows)
+    if (gaps <= _tolerance(output, theirs, task, trial[1].rows, is_exact, share)).all():
         return
     if is_exact:
         raise Mismatch(f"in a trial fit it differs from the fast path by {gaps.max():.2g}")
@@ -127,13 +128,15 @@ def _compare(
     _compare_scores(model, task, yardstick)
 
 
-def _tolerance(output: Output, real: Array, task: Task, rows: Ints, is_exact: bool) -> Array:
+def _tolerance(
+    output: Output, real: Array, task: Task, rows: Ints, is_exact: bool, share: float
+) -> Array:
     """What rounding explains, and no metric can show."""
     if output == "values" and is_exact:
         spread = task.truth.values.std(axis=0)
         return np.where(spread > 0, spread, 1) * _EXACT
     if output == "values":
-        return np.asarray(_ALIKE * np.abs(real - task.truth.values[rows]).mean(axis=0))
+        return np.asarray(share * np.abs(real - task.truth.values[rows]).mean(axis=0))
     if output == "decisions":
         scale = _EXACT * (1 + np.abs(real)) if is_exact else _ALIKE * np.minimum(1, real.std(0))
         return np.asarray(scale)

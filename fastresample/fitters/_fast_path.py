@@ -98,7 +98,7 @@ class FastPath(ABC):
     hands_back_by_row: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
     fits_sparse_alike: ClassVar[bool] = False
-    """Whether `predict` can stand for the estimator's fit of the same numbers in a sparse matrix."""
+    """Whether `predict` also stands for the estimator's fit of a sparse matrix."""
     reports_drift: ClassVar[bool] = False
     """Whether it gives the output of that name, and saves work by it."""
     minds_ties: ClassVar[bool] = False
@@ -131,6 +131,11 @@ class FastPath(ABC):
         """Whether the fit depends on random draws: it is then spared the check,
         and unless ``engine="fast"`` a fixed random_state asks for scikit-learn's own draws."""
         return False
+
+    @classmethod
+    def usual_gap(cls, recipe: Recipe, n_rows: int) -> float:
+        """Of an equivalent regression, in residuals: beyond it, the check looks at the scores."""
+        return 1e-6
 
     @classmethod
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:

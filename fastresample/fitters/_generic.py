@@ -47,7 +47,7 @@ class Refitter:
     def __init__(
         self, estimator: Any, task: Task, request: Request, seed_places: Sequence[int] = ()
     ) -> None:
-        """For a part of an estimator, `seed_places` numbers its unseeded parts as the whole does."""
+        """For steps of an estimator, `seed_places` numbers their unseeded parts as it does."""
         self._template, self._seed_places = _estimators.fresh_copy(estimator), seed_places
         self._task, self._request = task, request
         self._data = Handover(task, _estimators.is_pairwise(estimator))

@@ -1,4 +1,4 @@
-"""Take a block through the steps of all candidates, a few splits at a time, and to their learners."""
+"""Take a block through all candidates' steps, a few splits at a time, and to their learners."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,7 +15,9 @@ from fastresample.fitters.steps._splits import Setting, Splits
 from fastresample.fitters.steps._tables import Numbers, Raw, Unsupported
 from fastresample.splitters._block import Block
 
-_NUMBERS_AT_ONCE = 1 << 21
+_NUMBERS_AT_ONCE = 1 << 20
+_FIRST_ROWS = 1 << 12
+"""Of the first splits, which show how many numbers the steps make of each."""
 
 
 class AfterSteps:
@@ -43,7 +45,7 @@ class AfterSteps:
         apart: list[list[Ints]] = [[splits.places[:0]] for _ in pairs]
         start = 0
         while start < len(splits):
-            step = self._step[splits.may_share] or 1 + 65_536 // self._setting.task.n_rows // 16
+            step = self._step[splits.may_share] or 1 + _FIRST_ROWS // self._setting.task.n_rows
             stop = min(len(splits), start + (1 if self._setting.has_real_steps else step))
             part = replace(splits.select(np.arange(start, stop)), scratch={})
             table, most = Raw.of(part), 1

@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
@@ -135,7 +136,7 @@ def _listed(given: Any, labels: list[Any]) -> list[Any]:
     plain = [each for each in (*own, *labels) if each is not None and each is not np.nan]
     are_text = all(isinstance(each, str) for each in plain)
     are_whole = not are_text and all(isinstance(x, numbers.Real) and x % 1 == 0 for x in plain)
-    is_sorted = are_whole and all(a < b or b is np.nan for a, b in zip(own, own[1:], strict=False))
+    is_sorted = are_whole and all(a < b or b is np.nan for a, b in pairwise(own))
     is_listed_once = own and len(set(own)) == len(own) and np.nan not in own[:-1]
     if not (is_listed_once and (are_text or is_sorted)):
         raise Unsupported("its categories are neither distinct text nor ascending whole numbers")

@@ -33,7 +33,8 @@ def _computed(step: Step, table: Numbers, make: Callable[[Floats2], Array], **ow
 
     def compute() -> tuple[Values, bool]:
         array = np.ascontiguousarray(make(table.values.array))
-        return Values(array, np.zeros(array.shape[1], bool)), bool(np.isfinite(array).all())
+        is_finite = np.isfinite(np.vdot(array, array)) or np.isfinite(array).all()
+        return Values(array, np.zeros(array.shape[1], bool)), bool(is_finite)
 
     values, is_finite = table.splits.fixed((table.values, step.key), compute)
     result = table.holding(values, table.splits, **own)

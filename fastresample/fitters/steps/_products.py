@@ -40,7 +40,7 @@ _SAMPLED_ROWS = 16
 
 @grouped
 class _Sums(NamedTuple):
-    """Lower triangles, by set: of the dense columns, and of the levels with those and each other."""
+    """Lower triangles, by set: of the dense columns, and of the levels with all columns."""
 
     dense: Floats3
     levels: Floats3
@@ -148,8 +148,10 @@ class TableProducts:
 
 
 def _extended(table: Numbers, Y: Floats2) -> tuple[Floats2, Floats2]:
-    """The dense columns, their indicators of gaps, the targets and ones; and the origins from
-    which the first and the targets are measured: one line of them, or for stacked rows each split's."""
+    """The dense columns, their indicators of gaps, the targets and ones.
+
+    Also the origins of the first and of the targets: one line, or for stacked rows each split's.
+    """
     values, splits = table.values.array, table.splits
     spread = np.arange(_SAMPLED_ROWS) / _SAMPLED_ROWS
     if splits.is_shared:

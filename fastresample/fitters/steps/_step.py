@@ -48,7 +48,7 @@ class Step(ABC):
 
     @abstractmethod
     def apply(self, table: Table) -> Table:
-        """Learn from each training set alone, copies counted, and transform all of its split's rows.
+        """Learn from each training set alone, copies counted, and transform its split's rows.
 
         Where scikit-learn would raise, or its rounding would decide, the split is put in doubt.
         Raises `Unsupported` if that holds for the table as such.

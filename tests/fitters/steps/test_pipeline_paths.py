@@ -1,4 +1,4 @@
-"""Pipelines from end to end: compiled steps, steps that are refitted, and the learners after them."""
+"""Pipelines from end to end: compiled steps, refitted ones, and the learners after them."""
 
 import tracemalloc
 import warnings

@@ -47,9 +47,6 @@ _UNSHAKEN = 1e-6
 _SLACK_OF_RIDGE, _SLACK_OF_LSQR = 2.0, 10.0
 """By how much chance moves the measure that each stops by. Without a penalty it dips and peaks."""
 _WORST_CONDITION = 1e8
-_HARMLESS = 0.05
-"""Over the root of the number of rows, in residuals' spreads. Even all one way, it moves a squared
-error by a thirtieth of a half-width."""
 _SCATTERED = 0.02
 """In the errors' spreads: so much is harmless too if it moves their squares no further."""
 
@@ -64,7 +61,7 @@ class Stopping(NamedTuple):
 
 @grouped
 class _System(NamedTuple):
-    """The matrix is `products`, or if that is empty A'A, where A is `rows` less `left` × `right`."""
+    """The matrix is `products`, or if that is empty A'A for A = `rows` - `left` × `right`."""
 
     size: int
     products: Floats2
@@ -83,6 +80,11 @@ class _Split(NamedTuple):
     entries: slice
     predict: Callable[[Floats2], Floats2]
     """From the solutions, by target."""
+
+
+def harmless_drift(n_rows: int) -> float:
+    """In the errors' spreads. Even all one way, it moves their squares by 1/28 of a half-width."""
+    return 0.05 / float(np.sqrt(n_rows))
 
 
 def follow_gradients(
@@ -117,11 +119,11 @@ def follow_gradients(
 
 
 def _are_harmless(drifts: Floats3, errors: Floats2, fitted: Floats, n_rows: int) -> bool:
-    """`drifts` is by stop, entry and target; `fitted` is the least that the errors' squares count."""
+    """`drifts` is by stop, entry and target; the errors' squares count at least `fitted`."""
     gaps, squares = (drifts**2).sum(axis=1), np.maximum(fitted, (errors**2).sum(axis=0))
-    allowed = _HARMLESS**2 / n_rows * squares
+    allowed = harmless_drift(n_rows) ** 2 * squares
     change = np.abs(2 * (drifts * errors).sum(axis=1) + gaps)
-    cancels = (gaps <= _SCATTERED**2 * squares) & (change <= 2 * _HARMLESS / n_rows**0.5 * squares)
+    cancels = (gaps <= _SCATTERED**2 * squares) & (change <= 2 * harmless_drift(n_rows) * squares)
     is_near = ((gaps <= allowed) | (cancels & errors.any())).all(axis=0)
     return bool((is_near | (gaps[1] <= _UNSHAKEN**2 * allowed)).all())
 
@@ -173,7 +175,7 @@ def _by_rows(table: Numbers, intercept: bool, is_dual: Bools) -> Iterator[_Split
 def _solve(
     split: _Split, alpha: float, stopping: Stopping, shake: float, slacks: Floats
 ) -> tuple[Floats3, Floats]:
-    """By slack and target, the solution. If that is for the columns, also the residuals' squares."""
+    """By slack and target, the solution. If it is by column, also the residuals' squares."""
     system, size = split.system, split.system.size
     width = system.products.shape[1] or padded(size)
     solutions, left = np.zeros((len(split.sides), slacks.size, width)), split.squares.copy()

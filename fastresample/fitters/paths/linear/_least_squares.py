@@ -16,7 +16,7 @@ from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, o
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._blocks import ByUniverse
 from fastresample.fitters.paths._gram import WIDEST_FOR_KERNELS
-from fastresample.fitters.paths.linear._conjugate import Stopping, follow_gradients
+from fastresample.fitters.paths.linear._conjugate import Stopping, follow_gradients, harmless_drift
 from fastresample.fitters.paths.linear._ridge_dual import DualRidge
 from fastresample.fitters.paths.linear._ridge_primal import PrimalRidge, predict_ridge
 from fastresample.fitters.paths.linear._ridge_solve import HeldOut
@@ -80,6 +80,10 @@ class LeastSquares(FastPath):
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:
         return "equivalent" if recipe.is_sparse else "exact"
+
+    @classmethod
+    def usual_gap(cls, recipe: Recipe, n_rows: int) -> float:
+        return harmless_drift(n_rows) if recipe.is_sparse else super().usual_gap(recipe, n_rows)
 
     @classmethod
     def takes_table(cls, recipe: Recipe, table: Numbers) -> bool:

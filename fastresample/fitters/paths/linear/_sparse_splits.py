@@ -1,4 +1,4 @@
-"""Training sets whose indicators are so many that their cross-products would cost more than rows."""
+"""Training sets with so many indicators that their cross-products cost more than their rows."""
 
 from collections.abc import Iterator
 from typing import Any, NamedTuple

@@ -1,5 +1,6 @@
-"""Lists of neighbours that serve splits whose steps have scaled and filled the columns a little
-otherwise. No distance can shrink by more than the most that a column did, less what the fills moved.
+"""Lists of neighbours that also serve splits whose steps scale and fill a little otherwise.
+
+No distance can shrink by more than the most that a column did, less what the fills moved.
 """
 
 import threading

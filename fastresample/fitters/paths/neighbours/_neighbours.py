@@ -152,9 +152,10 @@ class Neighbours(FastPath):
         most_rows_for_brute = (2 * ks + 1) * is_auto
         if params["algorithm"] == "brute" or (is_auto and is_wide) or recipes[0].is_sparse:
             most_rows_for_brute[:] = np.iinfo(np.int64).max
+        is_rescaled = bool(self._scaler or recipes[0].steps)
         self._rule = Rule(
             task.truth.codes, task.truth.values, ks, most_rows_for_brute,
-            params["weights"] == "distance", bool(is_squared), bool(self._scaler or recipes[0].steps),
+            params["weights"] == "distance", bool(is_squared), is_rescaled,
             2 * EPSILON * (X.shape[1] + 8),
         )  # fmt: skip
         # Enough to hold k + 1 rows of nearly every training set that has half of all rows.
