@@ -17,6 +17,7 @@ from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
+from fastresample.fitters._own_validation import early_stoppers, warn_if_groups_are_split
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, fallbacks, warn_as_estimator
 from fastresample.fitters.steps._after_steps import AfterSteps
@@ -105,6 +106,11 @@ class FastFitter:
     def __init__(self, candidates: Sequence[Any], paths: PreparedPaths, request: Request) -> None:
         self._candidates, self._paths, self._request = candidates, paths, request
         self._refitters: dict[int, Refitter] = {}
+        self._early_stoppers = {
+            at: early_stoppers(candidates[at], paths.task)
+            for at, (_, recipe) in enumerate(paths.routes)
+            if "validation_fraction" in recipe.params
+        }
 
     def predict(
         self,
@@ -120,6 +126,9 @@ class FastFitter:
             results = self._paths.predict(block, united, self._request)
             for fitted in results:
                 fitted.predictions = [take(fitted.predictions[0], entries) for entries in places]
+        for candidate, stoppers in self._early_stoppers.items():  # A real fit warns by itself.
+            for split in np.flatnonzero(~results[candidate].failed).tolist() if stoppers else ():
+                warn_if_groups_are_split(stoppers, self._paths.task, block.train_of(split))
         if find_losers is not None and any(fitted.reasons for fitted in results):
             for candidate in find_losers(block, results):
                 fitted, recipe = results[candidate], self._paths.routes[candidate][1]

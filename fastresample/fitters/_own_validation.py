@@ -19,7 +19,7 @@ from fastresample.fitters._inner_splits import (
 )
 from fastresample.splitters._plan import Plan
 
-_ROWS_TO_STOP_EARLY = 10_000
+ROWS_TO_STOP_EARLY = 10_000
 """Above this, ``early_stopping="auto"`` means True."""
 _REMEDY = (
     "Turn early stopping off, and choose the number of iterations with fastresample.GridSearch"
@@ -41,7 +41,7 @@ def early_stoppers(estimator: Any, task: Task) -> dict[str, int]:
     for name, part in parts.items():
         if hasattr(part, "fit") and not name.startswith(closed):
             if (stops := _stops_early(part)) == "auto":
-                found.setdefault(type(part).__name__, _ROWS_TO_STOP_EARLY)
+                found.setdefault(type(part).__name__, ROWS_TO_STOP_EARLY)
             elif stops:
                 found[type(part).__name__] = 0
     return found
