@@ -7,7 +7,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import scipy.sparse
 
-from fastresample._core._types import EPSILON, Array, Floats2, Ints
+from fastresample._core._types import EPSILON, Array, Bools, Floats2, Ints
 
 
 class Matrix(NamedTuple):
@@ -72,6 +72,15 @@ def take_pairs(X: Any, rows: Ints, columns: Ints) -> Any:
     if scipy.sparse.issparse(X):
         return X[rows][:, columns]
     return np.asarray(X)[np.ix_(rows, columns)]
+
+
+def categorical_columns(X: Any) -> Bools:
+    """By column of a frame, whether its dtype is categorical. Empty for any other X."""
+    if hasattr(X, "iloc") and hasattr(X, "columns"):  # Narwhals refuses repeated names.
+        return np.array([kind.name == "category" for kind in X.dtypes], bool)
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    kinds = () if frame is X else frame.schema.dtypes()
+    return np.array([kind in (nw.Categorical, nw.Enum) for kind in kinds], bool)
 
 
 def as_matrix(X: Any) -> Matrix:

@@ -6,17 +6,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from fastresample._core._features import categorical_columns
 from fastresample._core._predictions import Output
 from fastresample._core._task import Task
-from fastresample._core._warnings import WarningLog, warn_once
+from fastresample._core._warnings import WarningLog, collect_warnings, warn_once
 from fastresample._sklearn import untested_version, version_warning
 from fastresample.fitters._check import Yardstick, check_paths
 from fastresample.fitters._deprecations import probe_warnings
+from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast import PreparedPaths, Route, families_of
 from fastresample.fitters._fast_path import CostOfVersion, Mismatch, NoFastPath, Recipe
+from fastresample.fitters._generic import Refitter
 from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
@@ -158,11 +162,19 @@ def _try_out_last_step(
     path, recipes = model._routes[members[0]][0], [model._routes[at][1] for at in members]
     steps = AfterSteps(path, recipes, task, model.request.seed)
     transformed = steps.transform_all()
+    if path.reads_dtypes(recipes[0]) and _gives_categories(recipes[0].steps, task):
+        raise NoFastPath("its earlier steps give categorical columns; pass those to it directly")
     if mode != "fast":
         steps.check_gain(transformed)
     routes = [(path, replace(recipe, steps=None)) for recipe in recipes]
     inner = replace(model, candidates=[_built(recipe) for recipe in recipes], _routes=routes)
     return _try_out(inner, transformed, mode, yardstick)
+
+
+def _gives_categories(steps: Any, task: Task) -> bool:
+    with collect_warnings():
+        fitted = Refitter(steps, task, Request(frozenset(), 0)).fit(np.arange(task.n_rows), -1)
+    return bool(categorical_columns(last_step(fitted)[1].X_).any())
 
 
 def _built(recipe: Recipe) -> Any:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -41,6 +41,8 @@ class Recipe:
     """The step just before the estimator, which a path takes as a `ColumnMap`."""
     steps: Any = None
     """A pipeline of the steps that come before both, if any. A path never sees them."""
+    n_rows: int = field(default=1 << 62, repr=False)
+    """Of the data that the engine was chosen on, for defaults that draw only on many rows."""
 
 
 def target_precision_obstacle(task: Task) -> str | None:
@@ -96,6 +98,11 @@ class FastPath(ABC):
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:
         """Whether X may hold NaN."""
+        return False
+
+    @classmethod
+    def reads_dtypes(cls, recipe: Recipe) -> bool:
+        """Whether a frame's categorical columns are not mere numbers to the estimator."""
         return False
 
     @classmethod

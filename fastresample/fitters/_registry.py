@@ -53,7 +53,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     *before, final = steps = _steps(estimator)
     path = _path_of(final)
     params = _checked_params(final, path.rules[type(final)])
-    recipe = Recipe(type(final), params, Scaler())
+    recipe = Recipe(type(final), params, Scaler(), n_rows=task.n_rows)
     if any(map(has_callbacks, [estimator, *steps])):
         raise NoFastPath("it has callbacks, which only real fits call")
     if task.params:
