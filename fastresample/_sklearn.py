@@ -31,6 +31,17 @@ LEAST_SQUARES_CUTS_AT_TOL = VERSION >= (1, 9)
 FOREST_DRAWS_BY_WEIGHT = VERSION >= (1, 9)
 """Whether a forest draws rows in proportion to their weights, and balances classes and counts
 `max_samples` by weight. Before, it drew evenly, went by rows, and weighted the rows drawn."""
+BINS_FOLLOW_WEIGHTS = VERSION >= (1, 9)
+"""Whether histogram boosting cuts a column at its distinct weighted quantiles, and samples many
+rows with replacement. Before, it ignored weights, and cut midway between the rows at a quantile."""
+BINS_SORT_TWICE = VERSION < (1, 10)
+"""Whether it sorts a weighted column again, which may reorder equal values."""
+GAPS_SCAN_BACKWARDS = VERSION < (1, 10)
+"""Whether it sums the right side of a cut that sends gaps left, and so prefers the last of ties."""
+COLUMNS_ARE_SHUFFLED = VERSION < (1, 10)
+"""Whether it draws `max_features` by shuffling a mask, and not by a choice of positions."""
+HISTOGRAMS_ALTERNATE = VERSION >= (1, 10)
+"""Whether it sums every other row of a leaf apart, but for those after the last whole four."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
 VERSION_IN_STATE = "_sklearn_version"

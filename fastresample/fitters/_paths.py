@@ -19,4 +19,6 @@ PATHS = {
     "DecisionTreeRegressor": "trees._trees.Trees",
     "RandomForestClassifier": "trees._trees.Trees",
     "RandomForestRegressor": "trees._trees.Trees",
+    "HistGradientBoostingClassifier": "boosting.histograms._histograms.Histograms",
+    "HistGradientBoostingRegressor": "boosting.histograms._histograms.Histograms",
 }

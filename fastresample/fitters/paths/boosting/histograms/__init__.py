@@ -1,0 +1,1 @@
+"""Internal: gradient boosting on binned columns."""

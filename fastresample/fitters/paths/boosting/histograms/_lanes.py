@@ -1,0 +1,53 @@
+"""The four-lane instructions that only the scan of a histogram needs. See `_core._simd`."""
+
+from typing import Any
+
+import numpy as np
+from numba import types
+
+from fastresample._core._simd import _LANES, _compiles_to, _LanesType, _picked
+
+
+def _emit_lane(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.extract_element(*arguments)
+
+
+def _emit_transposed(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    evens, odds = (
+        [_picked(builder, arguments[at], arguments[at + 1], pick) for at in (0, 2)]
+        for pick in ([0, 4, 2, 6], [1, 5, 3, 7])
+    )
+    picks = (evens, [0, 1, 4, 5]), (odds, [0, 1, 4, 5]), (evens, [2, 3, 6, 7])
+    vectors = [_picked(builder, low, high, pick) for (low, high), pick in picks]
+    return context.make_tuple(builder, signature.return_type, vectors)
+
+
+def _emit_minimum(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+
+def _emit_where_at_least(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    a, b, value = arguments
+    return builder.select(builder.fcmp_ordered(">=", a, b), value, value.type(None))
+
+
+@_compiles_to(_emit_lane, types.float64, _LanesType, types.Integer)
+def lane(lanes: Any, number: int) -> Any:
+    return lanes[number]
+
+
+@_compiles_to(_emit_transposed, types.UniTuple(_LANES, 3), *[_LanesType] * 4)
+def transposed(a: Any, b: Any, c: Any, d: Any) -> Any:
+    """The arguments' first lanes, their second lanes and their third."""
+    return tuple(np.transpose([a, b, c, d])[:3])
+
+
+@_compiles_to(_emit_minimum, _LANES, _LanesType, _LanesType)
+def minimum(a: Any, b: Any) -> Any:
+    return np.where(a < b, a, b)
+
+
+@_compiles_to(_emit_where_at_least, _LANES, _LanesType, _LanesType, _LanesType)
+def where_at_least(a: Any, b: Any, value: Any) -> Any:
+    """`value` where a ≥ b, and else 0."""
+    return np.where(a >= b, value, 0.0)
