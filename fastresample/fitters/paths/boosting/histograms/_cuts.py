@@ -53,6 +53,7 @@ class Limits(NamedTuple):
     n_tried: int
     l2: float
     learning_rate: float
+    doubts_tied_categories: bool
 
 
 @borrowing

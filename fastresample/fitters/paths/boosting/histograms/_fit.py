@@ -2,6 +2,7 @@
 
 import copy
 import math
+import platform
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -51,6 +52,8 @@ _MOST_HISTOGRAM_BYTES = 1 << 29
 _MOST_ROWS = 1 << 24
 """scikit-learn counts the root's rows in float32."""
 _NO_LIMIT = 1 << 40
+_HAS_GLIBC = platform.libc_ver()[0] == "glibc"
+"""scikit-learn leaves the order of tied categories to the C library's sort."""
 
 
 class Split(NamedTuple):
@@ -185,6 +188,7 @@ def _limits(params: Mapping[str, Any], n_columns: int) -> Limits:
         max(1, math.ceil(float(params["max_features"]) * n_columns)),
         float(params["l2_regularization"]),
         float(params["learning_rate"]),
+        not _HAS_GLIBC,
     )
 
 

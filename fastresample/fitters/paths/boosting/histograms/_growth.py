@@ -171,7 +171,7 @@ def _divide(
     floats[right, GRADIENT], floats[right, HESSIAN] = right_g, right_h
     floats[left, VALUE] = value_of(left_g, left_h, limits.l2)
     floats[right, VALUE] = value_of(right_g, right_h, limits.l2)
-    return left, right, TIED_CATEGORIES * is_tied
+    return left, right, TIED_CATEGORIES * (is_tied and limits.doubts_tied_categories)
 
 
 @borrowing

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
+import scipy.special
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.class_weight import compute_sample_weight
@@ -29,7 +30,6 @@ from fastresample.fitters._rules import (
     one_of,
     or_none,
 )
-from fastresample.fitters.paths._class_scores import write_outputs
 from fastresample.fitters.paths.boosting.histograms._columns import read_columns
 from fastresample.fitters.paths.boosting.histograms._draws import MOST_COLUMNS_TO_CHOOSE_FROM
 from fastresample.fitters.paths.boosting.histograms._fit import (
@@ -217,17 +217,14 @@ class Histograms(FastPath):
         return values
 
     def _write(self, raw: Floats2, seen: Ints, into: Predictions) -> None:
-        if not seen.size:
-            has_log_link = self._recipe.params["loss"] in ("poisson", "gamma")
-            values = np.exp(raw) if has_log_link else raw
-            if not np.isfinite(values).all():
-                raise Doubt(OVERFLOW)
-            if "values" in into:
-                into["values"][:] = values
-        elif seen.size == self._task.truth.classes.size:
-            write_outputs(raw, into)
-        else:
-            _write_among_more_classes(raw, seen, into)
+        if seen.size:
+            _write_classes(raw, seen, into)
+            return
+        values = np.exp(raw) if self._recipe.params["loss"] in ("poisson", "gamma") else raw
+        if not np.isfinite(values).all():
+            raise Doubt(OVERFLOW)
+        if "values" in into:
+            into["values"][:] = values
 
 
 def _with_class_weights(given: Any, y: Floats, weights: Floats) -> Floats:
@@ -241,16 +238,18 @@ def _with_class_weights(given: Any, y: Floats, weights: Floats) -> Floats:
     return weights * by_row if weights.size else by_row
 
 
-def _write_among_more_classes(raw: Floats2, seen: Ints, into: Predictions) -> None:
-    own: Predictions = {
-        "labels": np.empty(len(raw), np.int64),
-        "probabilities": np.empty((len(raw), seen.size)),
-    }
-    write_outputs(raw, own)
+def _write_classes(raw: Floats2, seen: Ints, into: Predictions) -> None:
+    """`seen` has the codes of the classes that it was trained on."""
+    scores = np.hstack([-raw, raw]) if seen.size == 2 else raw
     if "labels" in into:
-        into["labels"][:] = seen[own["labels"]]
-    if "probabilities" in into:
-        into["probabilities"][:, seen] = own["probabilities"]
-    if "decisions" in into:
+        into["labels"][:] = seen[scores.argmax(axis=1)]
+    if "probabilities" in into and seen.size == 2:
+        second = scipy.special.expit(raw)
+        into["probabilities"][:, seen] = np.hstack([1 - second, second])
+    elif "probabilities" in into:  # In the estimator's layout, which sets the order of the sums.
+        into["probabilities"][:, seen] = scipy.special.softmax(np.asfortranarray(raw), axis=1)
+    if "decisions" in into and into["decisions"].shape[1] == 1:
+        into["decisions"][:] = raw
+    elif "decisions" in into:
         into["decisions"][:] = ABSENT_CLASS_DECISION
-        into["decisions"][:, seen] = np.hstack([-raw, raw]) if seen.size == 2 else raw
+        into["decisions"][:, seen] = scores
