@@ -23,7 +23,7 @@ from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.boosting.histograms._reasons import ODD_COLUMN, REFUSED, Doubt
 
 Bytes2: TypeAlias = Annotated[NDArray[np.uint8], ArraySpec("uint8", 2, True)]
-Words2: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 2)]
+Words2: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 2, True)]
 
 COLUMNS_OF_WORD = 4
 MOST_ROWS_BINNED = 200_000
@@ -39,7 +39,7 @@ class Binned(NamedTuple):
     by_column: Bytes2
     """Columns × rows, the training rows first. A column's last bin is that of its gaps."""
     words: Words2
-    """The training rows again, four columns to a word, whose histograms fit the fastest cache."""
+    """Training rows × words. A word has four columns, whose histograms fit the fastest cache."""
     starts: Ints
     """Each column's first slot in a histogram, and then their number."""
     has_gaps: Bools
@@ -103,11 +103,9 @@ def _number_categories(values: Floats, n_known: int, max_bins: int, bins: Bytes2
 
 
 def _packed(bins: Bytes2) -> Words2:
-    words = bins[::COLUMNS_OF_WORD].astype(np.uint32)
-    for byte in range(1, COLUMNS_OF_WORD):
-        own = bins[byte::COLUMNS_OF_WORD]
-        words[: len(own)] |= own.astype(np.uint32) << 8 * byte
-    return words
+    by_row = np.zeros((bins.shape[1], -(-len(bins) // COLUMNS_OF_WORD) * COLUMNS_OF_WORD), np.uint8)
+    by_row[:, : len(bins)] = bins.T
+    return by_row.view("<u4").astype(np.uint32, copy=False)
 
 
 def _thresholds(values: Floats2, weights: Floats, max_bins: int, n_bins: OutInts) -> Floats2:

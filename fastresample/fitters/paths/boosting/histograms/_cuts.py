@@ -22,11 +22,17 @@ from fastresample.fitters.paths.boosting.histograms._lanes import (
 )
 from fastresample.fitters.paths.boosting.histograms._sums import (
     BLANK,
+    COLUMN,
     COUNT,
+    GAIN,
     GRADIENT,
     HESSIAN,
     ONE,
     SORTED,
+    START,
+    STOP,
+    VALUE,
+    WAY,
     ZERO,
     Room,
     place_of,
@@ -37,11 +43,6 @@ _TINY = 1e-15
 _SUPPORT = 10.0
 """The rows that a category needs to be cut off, and the hessian that damps its score."""
 _LANE_NUMBERS = np.arange(float(LANES))
-
-START, STOP, OTHER_START, OTHER_STOP, DEPTH, COLUMN, WAY = range(7)
-"""Of `Room.leaf_ints`."""
-VALUE, GAIN = 2, 3
-"""Of `Room.leaf_floats`, after the gradient and the hessian."""
 
 
 @grouped

@@ -23,7 +23,7 @@ from fastresample.fitters.paths.boosting.histograms._bins import (
     bin_columns,
     sample_for_bins,
 )
-from fastresample.fitters.paths.boosting.histograms._cuts import GAIN, WAY, Limits
+from fastresample.fitters.paths.boosting.histograms._cuts import Limits
 from fastresample.fitters.paths.boosting.histograms._draws import NO_STREAM, new_stream
 from fastresample.fitters.paths.boosting.histograms._growth import Rounds, boost
 from fastresample.fitters.paths.boosting.histograms._reasons import (
@@ -34,10 +34,12 @@ from fastresample.fitters.paths.boosting.histograms._reasons import (
     Doubt,
 )
 from fastresample.fitters.paths.boosting.histograms._sums import (
-    COUNT,
+    GAIN,
     HISTOGRAMS,
     MOST_BINS,
     READ_AHEAD,
+    ROWS_AT_ONCE,
+    WAY,
     Room,
 )
 
@@ -103,7 +105,7 @@ def staged_scores(split: Split, params: Mapping[str, Any], state: Any, stages: I
     rounds = Rounds(stages, patience, float(params["tol"]), *watched, np.empty((patience + 1, 2)))
     stream = new_stream(column_seed) if limits.n_tried < n_columns else NO_STREAM
     staged = np.empty((stages.size, split.query.size, len(targets.raw)))
-    room, verdict = _room(binned, limits), np.zeros(1, np.int64)
+    room, verdict = _room(binned, limits, len(targets.raw)), np.zeros(1, np.int64)
     n_steps = 4 * n_train * n_columns + 2 * room.heap.size * int(binned.starts[-1])
     haltable(boost, n_steps * len(targets.raw) * int(stages[-1]))(
         binned, limits, targets, rounds, stream, room, staged, verdict
@@ -161,7 +163,6 @@ def _targets(split: Split, params: Mapping[str, Any], n_train: int) -> losses.Ta
         weights,
         has_quantiles and bool((weights == weights.round()).all() and weights.sum() < 2**53),
         raw,
-        np.empty((n_trees, 2, n_train), np.float32),
         np.empty((2, n_train if has_quantiles else n_trees)),
     )
 
@@ -192,20 +193,24 @@ def _limits(params: Mapping[str, Any], n_columns: int) -> Limits:
     )
 
 
-def _room(binned: Binned, limits: Limits) -> Room:
-    (n_columns, n_rows), n_train = binned.by_column.shape, binned.words.shape[1]
+def _room(binned: Binned, limits: Limits, n_trees: int) -> Room:
+    (n_columns, n_rows), n_train = binned.by_column.shape, len(binned.words)
     # Beside the two children of a cut, only a leaf with rows for another keeps its histogram.
     most_open = n_train // (2 * limits.least_rows) + 1
     n_leaves = min(limits.max_leaves, 2 ** min(limits.max_depth, 40), most_open)
     size = HISTOGRAMS + ((n_leaves + 1) * int(binned.starts[-1]) + LANES) * LANES
     if 8 * size > _MOST_HISTOGRAM_BYTES or n_train > _MOST_ROWS or n_rows >= 2**32:
         raise Doubt(TOO_LARGE)
-    sums, terms = aligned_empty(size), aligned_empty(n_train * LANES)
-    sums[:HISTOGRAMS] = terms[:] = 0.0
-    terms[COUNT::LANES] = 1.0
+    sums = aligned_empty(size)
+    sums[:HISTOGRAMS] = 0.0
+    n_gathered = (
+        min(n_train, ROWS_AT_ONCE) | 16
+    )  # Powers of two would clash in the cache.
     return Room(
         sums=sums,
-        terms=terms,
+        slopes=np.empty((n_trees, n_train, 2), np.float32),
+        gathered_words=np.empty((binned.words.shape[1], n_gathered), np.uint32),
+        gathered_slopes=np.empty((n_gathered, 2), np.float32),
         order=np.zeros(n_rows + READ_AHEAD, np.uint32),
         spare=np.empty(n_rows, np.uint32),
         leaf_ints=np.zeros((n_leaves, WAY + 1), np.int64),

@@ -15,15 +15,7 @@ from fastresample._sklearn import COLUMNS_ARE_SHUFFLED
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.boosting.histograms._bins import Binned
 from fastresample.fitters.paths.boosting.histograms._cuts import (
-    COLUMN,
-    DEPTH,
-    GAIN,
     LEAST_HESSIAN,
-    OTHER_START,
-    OTHER_STOP,
-    START,
-    STOP,
-    VALUE,
     Limits,
     find_cut,
     make_cut,
@@ -47,18 +39,26 @@ from fastresample.fitters.paths.boosting.histograms._reasons import (
     TIED_CATEGORIES,
 )
 from fastresample.fitters.paths.boosting.histograms._sums import (
+    COLUMN,
+    DEPTH,
+    GAIN,
     GRADIENT,
     HESSIAN,
     ONE,
+    OTHER_START,
+    OTHER_STOP,
     READ_AHEAD,
+    START,
+    STOP,
+    VALUE,
     ZERO,
     Room,
     add_rows,
     build,
     combine,
+    judge_sums,
     place_of,
     root_total,
-    write_terms,
 )
 
 
@@ -182,14 +182,14 @@ def _can_be_cut(room: Room, limits: Limits, leaf: int) -> Any:
 
 @borrowing
 def _sum_children(
-    binned: Binned, limits: Limits, room: Room, large: int, small: int, is_exact: bool
+    binned: Binned, limits: Limits, room: Room, tree: int, large: int, small: int, is_exact: bool
 ) -> None:
     start, stop = room.leaf_ints[small, START], room.leaf_ints[small, STOP]
     place = place_of(binned, large)
     if is_exact and not _can_be_cut(room, limits, small):
-        add_rows(binned, room, place, start, stop, ONE, -1.0)
+        add_rows(binned, room, tree, place, (start, stop, ONE), -1.0)
     else:
-        build(binned, room, small, start, stop, is_exact)
+        build(binned, room, tree, small, is_exact)
         combine(room.sums, place, place_of(binned, small), binned.starts[-1] * LANES, -1.0)
 
 
@@ -201,12 +201,12 @@ def _grow(
     """Gives a verdict."""
     keep_loops_plain()
     heap, floats, unused = room.heap, room.leaf_floats, room.unused
-    n_train, root = binned.words.shape[1], ZERO
-    is_finite, is_exact = write_terms(targets.slopes, tree, room.terms)
+    n_train, root = len(binned.words), ZERO
+    is_finite, is_exact = judge_sums(room.slopes, tree)
     if not is_finite:
         return OVERFLOW
     _begin(room, n_train)
-    build(binned, room, root, root, n_train, is_exact)
+    build(binned, room, tree, root, is_exact)
     total = root_total(binned, room.sums, place_of(binned, root), limits.max_bins + 1)
     floats[root, GRADIENT], floats[root, HESSIAN] = lane(total, GRADIENT), lane(total, HESSIAN)
     may_grow = floats[root, HESSIAN] >= LEAST_HESSIAN
@@ -233,7 +233,7 @@ def _grow(
         left, right, doubt = _divide(binned, limits, room, large, small, is_exact)
         may_grow, verdict = n_leaves < limits.max_leaves, doubt or verdict
         if may_grow and _can_be_cut(room, limits, large):
-            _sum_children(binned, limits, room, large, small, is_exact)
+            _sum_children(binned, limits, room, tree, large, small, is_exact)
     for at in range(n_open):
         verdict = _close(targets, tree, room, heap[at], limits.learning_rate) or verdict
     return verdict
@@ -274,7 +274,7 @@ def boost(
     keep_loops_plain()
     raw, n_done, has_stopped = targets.raw, ZERO, False
     if targets.loss == ABSOLUTE or targets.loss == QUANTILE:  # They start at that of y itself.
-        _begin(room, binned.words.shape[1])
+        _begin(room, len(binned.words))
         verdict[0] = _close(targets, n_done, room, n_done, 1.0)
     for stage in range(len(staged)):
         while n_done < rounds.stages[stage] and not has_stopped:
@@ -283,7 +283,7 @@ def boost(
                 verdict[0] = verdict[0] or CLOSE_STOP * is_doubtful
                 if has_stopped:
                     break
-            write_slopes(targets)
+            write_slopes(targets, room.slopes)
             for tree in range(len(raw)):
                 verdict[0] = verdict[0] or _grow(halt, binned, limits, targets, tree, stream, room)
                 if verdict[0] or halt[0]:

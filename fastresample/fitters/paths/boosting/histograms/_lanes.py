@@ -1,11 +1,19 @@
-"""The four-lane instructions that only the scan of a histogram needs. See `_core._simd`."""
+"""The four-lane instructions that only histograms need. See `_core._simd`."""
 
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
 
-from fastresample._core._simd import _LANES, _compiles_to, _LanesType, _picked
+from fastresample._core._simd import _LANES, _address, _compiles_to, _LanesType, _picked
+from fastresample._core._types import Array
+
+
+def _emit_load_term(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = ir.VectorType(ir.FloatType(), 2)
+    pair = builder.load(_address(context, builder, signature, arguments, kind), align=4, typ=kind)
+    return builder.fpext(_picked(builder, pair, kind([1.0, 0.0]), range(4)), _LANES.vector)
 
 
 def _emit_lane(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -29,6 +37,12 @@ def _emit_minimum(context: Any, builder: Any, signature: Any, arguments: Any) ->
 def _emit_where_at_least(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     a, b, value = arguments
     return builder.select(builder.fcmp_ordered(">=", a, b), value, value.type(None))
+
+
+@_compiles_to(_emit_load_term, _LANES, types.Array, types.Integer)
+def load_term(singles: Array, position: int) -> Any:
+    """Two float32 numbers, then 1 and 0."""
+    return np.array([singles.flat[position], singles.flat[position + 1], 1, 0], np.float64)
 
 
 @_compiles_to(_emit_lane, types.float64, _LanesType, types.Integer)

@@ -27,8 +27,6 @@ class Targets(NamedTuple):
     has_whole_weights: bool
     raw: OutFloats2
     """The predictions so far, as trees of a round × all rows."""
-    slopes: Singles3
-    """Trees of a round × (gradient, hessian) × training rows."""
     room: OutFloats2
     """Two lines, as long as the classes, or for a quantile the training rows."""
 
@@ -66,20 +64,20 @@ def _exponentiate(raw: OutFloats2, row: int, room: OutFloats2) -> tuple[float, f
 
 
 @uncounted
-def write_slopes(targets: Targets) -> None:
+def write_slopes(targets: Targets, slopes: Singles3) -> None:
     keep_loops_plain()
-    loss, quantile, y, weights, _, raw, slopes, room = targets
-    for row in range(slopes.shape[2]):
+    loss, quantile, y, weights, _, raw, room = targets
+    for row in range(slopes.shape[1]):
         weight = weights[row] if weights.size else 1.0
         if loss != MULTINOMIAL:
             g, h = _slopes(loss, quantile, y[row], raw[0, row])
-            slopes[0, GRADIENT, row], slopes[0, HESSIAN, row] = weight * g, weight * h
+            slopes[0, row, GRADIENT], slopes[0, row, HESSIAN] = weight * g, weight * h
             continue
         total = _exponentiate(raw, row, room)[1]
         for tree in range(len(raw)):
             chance = room[0, tree] / total
-            slopes[tree, GRADIENT, row] = (chance - (y[row] == tree)) * weight
-            slopes[tree, HESSIAN, row] = chance * (1 - chance) * weight
+            slopes[tree, row, GRADIENT] = (chance - (y[row] == tree)) * weight
+            slopes[tree, row, HESSIAN] = chance * (1 - chance) * weight
 
 
 @uncounted

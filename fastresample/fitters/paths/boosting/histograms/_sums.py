@@ -10,28 +10,38 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import LANES, keep_loops_plain, load, splat, store
+from fastresample._core._simd import LANES, keep_loops_plain, load, maximum, prefetch, splat, store
 from fastresample._core._types import ArraySpec, OutBools, OutFloats, OutFloats2, OutInts, OutInts2
 from fastresample._sklearn import HISTOGRAMS_ALTERNATE
 from fastresample.fitters.paths._grouped import grouped
-from fastresample.fitters.paths._rank_sort import Singles3
-from fastresample.fitters.paths.boosting.histograms._bins import COLUMNS_OF_WORD, Binned
+from fastresample.fitters.paths._rank_sort import Singles2, Singles3
+from fastresample.fitters.paths.boosting.histograms._bins import COLUMNS_OF_WORD, Binned, Words2
+from fastresample.fitters.paths.boosting.histograms._lanes import (
+    lane,
+    load_term,
+    minimum,
+    where_at_least,
+)
 
 Positions: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
 
 GRADIENT, HESSIAN, COUNT = range(3)
+START, STOP, OTHER_START, OTHER_STOP, DEPTH, COLUMN, WAY = range(7)
+"""Of `Room.leaf_ints`."""
+VALUE, GAIN = 2, 3
+"""Of `Room.leaf_floats`, after the gradient and the hessian."""
 MOST_BINS = 256
 BLANK, SORTED = 0, LANES * LANES
 HISTOGRAMS = SORTED + (MOST_BINS + LANES) * LANES
 """Places in `Room.sums`: empty slots, a column's categories in order, and the histograms. A scan
 may read three slots past either end of its own."""
 
-READ_AHEAD = 4
+READ_AHEAD = 12
 ZERO: Any = np.int64(0)
 ONE: Any = np.int64(1)
 """For arguments, since Numba compiles a helper anew for each plain literal."""
 
-_ROWS_AT_ONCE = 4096
+ROWS_AT_ONCE = 4096
 """They stay in the second-level cache while each word of columns is summed."""
 _EXACT_RANGE = 2.0**29
 """The bits that a float64 has beyond a float32."""
@@ -42,8 +52,11 @@ class Room(NamedTuple):
     """What the growth of a tree writes to. An open leaf has the number of its histogram."""
 
     sums: OutFloats
-    terms: OutFloats
-    """A slot for each training row."""
+    slopes: Singles3
+    """Trees of a round × training rows × (gradient, hessian)."""
+    gathered_words: Words2
+    gathered_slopes: Singles2
+    """Of the rows in hand, as words × rows and as rows × 2."""
     order: Positions
     """Each leaf has a run of training rows and one of other rows, with `READ_AHEAD` zeros between
     the two kinds."""
@@ -64,20 +77,18 @@ def place_of(binned: Binned, leaf: int) -> Any:
 
 
 @uncounted
-def write_terms(slopes: Singles3, tree: int, terms: OutFloats) -> tuple[bool, bool]:
-    """Gives whether all their sums are finite, and whether exact."""
+def judge_sums(slopes: Singles3, tree: int) -> tuple[bool, bool]:
+    """Whether all sums of a tree's slopes are finite, and whether they are exact."""
     keep_loops_plain()
-    total_g = total_h = 0.0
-    least_g = least_h = np.inf
-    for row in range(slopes.shape[2]):
-        g, h = np.float64(slopes[tree, GRADIENT, row]), np.float64(slopes[tree, HESSIAN, row])
-        at = np.uint64(row * LANES)
-        terms[at], terms[at + np.uint64(HESSIAN)] = g, h
-        total_g, total_h = total_g + abs(g), total_h + h
-        least_g = abs(g) if 0 < abs(g) < least_g else least_g
-        least_h = h if 0 < h < least_h else least_h
-    is_exact = total_g < least_g * _EXACT_RANGE and total_h < least_h * _EXACT_RANGE
-    return total_g + total_h < np.inf, is_exact
+    total, least = splat(0.0), splat(np.inf)
+    for row in range(tree * slopes.shape[1], (tree + 1) * slopes.shape[1]):
+        own = load_term(slopes, 2 * row)
+        size = maximum(own, splat(0.0) - own)
+        unless_zero = size + where_at_least(splat(0.0), size, splat(np.inf))
+        total, least = total + size, minimum(unless_zero, least)
+    is_exact = lane(total, GRADIENT) < lane(least, GRADIENT) * _EXACT_RANGE
+    is_exact &= lane(total, HESSIAN) < lane(least, HESSIAN) * _EXACT_RANGE
+    return lane(total, GRADIENT) + lane(total, HESSIAN) < np.inf, is_exact
 
 
 @borrowing
@@ -85,28 +96,40 @@ def _add(sums: OutFloats, at: int, lanes: Any) -> None:
     store(sums, at, load(sums, at) + lanes)
 
 
+@borrowing
+def _gather(binned: Binned, room: Room, tree: int, first: int, n_rows: int, step: int) -> None:
+    words, slopes, order = binned.words, room.slopes, room.order
+    own_words, own_slopes, own_tree = room.gathered_words, room.gathered_slopes, np.uint64(tree)
+    for at in range(np.uint64(n_rows)):
+        position = np.uint64(first + np.int64(at) * step)
+        row, later = order[position], order[position + np.uint64(READ_AHEAD)]
+        prefetch(words, later * words.shape[1])
+        prefetch(words, (later + 1) * words.shape[1] - 1)
+        prefetch(slopes, 2 * (tree * len(words) + later))
+        g, h = slopes[own_tree, row, GRADIENT], slopes[own_tree, row, HESSIAN]
+        own_slopes[at, GRADIENT], own_slopes[at, HESSIAN] = g, h
+        for word in range(np.uint64(words.shape[1])):
+            own_words[word, at] = words[row, word]
+
+
 @uncounted
-def add_rows(
-    binned: Binned, room: Room, place: int, start: int, stop: int, step: int, sign: float
-) -> None:
-    """Those at ``order[start:stop:step]``, to the histogram at `place`."""
+def add_rows(binned: Binned, room: Room, tree: int, place: int, rows: Any, sign: float) -> None:
+    """To the histogram at `place`. `rows` has a start, a stop and a step in `Room.order`."""
     keep_loops_plain()
-    words, starts, n_columns = binned.words, binned.starts, binned.has_gaps.size
-    sums, terms, order = room.sums, room.terms, room.order
-    for first in range(start, stop, _ROWS_AT_ONCE):
-        last = first + _ROWS_AT_ONCE if first + _ROWS_AT_ONCE < stop else stop
+    starts, n_columns, (start, stop, step) = binned.starts, binned.has_gaps.size, rows
+    sums, words, slopes = room.sums, room.gathered_words, room.gathered_slopes
+    for first in range(start, stop, ROWS_AT_ONCE * step):
+        n_rows = (stop - first + step - 1) // step
+        n_rows = n_rows if n_rows < ROWS_AT_ONCE else ROWS_AT_ONCE
+        _gather(binned, room, tree, first, n_rows, step)
         for word in range(len(words)):
             column = word * COLUMNS_OF_WORD
             width = n_columns - column
             a, b = starts[column], starts[column + 1]
             c, d = starts[column + 2 * (width > 2)], starts[column + 3 * (width > 3)]
-            at, row, next_row = first, order[first], order[first + step]
-            packed = words[word, row]
-            while at < last:
-                own, bins = load(terms, row * LANES) * splat(sign), np.int64(packed)
-                # Read ahead, so that the processor learns early which slots the rows share.
-                at, row = at + step, next_row
-                packed, next_row = words[np.uint64(word), row], order[np.uint64(at + step)]
+            for at in range(n_rows):
+                own = load_term(slopes, 2 * at) * splat(sign)
+                bins = np.int64(words[np.uint64(word), np.uint64(at)])
                 _add(sums, place + (a + (bins & 255)) * LANES, own)
                 if width > 1:
                     _add(sums, place + (b + (bins >> 8 & 255)) * LANES, own)
@@ -129,17 +152,18 @@ def _clear(sums: OutFloats, place: int, size: int) -> None:
 
 
 @uncounted
-def build(binned: Binned, room: Room, leaf: int, start: int, stop: int, is_exact: bool) -> None:
+def build(binned: Binned, room: Room, tree: int, leaf: int, is_exact: bool) -> None:
+    start, stop = room.leaf_ints[leaf, START], room.leaf_ints[leaf, STOP]
     place, size = place_of(binned, leaf), binned.starts[-1] * LANES
     _clear(room.sums, place, size)
     if is_exact or not HISTOGRAMS_ALTERNATE:
-        add_rows(binned, room, place, start, stop, ONE, 1.0)
+        add_rows(binned, room, tree, place, (start, stop, ONE), 1.0)
         return
     second, tail = place_of(binned, room.heap.size), stop - (stop - start) % 4
     _clear(room.sums, second, size)
-    add_rows(binned, room, place, start, tail, ONE + ONE, 1.0)
-    add_rows(binned, room, place, tail, stop, ONE, 1.0)
-    add_rows(binned, room, second, start + 1, tail, ONE + ONE, 1.0)
+    add_rows(binned, room, tree, place, (start, tail, ONE + ONE), 1.0)
+    add_rows(binned, room, tree, place, (tail, stop, ONE), 1.0)
+    add_rows(binned, room, tree, second, (start + 1, tail, ONE + ONE), 1.0)
     combine(room.sums, place, second, size, 1.0)
 
 
