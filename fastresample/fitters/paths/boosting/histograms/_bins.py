@@ -26,6 +26,8 @@ Bytes2: TypeAlias = Annotated[NDArray[np.uint8], ArraySpec("uint8", 2, True)]
 Words2: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 2, True)]
 
 COLUMNS_OF_WORD = 4
+IDLE_SLOTS = 3
+"""At the start of a histogram, for additions that only fill a group of four."""
 MOST_ROWS_BINNED = 200_000
 """Of more rows, a sample sets the thresholds."""
 _LARGEST_THRESHOLD = 1e300
@@ -87,7 +89,7 @@ def bin_columns(
     has_gaps = trained.max(axis=1) == n_bins
     if (has_gaps & (n_bins == 1))[:n_categorical].any():
         raise Doubt(ODD_COLUMN)
-    starts = np.concatenate([[0], np.cumsum(n_bins + 1)])
+    starts = np.cumsum(np.concatenate([[IDLE_SLOTS], n_bins + 1]))
     return Binned(by_column, _packed(trained), starts, has_gaps, n_categorical)
 
 

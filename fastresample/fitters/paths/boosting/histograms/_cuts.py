@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import LANES, keep_loops_plain, load, maximum, splat, store
+from fastresample._core._simd import (
+    LANES,
+    keep_loops_plain,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    store,
+)
 from fastresample._core._types import OutFloats, OutInts
 from fastresample._sklearn import GAPS_SCAN_BACKWARDS
 from fastresample.fitters.paths._grouped import grouped
@@ -42,7 +50,10 @@ LEAST_HESSIAN = 1e-3
 _TINY = 1e-15
 _SUPPORT = 10.0
 """The rows that a category needs to be cut off, and the hessian that damps its score."""
+_MARGIN = 1e-6
+"""Of exact sums none is below 2⁻²⁸ of the total, so no difference magnifies rounding this far."""
 _LANE_NUMBERS = np.arange(float(LANES))
+_HESSIAN_LANE = 1.0 * (_LANE_NUMBERS == HESSIAN)
 
 
 @grouped
@@ -131,6 +142,51 @@ def _scan(
     return best
 
 
+@borrowing
+def _highest(lanes: Any) -> Any:
+    a, b, c, d = lane(lanes, 0), lane(lanes, 1), lane(lanes, 2), lane(lanes, 3)
+    a, c = a if a > b else b, c if c > d else d
+    return a if a > c else c
+
+
+@borrowing
+def _four_slots(sums: OutFloats, at: int, step: int) -> Any:
+    first, second = load(sums, at) + load(sums, at + step), load(sums, at + 2 * step)
+    return first + (second + load(sums, at + 3 * step))
+
+
+@borrowing
+def _may_beat(sums: OutFloats, route: Any, whole: Any, limits: Limits, best: float) -> Any:
+    """A quicker scan for exact sums, without divisions. It errs only towards yes.
+
+    With h and H damped, a gain is loss + G²/H + (g - hG/H)² H / (h (H - h)).
+    """
+    begun, at, step, n_cuts = route
+    gradient, hessian, n_rows, loss = whole
+    damping, least_rows = limits.l2 + _TINY, limits.least_rows
+    damped = hessian + 2 * damping
+    ratio = gradient / damped
+    needed = best - loss - gradient * ratio - _MARGIN * (best + abs(loss) + gradient * ratio)
+    bar, least_product = splat(needed / damped), splat(least_rows * (n_rows - least_rows))
+    total, found = load(sums, begun) + load(_HESSIAN_LANE, 0) * splat(damping), splat(0.0)
+    while n_cuts > 2 * LANES:  # Past the bins that leave too few rows on this side.
+        ahead = total + (_four_slots(sums, at, step) + _four_slots(sums, at + LANES * step, step))
+        if lane(ahead, COUNT) >= least_rows:
+            break
+        total, at, n_cuts = ahead, at + 2 * LANES * step, n_cuts - 2 * LANES
+    while n_cuts > 0 and lane(total, COUNT) <= n_rows - least_rows:
+        first, third = load(sums, at), load(sums, at + 2 * step)
+        two = first + load(sums, at + step)
+        a, b, c = total + first, total + two, total + (two + third)
+        total = total + (two + (third + load(sums, at + 3 * step)))
+        g, h, n = transposed(a, b, c, total)
+        gap = multiply_add(h, splat(-ratio), g)
+        excess = multiply_add(gap, gap, bar * h * (h - splat(damped)))
+        found = maximum(found, where_at_least(n * (splat(n_rows) - n), least_product, excess))
+        at, n_cuts = at + LANES * step, n_cuts - LANES
+    return needed <= 0 or _highest(found) > 0
+
+
 @uncounted
 def find_cut(
     binned: Binned, limits: Limits, room: Room, leaf: int, is_exact: bool, is_known: int
@@ -161,10 +217,9 @@ def find_cut(
                 continue
             route = _route(is_categorical, first, n_bins, has_gaps, way)
             sums_right = route[2] < 0 and not is_categorical
-            found = _scan(sums, route, sums_right, whole, limits, room.gains)
-            a, b, c, d = lane(found, 0), lane(found, 1), lane(found, 2), lane(found, 3)
-            a, c = a if a > b else b, c if c > d else d
-            gain = a if a > c else c
+            if is_exact and best > 0 and not _may_beat(sums, route, whole, limits, best):
+                continue
+            gain = _highest(_scan(sums, route, sums_right, whole, limits, room.gains))
             if gain > best:
                 best, ints[leaf, COLUMN], ints[leaf, WAY] = gain, column, way
     floats[leaf, GAIN] = best

@@ -26,6 +26,7 @@ from fastresample.fitters.paths.boosting.histograms._bins import (
 from fastresample.fitters.paths.boosting.histograms._cuts import Limits
 from fastresample.fitters.paths.boosting.histograms._draws import NO_STREAM, new_stream
 from fastresample.fitters.paths.boosting.histograms._growth import Rounds, boost
+from fastresample.fitters.paths.boosting.histograms._lists import list_rows
 from fastresample.fitters.paths.boosting.histograms._reasons import (
     OVERFLOW,
     OWN_SCORER,
@@ -108,7 +109,7 @@ def staged_scores(split: Split, params: Mapping[str, Any], state: Any, stages: I
     room, verdict = _room(binned, limits, len(targets.raw)), np.zeros(1, np.int64)
     n_steps = 4 * n_train * n_columns + 2 * room.heap.size * int(binned.starts[-1])
     haltable(boost, n_steps * len(targets.raw) * int(stages[-1]))(
-        binned, limits, targets, rounds, stream, room, staged, verdict
+        binned, list_rows(binned), limits, targets, rounds, stream, room, staged, verdict
     )
     if verdict[0] or not np.isfinite(staged).all():
         raise Doubt(verdict[0] or OVERFLOW)
@@ -203,9 +204,7 @@ def _room(binned: Binned, limits: Limits, n_trees: int) -> Room:
         raise Doubt(TOO_LARGE)
     sums = aligned_empty(size)
     sums[:HISTOGRAMS] = 0.0
-    n_gathered = (
-        min(n_train, ROWS_AT_ONCE) | 16
-    )  # Powers of two would clash in the cache.
+    n_gathered = min(n_train, ROWS_AT_ONCE) | 16  # Powers of two would clash in the cache.
     return Room(
         sums=sums,
         slopes=np.empty((n_trees, n_train, 2), np.float32),

@@ -23,6 +23,7 @@ from fastresample.fitters.paths.boosting.histograms._cuts import (
 )
 from fastresample.fitters.paths.boosting.histograms._draws import Stream, draw_columns
 from fastresample.fitters.paths.boosting.histograms._lanes import lane
+from fastresample.fitters.paths.boosting.histograms._lists import Lists
 from fastresample.fitters.paths.boosting.histograms._losses import (
     ABSOLUTE,
     QUANTILE,
@@ -44,7 +45,6 @@ from fastresample.fitters.paths.boosting.histograms._sums import (
     GAIN,
     GRADIENT,
     HESSIAN,
-    ONE,
     OTHER_START,
     OTHER_STOP,
     READ_AHEAD,
@@ -53,7 +53,7 @@ from fastresample.fitters.paths.boosting.histograms._sums import (
     VALUE,
     ZERO,
     Room,
-    add_rows,
+    add_exactly,
     build,
     combine,
     judge_sums,
@@ -180,23 +180,10 @@ def _can_be_cut(room: Room, limits: Limits, leaf: int) -> Any:
     return n_rows >= 2 * limits.least_rows and room.leaf_ints[leaf, DEPTH] < limits.max_depth
 
 
-@borrowing
-def _sum_children(
-    binned: Binned, limits: Limits, room: Room, tree: int, large: int, small: int, is_exact: bool
-) -> None:
-    start, stop = room.leaf_ints[small, START], room.leaf_ints[small, STOP]
-    place = place_of(binned, large)
-    if is_exact and not _can_be_cut(room, limits, small):
-        add_rows(binned, room, tree, place, (start, stop, ONE), -1.0)
-    else:
-        build(binned, room, tree, small, is_exact)
-        combine(room.sums, place, place_of(binned, small), binned.starts[-1] * LANES, -1.0)
-
-
 @uncounted
 def _grow(
-    halt: Bools, binned: Binned, limits: Limits, targets: Targets, tree: int, stream: Stream,
-    room: Room,
+    halt: Bools, binned: Binned, lists: Lists, limits: Limits, targets: Targets, tree: int,
+    stream: Stream, room: Room,
 ) -> int:  # fmt: skip
     """Gives a verdict."""
     keep_loops_plain()
@@ -206,7 +193,7 @@ def _grow(
     if not is_finite:
         return OVERFLOW
     _begin(room, n_train)
-    build(binned, room, tree, root, is_exact)
+    build(binned, lists, room, tree, root, is_exact)
     total = root_total(binned, room.sums, place_of(binned, root), limits.max_bins + 1)
     floats[root, GRADIENT], floats[root, HESSIAN] = lane(total, GRADIENT), lane(total, HESSIAN)
     may_grow = floats[root, HESSIAN] >= LEAST_HESSIAN
@@ -232,8 +219,14 @@ def _grow(
         large, small = _pop(heap, floats, n_open), unused[n_unused]
         left, right, doubt = _divide(binned, limits, room, large, small, is_exact)
         may_grow, verdict = n_leaves < limits.max_leaves, doubt or verdict
-        if may_grow and _can_be_cut(room, limits, large):
-            _sum_children(binned, limits, room, tree, large, small, is_exact)
+        if not (may_grow and _can_be_cut(room, limits, large)):
+            continue
+        place = place_of(binned, large)
+        if is_exact and not _can_be_cut(room, limits, small):
+            add_exactly(binned, lists, room, tree, place, small, -1.0)
+        else:
+            build(binned, lists, room, tree, small, is_exact)
+            combine(room.sums, place, place_of(binned, small), binned.starts[-1] * LANES, -1.0)
     for at in range(n_open):
         verdict = _close(targets, tree, room, heap[at], limits.learning_rate) or verdict
     return verdict
@@ -262,6 +255,7 @@ def _judge_progress(targets: Targets, rounds: Rounds, n_done: int) -> tuple[bool
 def boost(
     halt: Bools,
     binned: Binned,
+    lists: Lists,
     limits: Limits,
     targets: Targets,
     rounds: Rounds,
@@ -285,7 +279,8 @@ def boost(
                     break
             write_slopes(targets, room.slopes)
             for tree in range(len(raw)):
-                verdict[0] = verdict[0] or _grow(halt, binned, limits, targets, tree, stream, room)
+                if not verdict[0]:
+                    verdict[0] = _grow(halt, binned, lists, limits, targets, tree, stream, room)
                 if verdict[0] or halt[0]:
                     return
             n_done += 1

@@ -16,6 +16,19 @@ def _emit_load_term(context: Any, builder: Any, signature: Any, arguments: Any) 
     return builder.fpext(_picked(builder, pair, kind([1.0, 0.0]), range(4)), _LANES.vector)
 
 
+def _emit_as_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    singles = builder.fptrunc(arguments[0], ir.VectorType(ir.FloatType(), 4))
+    return builder.fpext(singles, _LANES.vector)
+
+
+def _emit_store_terms(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = ir.VectorType(ir.FloatType(), 8)
+    pairs = _picked(builder, arguments[2], arguments[3], [0, 4, 1, 5, 2, 6, 3, 7])
+    address = _address(context, builder, signature, arguments, kind)
+    builder.store(builder.fptrunc(pairs, kind), address, align=4)
+    return context.get_dummy_value()
+
+
 def _emit_lane(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.extract_element(*arguments)
 
@@ -43,6 +56,18 @@ def _emit_where_at_least(context: Any, builder: Any, signature: Any, arguments: 
 def load_term(singles: Array, position: int) -> Any:
     """Two float32 numbers, then 1 and 0."""
     return np.array([singles.flat[position], singles.flat[position + 1], 1, 0], np.float64)
+
+
+@_compiles_to(_emit_store_terms, types.none, types.Array, types.Integer, _LanesType, _LanesType)
+def store_terms(singles: Array, position: int, a: Any, b: Any) -> None:
+    """Four pairs of float32 numbers."""
+    singles.reshape(-1)[position + np.arange(8)] = np.column_stack([a, b]).ravel()
+
+
+@_compiles_to(_emit_as_singles, _LANES, _LanesType)
+def as_singles(lanes: Any) -> Any:
+    """Rounded to float32."""
+    return lanes.astype(np.float32).astype(np.float64)
 
 
 @_compiles_to(_emit_lane, types.float64, _LanesType, types.Integer)

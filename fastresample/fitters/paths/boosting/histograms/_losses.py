@@ -5,15 +5,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import keep_loops_plain
+from fastresample._core._simd import LANES, exponential, keep_loops_plain, lane_sum, load, splat
 from fastresample._core._types import Floats, OutFloats2
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Singles3
+from fastresample.fitters.paths.boosting.histograms._lanes import (
+    as_singles,
+    store_terms,
+    where_at_least,
+)
 from fastresample.fitters.paths.boosting.histograms._sums import GRADIENT, HESSIAN, Positions
 
 SQUARED, ABSOLUTE, QUANTILE, POISSON, GAMMA, BINOMIAL, MULTINOMIAL = range(7)
 ROUNDING = 1e-12
 """Of a long sum that scikit-learn takes in another order, relative to its terms."""
+_SLOPE_ERROR = 1e-14
+_FAR = 37.0
+"""Beyond these log-odds, the slopes have another formula."""
 
 
 @grouped
@@ -34,7 +42,7 @@ class Targets(NamedTuple):
 @borrowing
 def _slopes(loss: int, quantile: float, y: float, raw: float) -> tuple[float, float]:
     if loss == BINOMIAL:
-        if raw > -37:
+        if raw > -_FAR:
             odds = np.exp(-raw)
             return ((1 - y) - y * odds) / (1 + odds), odds / ((1 + odds) * (1 + odds))
         return np.exp(raw) - y, np.exp(raw)
@@ -63,11 +71,40 @@ def _exponentiate(raw: OutFloats2, row: int, room: OutFloats2) -> tuple[float, f
     return highest, total
 
 
+@borrowing
+def _rounding_gap(lanes: Any) -> Any:
+    """Zero if any number this close rounds to the same float32."""
+    gap = as_singles(lanes * splat(1 + _SLOPE_ERROR)) - as_singles(lanes * splat(1 - _SLOPE_ERROR))
+    return gap * gap
+
+
+@uncounted
+def _write_binomial_slopes(targets: Targets, slopes: Singles3) -> int:
+    """Four rows at a time, while the last digits of the exponential cannot show in float32.
+
+    Gives the number of rows done.
+    """
+    keep_loops_plain()
+    one, n_rows = splat(1.0), slopes.shape[1] // LANES * LANES
+    for row in range(0, n_rows, LANES):
+        raw, y = load(targets.raw, row), load(targets.y, row)
+        weight = load(targets.weights, row) if targets.weights.size else one
+        odds = exponential(splat(0.0) - raw)
+        share = weight / (one + odds)
+        g, h = (one - y - y * odds) * share, odds * share / (one + odds)
+        is_far = where_at_least(raw * raw, splat(_FAR * _FAR), one)
+        if lane_sum(_rounding_gap(g) + _rounding_gap(h) + is_far) != 0:
+            return row
+        store_terms(slopes, 2 * row, g, h)
+    return n_rows
+
+
 @uncounted
 def write_slopes(targets: Targets, slopes: Singles3) -> None:
     keep_loops_plain()
     loss, quantile, y, weights, _, raw, room = targets
-    for row in range(slopes.shape[1]):
+    n_done = _write_binomial_slopes(targets, slopes) if loss == BINOMIAL else 0
+    for row in range(n_done, slopes.shape[1]):
         weight = weights[row] if weights.size else 1.0
         if loss != MULTINOMIAL:
             g, h = _slopes(loss, quantile, y[row], raw[0, row])

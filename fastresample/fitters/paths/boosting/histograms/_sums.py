@@ -11,7 +11,15 @@ from numpy.typing import NDArray
 
 from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import LANES, keep_loops_plain, load, maximum, prefetch, splat, store
-from fastresample._core._types import ArraySpec, OutBools, OutFloats, OutFloats2, OutInts, OutInts2
+from fastresample._core._types import (
+    ArraySpec,
+    Ints,
+    OutBools,
+    OutFloats,
+    OutFloats2,
+    OutInts,
+    OutInts2,
+)
 from fastresample._sklearn import HISTOGRAMS_ALTERNATE
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Singles2, Singles3
@@ -22,6 +30,7 @@ from fastresample.fitters.paths.boosting.histograms._lanes import (
     minimum,
     where_at_least,
 )
+from fastresample.fitters.paths.boosting.histograms._lists import Lists
 
 Positions: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
 
@@ -43,8 +52,8 @@ ONE: Any = np.int64(1)
 
 ROWS_AT_ONCE = 4096
 """They stay in the second-level cache while each word of columns is summed."""
-_EXACT_RANGE = 2.0**29
-"""The bits that a float64 has beyond a float32."""
+_EXACT_RANGE = 2.0**28
+"""The bits that a float64 has beyond a float32, less one for sums that count a row twice."""
 
 
 @grouped
@@ -113,7 +122,7 @@ def _gather(binned: Binned, room: Room, tree: int, first: int, n_rows: int, step
 
 
 @uncounted
-def add_rows(binned: Binned, room: Room, tree: int, place: int, rows: Any, sign: float) -> None:
+def _add_rows(binned: Binned, room: Room, tree: int, place: int, rows: Any, sign: float) -> None:
     """To the histogram at `place`. `rows` has a start, a stop and a step in `Room.order`."""
     keep_loops_plain()
     starts, n_columns, (start, stop, step) = binned.starts, binned.has_gaps.size, rows
@@ -139,6 +148,49 @@ def add_rows(binned: Binned, room: Room, tree: int, place: int, rows: Any, sign:
                     _add(sums, place + (d + (bins >> 24)) * LANES, own)
 
 
+@borrowing
+def _shift_left_out(
+    starts: Ints, lists: Lists, sums: OutFloats, place: int, added: Any, sign: float
+) -> None:
+    """Each bin that is left out gets `added`, and the other bins of its column times `sign`."""
+    for at in range(lists.shortened.size):
+        column, others = np.uint64(lists.shortened[at]), splat(0.0)
+        own = starts[column] + lists.left_out[column]
+        for slot in range(starts[column], starts[column + np.uint64(1)]):
+            others = others + load(sums, place + slot * LANES)
+        others = others - load(sums, place + own * LANES)
+        _add(sums, place + own * LANES, added + others * splat(sign))
+
+
+@uncounted
+def add_exactly(
+    binned: Binned, lists: Lists, room: Room, tree: int, place: int, leaf: int, sign: float
+) -> None:
+    """The rows of `leaf`, in any order: to an empty histogram, or by `sign` -1 from a full one."""
+    keep_loops_plain()
+    start, stop = room.leaf_ints[leaf, START], room.leaf_ints[leaf, STOP]
+    if not lists.offsets.size:
+        _add_rows(binned, room, tree, place, (start, stop, ONE), sign)
+        return
+    sums, places, offsets, order = room.sums, lists.places, lists.offsets, room.order
+    total, first, one = splat(0.0), tree * len(binned.words), np.uint64(1)
+    if sign < 0:
+        _shift_left_out(binned.starts, lists, sums, place, total, 1.0)
+    for position in range(np.uint64(start), np.uint64(stop)):
+        row = order[position]
+        own = load_term(room.slopes, 2 * (first + row)) * splat(sign)
+        total, at, end = total + own, np.uint64(offsets[row]), np.uint64(offsets[row + one])
+        while at < end:
+            a, b = places[at], places[at + one]
+            c, d = places[at + np.uint64(2)], places[at + np.uint64(3)]
+            _add(sums, place + a, own)
+            _add(sums, place + b, own)
+            _add(sums, place + c, own)
+            _add(sums, place + d, own)
+            at += np.uint64(4)
+    _shift_left_out(binned.starts, lists, sums, place, total, -1.0)
+
+
 @uncounted
 def combine(sums: OutFloats, place: int, other: int, size: int, sign: float) -> None:
     for at in range(0, size, LANES):
@@ -152,18 +204,21 @@ def _clear(sums: OutFloats, place: int, size: int) -> None:
 
 
 @uncounted
-def build(binned: Binned, room: Room, tree: int, leaf: int, is_exact: bool) -> None:
+def build(binned: Binned, lists: Lists, room: Room, tree: int, leaf: int, is_exact: bool) -> None:
     start, stop = room.leaf_ints[leaf, START], room.leaf_ints[leaf, STOP]
     place, size = place_of(binned, leaf), binned.starts[-1] * LANES
     _clear(room.sums, place, size)
-    if is_exact or not HISTOGRAMS_ALTERNATE:
-        add_rows(binned, room, tree, place, (start, stop, ONE), 1.0)
+    if is_exact:
+        add_exactly(binned, lists, room, tree, place, leaf, 1.0)
+        return
+    if not HISTOGRAMS_ALTERNATE:
+        _add_rows(binned, room, tree, place, (start, stop, ONE), 1.0)
         return
     second, tail = place_of(binned, room.heap.size), stop - (stop - start) % 4
     _clear(room.sums, second, size)
-    add_rows(binned, room, tree, place, (start, tail, ONE + ONE), 1.0)
-    add_rows(binned, room, tree, place, (tail, stop, ONE), 1.0)
-    add_rows(binned, room, tree, second, (start + 1, tail, ONE + ONE), 1.0)
+    _add_rows(binned, room, tree, place, (start, tail, ONE + ONE), 1.0)
+    _add_rows(binned, room, tree, place, (tail, stop, ONE), 1.0)
+    _add_rows(binned, room, tree, second, (start + 1, tail, ONE + ONE), 1.0)
     combine(room.sums, place, second, size, 1.0)
 
 
@@ -187,7 +242,7 @@ def _block_total(sums: OutFloats, start: int, n_slots: int) -> Any:
 def root_total(binned: Binned, sums: OutFloats, place: int, n_slots: int) -> Any:
     """NumPy's pairwise sum of the first column's bins, spread over `n_slots` with the gaps last."""
     keep_loops_plain()
-    n_bins = binned.starts[1] - 1
+    n_bins, place = binned.starts[1] - binned.starts[0] - 1, place + binned.starts[0] * LANES
     for slot in range(n_slots):
         own = slot if slot < n_bins else n_bins if slot == n_slots - 1 else -1
         store(sums, SORTED + slot * LANES, load(sums, BLANK if own < 0 else place + own * LANES))
