@@ -67,6 +67,7 @@ def _on_paths(
     """Or raise `NoFastPath`."""
     try:
         model = _routed(plain, task, mode)
+        _refuse_if_slower(model, task, mode)
         fewest = 0 if mode == "fast" else max(_fewest_fits(route, task) for route in model._routes)
         if n_splits is not None and n_splits * len(model.candidates) < fewest:
             raise NoFastPath("too few fits to repay the fast path's check; engine='fast' skips it")
@@ -89,6 +90,7 @@ def model_without_steps(
     model = _routed(Model([estimator], request, frozenset(), Engine("generic", "")), task, "fast")
     if not model.is_compiled:  # Such steps may warn, fail or draw numbers on any split.
         raise NoFastPath("only a StandardScaler may precede the pipeline's last step")
+    _refuse_if_slower(model, task, mode)
     is_loose = mode != "fast" and model.engine.kind != "exact"
     if is_loose:
         _routed(model, task, mode)  # This mode may refuse what the other allows.
@@ -128,6 +130,12 @@ def _routed(model: Model, task: Task, mode: str) -> Model:
         method += ", in the last step only; the steps before it are refitted"
     engine = Engine("exact" if is_exact else "equivalent", method)
     return replace(model, engine=engine, _routes=routes)
+
+
+def _refuse_if_slower(model: Model, task: Task, mode: str) -> None:
+    for path, recipe in model._routes if mode != "fast" else ():
+        if reason := path.why_slower(recipe, task):
+            raise NoFastPath(reason)
 
 
 def _fewest_fits(route: Route, task: Task) -> int:

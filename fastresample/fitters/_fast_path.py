@@ -127,6 +127,11 @@ class FastPath(ABC):
         return 4
 
     @classmethod
+    def why_slower(cls, recipe: Recipe, task: Task) -> str | None:
+        """Than the estimator, on this machine. Asked once a run, and not by ``engine="fast"``."""
+        return None
+
+    @classmethod
     def repays_single_fit(cls, n_train: int, n_query: int) -> bool:
         """Behind refitted steps, where splits share nothing."""
         return True
