@@ -10,6 +10,7 @@ from typing import Any
 
 import sklearn
 from sklearn.utils import _safe_indexing
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 NEWEST_TESTED = (1, 10)
 UNSET = "deprecated"
@@ -114,6 +115,11 @@ def state_before_1_10(estimator: Any, state: dict[str, Any]) -> dict[str, Any]:
             names = state["estimator_params"]
             state["estimator_params"] = [name for name in names if name != "categorical_features"]
     return {name: value for name, value in state.items() if value is not _ABSENT}
+
+
+def count_openmp_threads() -> int:
+    """Those that an estimator may use here."""
+    return int(_openmp_effective_n_threads())
 
 
 def has_callbacks(estimator: Any) -> bool:

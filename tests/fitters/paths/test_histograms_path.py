@@ -23,7 +23,7 @@ from fastresample.errors import ResamplingWarning
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
-from fastresample.fitters.paths.boosting.histograms import _fit
+from fastresample.fitters.paths.boosting.histograms import _fit, _histograms
 from fastresample.splitters._block import Block
 
 pytestmark = pytest.mark.paths
@@ -141,6 +141,21 @@ def test_class_weights_go_by_number_and_not_by_label(class_weight):
     X, y = table(model)
     assert_identical([model], X, np.array(["no", "yes"])[y])
     assert_identical([model], X, y + 1, uneven_weights())
+
+
+@pytest.mark.parametrize("has_few_values", [False, True])
+def test_wider_tables(has_few_values):
+    """Their histograms are summed a word at a time, or from lists that leave bins out."""
+    model = classifier(max_iter=5)
+    X, y = table(model, 3)
+    more = np.random.default_rng(3).normal(size=(N_ROWS, 12)) + y[:, None] / 4
+    assert_identical([model], np.hstack([X, more.round() // 2 if has_few_values else more]), y)
+
+
+def test_log_odds_beyond_the_usual_formula():
+    model = classifier(learning_rate=20, max_iter=4)
+    real = assert_identical([model], *table(model))
+    assert real.decision_function(table(model)[0]).min() < -37
 
 
 def test_sums_that_round_are_taken_in_the_estimators_order():
@@ -274,6 +289,16 @@ def test_splits_that_are_handed_back():
     assert "quantile" in reason(regressor(loss="absolute_error"), X, y, np.full(N_ROWS, 0.1))
 
 
+def test_a_cut_between_tied_categories(monkeypatch):
+    rows, model = np.arange(400 + N_ASKED), regressor(categorical_features=[0], max_depth=1)
+    X, y = rows[:, None] % 4, 1.0 * (rows % 4 == 0)  # No scan passes the middle.
+    model.set_params(min_samples_leaf=150)
+    if _fit._HAS_GLIBC:
+        assert_identical([model], X, y)
+    monkeypatch.setattr(_fit, "_HAS_GLIBC", False)
+    assert "platform" in on_path([model], X, y, rows[:400], rows)[0]
+
+
 def test_a_stop_that_rounding_decides_is_handed_back():
     X, y = table(regressor())
     model = regressor(early_stopping=True, validation_fraction=None, n_iter_no_change=1)
@@ -299,6 +324,18 @@ def test_settings_that_run_generic(params):
     engine = engine_of(regressor(max_iter=2, **params), *table(regressor()))
     assert engine.kind == "generic"
     assert next(iter(params)) in engine.reason
+
+
+def test_large_data_go_to_the_estimator_if_it_has_many_threads(monkeypatch):
+    monkeypatch.setattr(_histograms, "_CELLS_OF_OVERHEAD", 1000)
+    model = regressor(max_iter=2)
+    for n_threads, mode, kind in [
+        (2, "auto", "exact"),
+        (8, "auto", "generic"),
+        (8, "fast", "exact"),
+    ]:
+        monkeypatch.setattr(_histograms, "count_openmp_threads", lambda n=n_threads: n)
+        assert engine_of(model, *table(model), engine=mode).kind == kind
 
 
 def test_ctrl_c_ends_a_long_fit():

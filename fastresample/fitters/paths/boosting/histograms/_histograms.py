@@ -1,5 +1,6 @@
 """The fast path of histogram gradient boosting, which grows scikit-learn's very trees."""
 
+import math
 import numbers
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
@@ -17,7 +18,7 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._truth import of_rows
 from fastresample._core._types import NO_INTS, Floats, Floats2, Ints
-from fastresample._sklearn import COLUMNS_ARE_SHUFFLED
+from fastresample._sklearn import COLUMNS_ARE_SHUFFLED, count_openmp_threads
 from fastresample.fitters._fast_path import Exactness, FastPath, Recipe
 from fastresample.fitters._rules import (
     COUNT,
@@ -48,6 +49,11 @@ from fastresample.fitters.paths.boosting.histograms._reasons import (
     Doubt,
 )
 from fastresample.splitters._block import Block
+
+_THREADS_MATCHED = 2.3
+"""On large data, one core does here what so many do for the estimator at best."""
+_CELLS_OF_OVERHEAD = 750_000
+"""The path fits so many in the time that the estimator spends in Python, on any data."""
 
 
 def _is_share(given: Any) -> bool:
@@ -141,6 +147,17 @@ class Histograms(FastPath):
         if params["max_features"] < 1 and not is_followed:
             return f"max_features draws from over {MOST_COLUMNS_TO_CHOOSE_FROM:,} columns"
         return None
+
+    @classmethod
+    def why_slower(cls, recipe: Recipe, task: Task) -> str | None:
+        n_cells = math.prod(getattr(task.X, "shape", None) or task.matrix.values.shape)
+        n_threads = count_openmp_threads() if n_cells > _CELLS_OF_OVERHEAD else 1
+        if n_cells * (1 - _THREADS_MATCHED / n_threads) <= _CELLS_OF_OVERHEAD:
+            return None
+        return (
+            f"on data this large, the estimator's {n_threads} threads outrun one core; "
+            "engine='fast' with n_jobs=-1 is faster still"
+        )
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
+from fastresample._core._rng import random_below
 from fastresample._core._simd import LANES, exponential, keep_loops_plain, lane_sum, load, splat
 from fastresample._core._types import Floats, OutFloats2
 from fastresample.fitters.paths._grouped import grouped
@@ -79,7 +80,7 @@ def _rounding_gap(lanes: Any) -> Any:
 
 
 @uncounted
-def _write_binomial_slopes(targets: Targets, slopes: Singles3) -> int:
+def _write_binomial_slopes(targets: Targets, slopes: Singles3) -> Any:
     """Four rows at a time, while the last digits of the exponential cannot show in float32.
 
     Gives the number of rows done.
@@ -153,7 +154,7 @@ def _select(room: OutFloats2, n_values: int, wanted: float) -> Any:
     keep_loops_plain()
     start, stop, passed = 0, n_values, 0.0
     while True:
-        pivot = room[0, start + (stop - start) * 3 // 7]  # The middle suits ordered runs less.
+        pivot = room[0, start + random_below(start, stop, stop - start)]
         low, at, high, below, level = start, start, stop, passed, 0.0
         while at < high:
             value, weight, to = room[0, at], room[1, at], at
