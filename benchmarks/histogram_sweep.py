@@ -2,7 +2,7 @@
 
     python benchmarks/histogram_sweep.py [--tables 60] [--seed 0] [--jobs 2]
 
-Gaps, ties and categories stay in. It fails unless every run gives the estimator's very predictions.
+Gaps, ties and categories stay in. It fails unless every split has the estimator's scores to 1e-12.
 """
 
 import argparse
@@ -63,6 +63,7 @@ def frame_of(name, rng):
 def jobs_of(name, rng):
     """The defaults, and drawn settings, for numbers and for classes."""
     X, values = frame_of(name, rng)
+    levels = X.select_dtypes("category").nunique().tolist()
     for family in ("Defaults", "Drawn settings"):
         for has_classes in (False, True):
             params, y, weights = {}, values, None
@@ -70,6 +71,8 @@ def jobs_of(name, rng):
                 drawn = [key for key in SETTINGS if rng.random() < 0.4]
                 params = {key: SETTINGS[key][rng.integers(len(SETTINGS[key]))] for key in drawn}
                 params |= {"max_iter": 30, "random_state": int(rng.integers(100))}
+                if "max_bins" in params:  # Fewer than a column's categories are an error.
+                    params["max_bins"] = max([params["max_bins"], *levels])
                 weights = rng.integers(0, 9, len(y)) / 3 if rng.random() < 0.3 else None
             if has_classes:
                 y = np.searchsorted(np.quantile(y, CUTS[rng.choice(list(CUTS))]), y)

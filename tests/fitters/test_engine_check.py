@@ -12,7 +12,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
@@ -36,6 +41,7 @@ DEFAULTS = [
     LinearDiscriminantAnalysis(), GaussianNB(), DummyClassifier(), DummyRegressor(),
     KNeighborsClassifier(), KNeighborsRegressor(), DecisionTreeClassifier(),
     DecisionTreeRegressor(), RandomForestClassifier(3), RandomForestRegressor(3),
+    HistGradientBoostingClassifier(max_iter=3), HistGradientBoostingRegressor(max_iter=3),
 ]  # fmt: skip
 FUTURE = "1.99.0"
 

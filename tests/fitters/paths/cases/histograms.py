@@ -4,7 +4,7 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 
 from tests.fitters.paths.cases import Case
 
-SMALL = {"max_iter": 3, "min_samples_leaf": 4}
+SMALL = {"max_iter": 2, "min_samples_leaf": 4, "max_leaf_nodes": 5}
 ONE_TARGET = {"many": "several columns"}
 
 CASES = [

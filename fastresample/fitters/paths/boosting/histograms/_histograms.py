@@ -63,6 +63,8 @@ def _is_share(given: Any) -> bool:
 def _names_columns(given: Any) -> bool:
     if not isinstance(given, list | tuple | range | np.ndarray) and not hasattr(given, "to_numpy"):
         return one_of(None, "from_dtype").accepts(given)
+    if "..." in repr(given):  # Candidates are told apart by their reprs.
+        return False
     if all(isinstance(each, str) for each in given):
         return True
     named = np.asarray(given)
@@ -83,7 +85,7 @@ _SHARED: Rules = {
     "l2_regularization": at_least(0),
     "max_features": Rule(_is_share, "a fraction"),
     "max_bins": Rule(lambda x: COUNT.accepts(x) and 2 <= x <= 255, "2 to 255"),
-    "categorical_features": Rule(_names_columns, "None, 'from_dtype', names, positions or a mask"),
+    "categorical_features": Rule(_names_columns, "None, 'from_dtype' or a list"),
     "monotonic_cst": one_of(None),
     "interaction_cst": one_of(None),
     "warm_start": FLAG,
