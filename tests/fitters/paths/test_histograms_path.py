@@ -305,6 +305,8 @@ def test_a_stop_that_rounding_decides_is_handed_back():
     scores, rows = clone(model).fit(X, y).train_score_, np.arange(N_ROWS)
     (reason,) = on_path([model.set_params(tol=scores[1] - scores[0])], X, y, rows, rows)
     assert "when to stop" in reason
+    (reason,) = on_path([model.set_params(tol=0, learning_rate=1e-17)], X, y, rows, rows)
+    assert "when to stop" in reason
 
 
 def test_histograms_past_the_budget_are_left_to_the_estimator(monkeypatch):

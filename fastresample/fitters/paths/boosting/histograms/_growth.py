@@ -242,12 +242,12 @@ def _judge_progress(targets: Targets, rounds: Rounds, n_done: int) -> tuple[bool
     if n_done < rounds.patience:
         return False, False
     reference, is_doubtful = recent[(n_done + 1) % n_kept, 0], False
-    for at in range(n_kept):
+    for later in range(n_done + 1 - rounds.patience, n_done + 1):
+        at = later % n_kept
         lead, error = reference - recent[at, 0] - rounds.tol, ROUNDING * recent[at, 1]
         if lead > error:
             return False, False
-        # Trees that are single leaves change nothing, in any arithmetic.
-        is_doubtful |= not (lead < -error or recent[at, 0] == reference)
+        is_doubtful |= not lead < -error
     return True, is_doubtful
 
 

@@ -9,13 +9,17 @@ from fastresample._core._rng import random_below
 from fastresample._core._simd import LANES, exponential, keep_loops_plain, lane_sum, load, splat
 from fastresample._core._types import Floats, OutFloats2
 from fastresample.fitters.paths._grouped import grouped
-from fastresample.fitters.paths._rank_sort import Singles3
 from fastresample.fitters.paths.boosting.histograms._lanes import (
     as_singles,
     store_terms,
     where_at_least,
 )
-from fastresample.fitters.paths.boosting.histograms._sums import GRADIENT, HESSIAN, Positions
+from fastresample.fitters.paths.boosting.histograms._sums import (
+    GRADIENT,
+    HESSIAN,
+    Positions,
+    Singles3,
+)
 
 SQUARED, ABSOLUTE, QUANTILE, POISSON, GAMMA, BINOMIAL, MULTINOMIAL = range(7)
 ROUNDING = 1e-12

@@ -22,7 +22,6 @@ from fastresample._core._types import (
 )
 from fastresample._sklearn import HISTOGRAMS_ALTERNATE
 from fastresample.fitters.paths._grouped import grouped
-from fastresample.fitters.paths._rank_sort import Singles2, Singles3
 from fastresample.fitters.paths.boosting.histograms._bins import COLUMNS_OF_WORD, Binned, Words2
 from fastresample.fitters.paths.boosting.histograms._lanes import (
     lane,
@@ -33,6 +32,8 @@ from fastresample.fitters.paths.boosting.histograms._lanes import (
 from fastresample.fitters.paths.boosting.histograms._lists import Lists
 
 Positions: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
+Singles2: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 2, True)]
+Singles3: TypeAlias = Annotated[NDArray[np.float32], ArraySpec("float32", 3, True)]
 
 GRADIENT, HESSIAN, COUNT = range(3)
 START, STOP, OTHER_START, OTHER_STOP, DEPTH, COLUMN, WAY = range(7)
