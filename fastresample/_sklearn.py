@@ -43,6 +43,8 @@ COLUMNS_ARE_SHUFFLED = VERSION < (1, 10)
 """Whether it draws `max_features` by shuffling a mask, and not by a choice of positions."""
 HISTOGRAMS_ALTERNATE = VERSION >= (1, 10)
 """Whether it sums every other row of a leaf apart, but for those after the last whole four."""
+READS_DTYPES_OF_ANY_FRAME = VERSION >= (1, 9)
+"""Whether it finds categorical columns in frames that lack the interchange protocol too."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
 VERSION_IN_STATE = "_sklearn_version"

@@ -200,6 +200,12 @@ def test_categories_of_a_polars_frame():
     assert_identical([regressor(categorical_features=["kind"])], X, y)
 
 
+def test_numerals_in_a_polars_frame_are_categories_only_if_the_estimator_sees_them():
+    X, y = table(regressor())
+    kinds = pl.Series([f"{code:.0f}" for code in np.nan_to_num(X[:, 7])], dtype=pl.Categorical)
+    engine_of(regressor(), pl.DataFrame({"c": X[:, 2], "kind": kinds}), y)
+
+
 def engine_of(model, X, y, **options):
     """After comparing its scores with `cross_val_score`."""
     result = fr.evaluate(model, X, y, cv=FOLDS, scoring="r2", **options)

@@ -10,6 +10,7 @@ from sklearn.preprocessing import OrdinalEncoder
 from fastresample._core._features import Matrix, as_matrix, categorical_columns
 from fastresample._core._task import Task
 from fastresample._core._types import Bools, Floats2
+from fastresample._sklearn import READS_DTYPES_OF_ANY_FRAME
 
 
 class Columns(NamedTuple):
@@ -38,7 +39,8 @@ def read_columns(task: Task, categorical_features: Any) -> Columns:
 
 def _mask(task: Task, given: Any) -> Bools:
     if isinstance(given, str):
-        return categorical_columns(task.X)
+        is_read = hasattr(task.X, "iloc") or hasattr(task.X, "__dataframe__")
+        return categorical_columns(task.X if is_read or READS_DTYPES_OF_ANY_FRAME else None)
     wanted = np.asarray(() if given is None else given)
     if not wanted.size:
         return np.zeros(0, bool)
