@@ -71,6 +71,7 @@ def _on_paths(
         )
         why_not_real = _TOO_FEW if n_fits < _FEWEST_FITS_WITH_REAL_STEPS else None
         model = _routed(plain, task, mode, why_not_real)
+        _refuse_if_slower(model, task, mode)
         if n_fits < max(_fewest_fits(route, task) for route in model._routes):
             raise NoFastPath(_TOO_FEW)
         warned = _try_out(model, task, mode, yardstick)
@@ -91,6 +92,7 @@ def compiled_model(
     """For a caller that compares an exact path with real fits itself. Or raise `NoFastPath`."""
     plain = Model([estimator], request, frozenset(), Engine("generic", ""))
     model = _routed(plain, task, "fast", _NO_REAL_STEPS)
+    _refuse_if_slower(model, task, mode)
     is_loose = mode != "fast" and model.engine.kind != "exact"
     if is_loose:
         _routed(model, task, mode, _NO_REAL_STEPS)  # This mode may refuse what the other allows.
@@ -141,6 +143,12 @@ def _method(routes: Sequence[Route]) -> str:
     refitted = dict.fromkeys(describe(real) for chain in chains for real in real_steps(chain))
     is_any_compiled = len(leaves) > sum(len(real_steps(chain)) for chain in chains)
     return "; ".join([method + ", after compiled steps" * is_any_compiled, *refitted])
+
+
+def _refuse_if_slower(model: Model, task: Task, mode: str) -> None:
+    for path, recipe in model._routes if mode != "fast" else ():
+        if reason := path.why_slower(recipe, task):
+            raise NoFastPath(reason)
 
 
 def _fewest_fits(route: Route, task: Task) -> int:

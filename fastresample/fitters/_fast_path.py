@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
@@ -48,11 +48,13 @@ class Recipe:
     is_sparse: bool = False
     """Whether they give the estimator a sparse matrix."""
     is_rounded: bool = False
-    """Whether they compute in float32, where ours do not."""
+    """Whether ours round otherwise to any effect, as where they compute in float32."""
     is_single: bool = False
     """Whether they give float32."""
     is_read: bool = False
     """Whether the path reads each split's map, so that equal maps are not worth looking for."""
+    n_rows: int = field(default=1 << 62, repr=False)
+    """Of the data that the engine was chosen on, for defaults that draw only on many rows."""
 
 
 def target_precision_obstacle(task: Task) -> str | None:
@@ -101,6 +103,8 @@ class FastPath(ABC):
     """Whether `predict` also stands for the estimator's fit of a sparse matrix."""
     reports_drift: ClassVar[bool] = False
     """Whether it gives the output of that name, and saves work by it."""
+    minds_last_digits: ClassVar[bool] = False
+    """Whether those of X can move a prediction, as that of a value on a threshold."""
     minds_ties: ClassVar[bool] = False
     """Whether the estimator must order the rows that its rounding ranks."""
     row_hashes: Floats = NO_FLOATS
@@ -114,6 +118,11 @@ class FastPath(ABC):
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:
         """Whether X may hold NaN."""
+        return False
+
+    @classmethod
+    def reads_dtypes(cls, recipe: Recipe) -> bool:
+        """Whether a frame's categorical columns are not mere numbers to the estimator."""
         return False
 
     @classmethod
@@ -141,6 +150,11 @@ class FastPath(ABC):
     def fewest_fits(cls, recipe: Recipe, task: Task) -> int:
         """The shortest run that repays the check, which costs a real fit and a fast one."""
         return 4
+
+    @classmethod
+    def why_slower(cls, recipe: Recipe, task: Task) -> str | None:
+        """Than the estimator, on this machine. Asked once a run, and not by ``engine="fast"``."""
+        return None
 
     @classmethod
     def repays_single_fit(cls, n_train: int, n_query: int) -> bool:

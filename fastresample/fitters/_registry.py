@@ -50,7 +50,9 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     steps, scaler = steps_of(estimator), Scaler()
     if steps and isinstance(last := steps[-1], Standardise):
         scaler, steps = last.scaler, steps[:-1]
-    recipe = Recipe(type(final), params, scaler, Chain.of(steps) if steps else None)
+    recipe = Recipe(
+        type(final), params, scaler, Chain.of(steps) if steps else None, n_rows=task.n_rows
+    )
     if recipe.steps is None:
         if obstacle := path.any_obstacle(recipe, task):
             raise NoFastPath(obstacle)

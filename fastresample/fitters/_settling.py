@@ -31,11 +31,13 @@ def settled_routes(
         if first.steps is None:
             continue
         everyone = everyone or all_rows(task, seed, has_real_steps=True)
-        steps, table = Settler(candidates[members[0]], why_not_real).settle(first.steps, everyone)
-        is_single = table.dtype == np.float32
+        settler = Settler(candidates[members[0]], why_not_real)
+        steps, table = settler.settle(first.steps, everyone, path.reads_dtypes(first))
+        is_single, is_inexact = table.dtype == np.float32, table.is_inexact or bool(first.scaler)
+        is_rounded = (is_single and bool(first.scaler)) or (is_inexact and path.minds_last_digits)
         traits: dict[str, Any] = {
             "steps": steps, "is_sparse": bool(table.is_sparse[0]), "is_single": is_single,
-            "is_rounded": table.is_rounded or (is_single and bool(first.scaler)),
+            "is_rounded": table.is_rounded or is_rounded,
         }  # fmt: skip
         recipes = [replace(routes[member][1], **traits) for member in members]
         if obstacle := Learner(path, recipes, everyone.splits.setting).obstacle(table):

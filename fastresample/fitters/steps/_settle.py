@@ -10,7 +10,7 @@ import scipy.sparse
 import sklearn
 from sklearn.pipeline import Pipeline
 
-from fastresample._core._features import as_matrix
+from fastresample._core._features import as_matrix, categorical_columns
 from fastresample._core._rng import draws_undone
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
@@ -59,13 +59,23 @@ class Settler:
     def __init__(self, estimator: Any, why_not_real: str | None) -> None:
         self._estimator, self._why_not_real = estimator, why_not_real
 
-    def settle(self, steps: Step, table: Table) -> tuple[Step, Numbers]:
+    def settle(self, steps: Step, table: Raw, minds_categories: bool) -> tuple[Step, Numbers]:
         with collect_warnings():  # The splits will give them again.
             try:
                 settled, output = self._settle(steps, table)
             except Unsupported as obstacle:
                 raise NoFastPath(f"its steps cannot be refitted apart: {obstacle}") from obstacle
+            if minds_categories and self._may_give_categories(settled, table, output):
+                raise NoFastPath(
+                    "its steps may give categorical columns; pass those to it directly"
+                )
             return settled, final_numbers(settled, output)
+
+    def _may_give_categories(self, steps: Step, given: Raw, output: Table) -> bool:
+        if isinstance(output, Raw):
+            return bool(categorical_columns(output.source.data).any())
+        has_any = categorical_columns(given.source.data).any() or real_steps(steps)
+        return bool(has_any and self._passes_frames)
 
     def _settle(self, step: Step, table: Table) -> tuple[Step, Table]:
         """Raises `Unsupported` if it cannot even be refitted on this table."""

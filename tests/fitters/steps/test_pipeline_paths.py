@@ -398,7 +398,7 @@ def test_candidates_share_the_steps_that_they_have_in_common(monkeypatch):
     grid = {**GRID, "ridge__alpha": [1, 100]}
     (ours, n_calls), (real, _) = search(grid, "auto"), search(grid, "generic")
     assert n_calls == search({"selectkbest__k": [2], "ridge__alpha": [1, 100]}, "auto")[1]
-    np.testing.assert_allclose(*(own.cv_results_["mean_test_score"] for own in (ours, real)), 1e-8)
+    np.testing.assert_allclose(*(own.candidates_.mean for own in (ours, real)), 1e-8)
 
 
 @pytest.mark.parametrize("scoring", ["roc_auc", "neg_log_loss"])

@@ -112,7 +112,8 @@ def test_a_step_is_scikit_learns_own(name):
 
 def changed(X, rows):
     """With wild numbers, new labels and gaps in these rows."""
-    table = X.to_pandas() if hasattr(X, "to_pandas") else pd.DataFrame(X).copy()
+    is_polars = hasattr(X, "to_dicts")
+    table = pd.DataFrame(X.to_dict(as_series=False) if is_polars else X).copy()
     for at in range(table.shape[1]):
         column = table.iloc[:, at].copy()
         if column.dtype.kind in "fiu":
@@ -122,8 +123,8 @@ def changed(X, rows):
         else:
             column.iloc[rows] = column.iloc[rows[0]]
         table.isetitem(at, column)
-    if hasattr(X, "to_pandas"):
-        return type(X)(table)
+    if is_polars:
+        return type(X)(table.astype(object).where(table.notna(), None).to_dict("list"))
     return table if hasattr(X, "iloc") else table.to_numpy()
 
 
