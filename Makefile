@@ -9,6 +9,7 @@ KERNEL_TESTS := tests/metrics tests/splitters tests/reducers tests/stats \
 	tests/core/test_rare_kernels.py \
 	tests/procedures/fixed/test_evaluate_predictions.py::test_counting_equals_scoring_the_drawn_rows \
 	tests/fitters/paths/test_trees_path.py::test_on_the_same_bootstrap_samples_a_forest_is_scikit_learns \
+	tests/fitters/steps/test_step_contract.py::test_a_step_is_scikit_learns_own \
 	tests/fitters/paths/test_fast_path_contract.py
 
 # Without bytecode, every worker process would compile its imports again.

@@ -68,6 +68,7 @@ nav:
       - plots.md
   - Background:
       - fast-paths.md
+      - pipelines.md
       - performance.md
       - architecture.md
   - API reference:

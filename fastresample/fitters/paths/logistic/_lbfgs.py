@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from fastresample._core._jit import helper, uncounted
+from fastresample._core._jit import uncounted
 from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import EPSILON, Floats3, OutFloats2
 from fastresample.fitters.paths._cholesky import add_multiple, dot
-from fastresample.fitters.paths.logistic._line_search import Walk, mark_place, search_line
+from fastresample.fitters.paths.logistic._line_search import MEMORY, Walk, mark_place, search_line
 from fastresample.fitters.paths.logistic._loss import (
     ASTRAY,
     CONVERGED,
@@ -16,7 +16,6 @@ from fastresample.fitters.paths.logistic._loss import (
     largest,
 )
 
-_MEMORY = 10
 _LEAST_GAIN = 64 * EPSILON
 _MOST_STEPS = 10_000
 """Not far beyond, SciPy's limit on evaluations would end the fit."""
@@ -26,30 +25,29 @@ _MOST_STEPS = 10_000
 def _find_direction(walk: Walk, history: Floats3, scalars: OutFloats2, n_moves: int) -> None:
     """The two-loop recursion (Nocedal, 1980), on the moves and the gradient's changes."""
     keep_loops_plain()
-    direction, size, oldest = walk.direction, walk.theta.size, max(0, n_moves - _MEMORY)
+    direction, size, oldest = walk.direction, walk.theta.size, max(0, n_moves - MEMORY)
     for j in range(size):
         direction[j] = -walk.gradient[j]
     for number in range(n_moves - 1, oldest - 1, -1):
-        slot = number % _MEMORY
+        slot = number % MEMORY
         scalars[slot, 2] = scalars[slot, 0] * dot(history, 2 * slot * size, direction, 0, size)
         add_multiple(-scalars[slot, 2], history, (2 * slot + 1) * size, direction, 0, size)
-    stretch = scalars[(n_moves - 1) % _MEMORY, 1] if n_moves else 1.0
+    stretch = scalars[(n_moves - 1) % MEMORY, 1] if n_moves else 1.0
     for j in range(size):
         direction[j] *= stretch
     for number in range(oldest, n_moves):
-        slot = number % _MEMORY
+        slot = number % MEMORY
         excess = scalars[slot, 0] * dot(history, (2 * slot + 1) * size, direction, 0, size)
         add_multiple(scalars[slot, 2] - excess, history, 2 * slot * size, direction, 0, size)
 
 
-@helper
+@uncounted
 def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tuple[int, float]:
     """The ending, and the strain: minus the summed log of the squared cosines between each move
     and the gradient's change. It tells how far the steps may have magnified rounding."""
     keep_loops_plain()
-    theta, gradient, direction, _, last_gradient = walk
+    theta, gradient, direction, _, last_gradient, history, scalars = walk
     size = theta.size
-    history, scalars = np.empty((_MEMORY, 2, size)), np.empty((_MEMORY, 3))
     loss, strain = find_loss(problem, theta, gradient), 0.0
     if largest(gradient) <= tol:
         return CONVERGED, strain
@@ -60,7 +58,7 @@ def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tup
         step, loss, slope = search_line(problem, walk, start, step, 1e-3, 0.1, (0.0, 1e10))
         if np.isnan(loss):
             break
-        slot, bend = n_moves % _MEMORY, step * (slope - start[2])
+        slot, bend = n_moves % MEMORY, step * (slope - start[2])
         for j in range(size):
             history[slot, 0, j] = step * direction[j]
             history[slot, 1, j] = gradient[j] - last_gradient[j]

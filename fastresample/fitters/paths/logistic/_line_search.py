@@ -6,10 +6,11 @@ import numpy as np
 
 from fastresample._core._jit import helper, uncounted
 from fastresample._core._simd import keep_loops_plain
-from fastresample._core._types import OutFloats
+from fastresample._core._types import OutFloats, OutFloats2, OutFloats3
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
 from fastresample.fitters.paths.logistic._loss import Problem, find_loss
 
+MEMORY = 10
 _FLATTER = 0.9
 _MOST_TRIALS = 50
 
@@ -22,6 +23,9 @@ class Walk(NamedTuple):
     direction: OutFloats
     last_theta: OutFloats
     last_gradient: OutFloats
+    history: OutFloats3
+    scalars: OutFloats2
+    """Both are room for L-BFGS, by remembered move."""
 
 
 Point = tuple[float, float, float]

@@ -75,6 +75,7 @@ def new_problem(
     is_single: bool,
     keeps_shares: bool,
 ) -> Problem:
+    keep_loops_plain()
     mass, is_plain = 0.0, True
     for tile in range(len(tiles)):
         for i in range(TILE_ROWS):

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import kernel, uncounted
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._truth import weight_of
 from fastresample._core._types import (
     Bools,
@@ -22,8 +23,8 @@ from fastresample._core._types import (
     OutInts2,
 )
 from fastresample.fitters.paths._grouped import grouped
-from fastresample.fitters.paths.logistic._codes import begin_pass, new_coded
-from fastresample.fitters.paths.logistic._line_search import Walk
+from fastresample.fitters.paths.logistic._codes import Coded, begin_pass, new_coded
+from fastresample.fitters.paths.logistic._line_search import MEMORY, Walk
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
 from fastresample.fitters.paths.logistic._newton import centre_classes
 from fastresample.fitters.paths.logistic._tiles import (
@@ -104,6 +105,7 @@ def _weigh_rows(
 
     Without `class_weights`, the classes are balanced. False if a class has no weight.
     """
+    keep_loops_plain()
     codes, weights, class_weights = data[3:6]
     by_class.fill(0.0)
     for tile in range(len(tiles)):
@@ -125,6 +127,29 @@ def _weigh_rows(
     return has_all
 
 
+@uncounted
+def _decide(
+    data: Data,
+    query: Ints,
+    entries: tuple[int, int],
+    scaler: Floats2,
+    coded: Coded,
+    theta: Floats,
+    decisions: OutFloats2,
+) -> None:
+    keep_loops_plain()
+    begin_pass(coded, theta)
+    n_outputs = decisions.shape[1]
+    for entry in range(*entries):
+        for k in range(n_outputs):
+            value = linear_value(
+                data.table, query[entry], scaler, theta, k * (theta.size // n_outputs)
+            )
+            for bundle in range(data.combinations.shape[1]):
+                value += coded.terms[k, data.combinations[query[entry], bundle]]
+            decisions[entry, k] = value
+
+
 def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> Any:
     """A kernel for one solver, so that only the solvers in use are compiled."""
 
@@ -133,15 +158,17 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
         halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits
     ) -> None:
         """Fits whose ending is set are left out. `room` is for the tiles."""
+        keep_loops_plain()
         table, n_features, n_columns = data[:3]
         strengths, tol, max_iter, shakes, is_single = settings
         train, train_offsets, query, query_offsets, scalers, hits, slots = splits
         decisions, endings, strains = fits
         width, n_outputs = table.shape[1], decisions.shape[2]
-        stride, combinations = width + hits.shape[1], data.combinations
-        size = n_outputs * stride
-        theta = np.empty(size)
-        walk = Walk(theta, np.empty(size), np.empty(size), np.empty(size), np.empty(size))
+        size, combinations = n_outputs * (width + hits.shape[1]), data.combinations
+        theta, history, scalars = np.empty(size), np.empty((MEMORY, 2, size)), np.empty((MEMORY, 3))
+        walk = Walk(
+            theta, np.empty(size), np.empty(size), np.empty(size), np.empty(size), history, scalars
+        )
         copies, distinct = np.zeros(len(table)), np.empty(len(table) + TILE_ROWS, np.int64)
         by_class = np.empty(max(n_outputs, 2))
         for split in range(len(endings)):
@@ -175,12 +202,7 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
                 endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
                 if is_newton:
                     centre_classes(problem, theta)
-                begin_pass(coded, theta)
-                for entry in range(query_offsets[split], query_offsets[split + 1]):
-                    for k in range(n_outputs):
-                        value = linear_value(table, query[entry], scaler, theta, k * stride)
-                        for bundle in range(combinations.shape[1]):
-                            value += coded.terms[k, combinations[query[entry], bundle]]
-                        decisions[level, entry, k] = value
+                asked = query_offsets[split], query_offsets[split + 1]
+                _decide(data, query, asked, scaler, coded, theta, decisions[level])
 
     return fit_splits
