@@ -104,7 +104,7 @@ def _routed(model: Model, task: Task, mode: str) -> Model:
             f"the scorer {next(iter(request.scorers))!r} needs the fitted model; "
             "a metric from make_metric does not"
         )
-    is_exact = all(path.exactness(recipe) == "exact" for path, recipe in routes)
+    is_exact = all(path.is_exact_on(recipe, task) for path, recipe in routes)
     if mode == "exact" and not is_exact:
         raise NoFastPath("its fast path is equivalent, not exact; engine='auto' allows it")
     readers = [(p, each) for p, each in routes if each.steps is None and not p.casts_to_float32]
@@ -141,7 +141,10 @@ def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> Warni
         if recipe.steps is not None:
             warned.merge(_try_out_last_step(model, members, task, mode, yardstick))
         elif untested_version() or not (mode == "fast" or path.is_random(recipe)):
-            checked.append(members)
+            if trial := path.trial(recipe, task):
+                warned.merge(_check_trial(model, (path, trial[0]), trial[1]))
+            else:
+                checked.append(members)
         else:
             warned.merge(probe_warnings(candidate, recipe, task))
     if checked or mode != "fast":
@@ -149,6 +152,11 @@ def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> Warni
         if checked:
             warned.merge(check_paths(model, model._prepared, checked, yardstick))
     return warned
+
+
+def _check_trial(model: Model, route: Route, task: Task) -> WarningLog:
+    alone = Model([_built(route[1])], model.request, frozenset(), Engine("exact", ""), [route])
+    return check_paths(alone, PreparedPaths([route], task, model.request.seed), [[0]], Yardstick())
 
 
 def _try_out_last_step(

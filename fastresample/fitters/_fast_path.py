@@ -109,6 +109,16 @@ class FastPath(ABC):
         return "exact" if cls.is_exact else "equivalent"
 
     @classmethod
+    def is_exact_on(cls, recipe: Recipe, task: Task) -> bool:
+        """For a path whose exactness the task's weights can spoil."""
+        return cls.exactness(recipe) == "exact"
+
+    @classmethod
+    def trial(cls, recipe: Recipe, task: Task) -> tuple[Recipe, Task] | None:
+        """A cheaper job on which the path is exact, for the check to run in place of this one."""
+        return None
+
+    @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
         """Whether the fit depends on random draws: it is then spared the check,
         and unless ``engine="fast"`` a fixed random_state asks for scikit-learn's own draws."""
