@@ -4,7 +4,9 @@ To support a new version, compare the sources of each estimator that has a path,
 changed here, and raise `NEWEST_TESTED`.
 """
 
+import platform
 import re
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -31,6 +33,12 @@ LEAST_SQUARES_CUTS_AT_TOL = VERSION >= (1, 9)
 FOREST_DRAWS_BY_WEIGHT = VERSION >= (1, 9)
 """Whether a forest draws rows in proportion to their weights, and balances classes and counts
 `max_samples` by weight. Before, it drew evenly, went by rows, and weighted the rows drawn."""
+TREE_PARTS_GAPS_LAST = VERSION < (1, 9)
+"""Whether a tree tries the cut between gaps and values after those that send gaps to the left."""
+TREES_ROUND_AS_WRITTEN = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
+"""Other builds may fuse a product with a sum, or order a heap's equal items otherwise."""
+BOOSTING_HAS_CRITERION = VERSION < (1, 9)
+"""Whether "friedman_mse" measures a cut's gain in another unit. Since then it has no effect."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
 VERSION_IN_STATE = "_sklearn_version"

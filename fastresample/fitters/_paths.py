@@ -19,4 +19,8 @@ PATHS = {
     "DecisionTreeRegressor": "trees._trees.Trees",
     "RandomForestClassifier": "trees._trees.Trees",
     "RandomForestRegressor": "trees._trees.Trees",
+    "ExtraTreesClassifier": "trees._trees.Trees",
+    "ExtraTreesRegressor": "trees._trees.Trees",
+    "GradientBoostingClassifier": "boosting.gradient._gradient_boosting.GradientBoosting",
+    "GradientBoostingRegressor": "boosting.gradient._gradient_boosting.GradientBoosting",
 }

@@ -17,7 +17,7 @@ from fastresample.fitters.paths._rank_sort import Indices, Ranks, Singles2
 
 VARIANCE, GINI, ENTROPY = range(3)
 
-_LEAST_GAP = np.float32(1e-7)
+LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
 
 
@@ -42,7 +42,7 @@ class Node(NamedTuple):
 
 @borrowing
 def are_apart(value_of_rank: Singles2, column: Any, lower: Any, upper: Any) -> Any:
-    return value_of_rank[column, upper] > value_of_rank[column, lower] + _LEAST_GAP
+    return value_of_rank[column, upper] > value_of_rank[column, lower] + LEAST_GAP
 
 
 @borrowing

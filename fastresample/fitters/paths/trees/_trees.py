@@ -1,64 +1,40 @@
-"""The equivalent fast path of decision trees and random forests."""
+"""The fast path of decision trees, random forests and extra trees."""
 
-import math
-import numbers
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
-import numpy as np
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils.class_weight import compute_sample_weight
 
-from fastresample._core._interrupts import haltable
-from fastresample._core._jit import kernel
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import Floats, Floats2, Ints
-from fastresample._sklearn import FOREST_DRAWS_BY_WEIGHT
-from fastresample.fitters._fast_path import FastPath, Recipe
-from fastresample.fitters._rules import (
-    COUNT,
-    FLAG,
-    IGNORED,
-    Rule,
-    Rules,
-    at_least,
-    class_weights,
-    one_of,
-    or_none,
+from fastresample._core._types import Ints
+from fastresample.fitters._fast_path import Exactness, FastPath, Recipe
+from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, class_weights, one_of, or_none
+from fastresample.fitters.paths.trees._lazy import LazyTrees
+from fastresample.fitters.paths.trees._params import (
+    GROWTH,
+    count_or_share,
+    cuts_at_random,
+    precision_obstacle,
+    row_weights,
 )
-from fastresample.fitters.paths._blocks import chunks
-from fastresample.fitters.paths._rank_sort import Ranks, Singles3, rank_columns
-from fastresample.fitters.paths.trees import _samples as sampling
-from fastresample.fitters.paths.trees._cuts import ENTROPY, GINI, VARIANCE
-from fastresample.fitters.paths.trees._growth import TREE_ADDERS, Data, Limits, Query
-from fastresample.fitters.steps._scaler import ScalerFitter, scaler_dtype
+from fastresample.fitters.paths.trees.whole._forests import Forests
+from fastresample.fitters.paths.trees.whole._trials import (
+    is_reproduced,
+    trial_on_own_data,
+    trial_without_ties,
+)
 from fastresample.splitters._block import Block
 
-_NUMBERS_PER_CALL = 1 << 21
-"""Bounds the memory of one chunk of splits."""
-_ROWS_PER_CALL = 1 << 16
-"""In the samples of all trees of one kernel call, which so stay in the cache."""
-_STEPS_PER_CELL = 64
-"""A few for each level of a deep tree."""
-_IMPURITIES = {"squared_error": VARIANCE, "gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
-
-
-def _is_count(given: Any) -> bool:
-    return isinstance(given, numbers.Integral)
-
-
-def _count_or_share(least: int, most: float, *names: str) -> Rule:
-    def accepts(given: Any) -> bool:
-        if _is_count(given):
-            return bool(least <= given < 2**31)
-        return (
-            bool(0 < given <= most) if isinstance(given, float) else one_of(*names).accepts(given)
-        )
-
-    return Rule(accepts, " or ".join([f"an integer from {least}", "a fraction", *map(repr, names)]))
+_MOST_TARGETS, _MOST_TALLIED = 64, 1 << 24
+"""Whole trees keep a sum for each class or output, in every row, bin and node."""
 
 
 def _of_classes(*balances: str) -> Rules:
@@ -66,39 +42,30 @@ def _of_classes(*balances: str) -> Rules:
     return {"criterion": criteria, "class_weight": class_weights(*balances)}
 
 
-_GROWTH: Rules = {
-    "max_depth": or_none(COUNT),
-    "min_samples_split": _count_or_share(2, 1),
-    "min_samples_leaf": _count_or_share(1, math.nextafter(1, 0)),
-    "min_weight_fraction_leaf": Rule(lambda x: at_least(0).accepts(x) and x <= 0.5, "0 to 0.5"),
-    "max_features": or_none(_count_or_share(1, 1, "sqrt", "log2")),
-    "min_impurity_decrease": at_least(0),
-    "max_leaf_nodes": one_of(None),
-    "ccp_alpha": one_of(0.0, 0),
-    "monotonic_cst": one_of(None),
-    "categorical_features": one_of(None),
-    "random_state": IGNORED,
-}
-_TREE: Rules = {**_GROWTH, "splitter": one_of("best")}
+_GROWTH: Rules = {**GROWTH, "monotonic_cst": one_of(None), "categorical_features": one_of(None)}
+_TREE: Rules = {**_GROWTH, "splitter": one_of("best", "random")}
 _FOREST: Rules = {
     **_GROWTH,
     "n_estimators": COUNT,
     "bootstrap": FLAG,
-    "max_samples": or_none(_count_or_share(1, 1)),
+    "max_samples": or_none(count_or_share(1, 1)),
     "oob_score": FLAG,
     "warm_start": FLAG,
     "n_jobs": IGNORED,
     "verbose": IGNORED,
 }
 _OF_VALUES: Rules = {"criterion": one_of("squared_error")}
+_FOREST_OF_CLASSES = {**_FOREST, **_of_classes("balanced", "balanced_subsample")}
 
 
 class Trees(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
         DecisionTreeClassifier: {**_TREE, **_of_classes("balanced")},
         DecisionTreeRegressor: {**_TREE, **_OF_VALUES},
-        RandomForestClassifier: {**_FOREST, **_of_classes("balanced", "balanced_subsample")},
+        RandomForestClassifier: _FOREST_OF_CLASSES,
         RandomForestRegressor: {**_FOREST, **_OF_VALUES},
+        ExtraTreesClassifier: _FOREST_OF_CLASSES,
+        ExtraTreesRegressor: {**_FOREST, **_OF_VALUES},
     }
     method = "columns ranked once"
     fallback_reasons = (
@@ -112,190 +79,68 @@ class Trees(FastPath):
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
-        params, X, truth = recipe.params, task.matrix.values, task.truth
+        params = recipe.params
         try:
-            weights = _row_weights(params, task)
+            weights = row_weights(params, task)
         except ValueError:
             return "class_weight names labels that y lacks; use those of y"
         if not params.get("bootstrap", True) and (params["max_samples"] or params["oob_score"]):
             return "max_samples and oob_score need bootstrap=True"
         if isinstance(params.get("max_samples"), float) and weights.sum() > 2**31:
             return "max_samples is a fraction of a huge total weight; pass an integer"
-        if not recipe.scaler and max(X.max(), -X.min()) > 3.4e38:
-            return "X exceeds the range of float32; scale it"
-        if _scales_in(np.float16, recipe, task):
-            return "X is float16, whose rounding in the scaler the fast path lacks; pass float32"
-        if not truth.is_classification:
-            size, spread = np.abs(truth.values).max(axis=0), np.ptp(truth.values, axis=0)
-            if size.max() > 1e50 or ((spread > 0) & (spread < 1e-5 * size)).any():
-                return "y is so far from 0 that rounding picks the tree's splits; standardise it"
-        return None
+        n_targets = task.truth.classes.size or task.truth.values.shape[1]
+        is_wide = n_targets > max(2, min(_MOST_TARGETS, _MOST_TALLIED // task.n_rows))
+        if is_wide and not _is_lazy(recipe, task):
+            return "y has too many classes or outputs for the fast path to gain"
+        return precision_obstacle(recipe, task)
+
+    @classmethod
+    def takes_gaps(cls, recipe: Recipe) -> bool:
+        return not recipe.scaler
+
+    @classmethod
+    def exactness(cls, recipe: Recipe) -> Exactness:
+        return "exact" if is_reproduced(recipe) else "equivalent"
+
+    @classmethod
+    def is_exact_on(cls, recipe: Recipe, task: Task) -> bool:
+        is_spoilt = is_reproduced(recipe) and not is_reproduced(recipe, task)
+        return super().is_exact_on(recipe, task) and not is_spoilt
 
     @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
-        return True  # Even with all columns tried, their random order breaks ties.
+        # Even with all columns tried, their random order breaks ties.
+        return recipe.params["random_state"] is None
+
+    @classmethod
+    def counts_votes(cls, recipe: Recipe) -> bool:
+        return is_reproduced(recipe)
+
+    @classmethod
+    def trial(cls, recipe: Recipe, task: Task) -> tuple[Recipe, Task] | None:
+        if _is_lazy(recipe, task):
+            return None
+        is_exact = is_reproduced(recipe, task)
+        return (trial_on_own_data if is_exact else trial_without_ties)(recipe, task)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
-        truth = task.truth
-        self._recipes, self._seed = recipes, seed
-        self._X, self._codes = task.matrix.values, truth.codes
-        self._scaler = ScalerFitter(recipes[0].scaler, self._X)
-        self._scales_in_float32 = _scales_in(np.float32, recipes[0], task)
-        self._weights = _row_weights(recipes[0].params, task)
-        targets = truth.codes[:, None].astype(float) if truth.codes.size else truth.values
-        are_whole = bool(((targets == np.floor(targets)) & (np.abs(targets) < 2**26)).all())
-        rank_of_row, row_of_rank, values = rank_columns(self._X)
-        self._data = Data(rank_of_row, row_of_rank, values[None], truth.codes, targets, are_whole)
-        self._width = truth.classes.size or truth.values.shape[1]
+        self._fitters: list[tuple[LazyTrees | Forests, list[int]]] = []
+        for is_lazy in (False, True):
+            members = [at for at, own in enumerate(recipes) if _is_lazy(own, task) == is_lazy]
+            if members:
+                fitter = LazyTrees if is_lazy else Forests
+                self._fitters.append((fitter([recipes[at] for at in members], task, seed), members))
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
-        codes = np.zeros((len(into), len(block)), np.int64)
-        has_scaler = bool(self._recipes[0].scaler)
-        per_split = len(self._X) + int(query.sizes.max(initial=0)) * self._width
-        per_split += 4 * self._X.size * has_scaler  # Few enough tables to stay in the cache.
-        for splits, entries, part, asked in chunks(block, query, _NUMBERS_PER_CALL // per_split):
-            data = self._data
-            if has_scaler:
-                data = data._replace(values=self._scaled_values(part.train))
-                is_finite = np.isfinite(data.values[:, :, [0, -1]]).all(axis=(1, 2))
-                codes[:, splits] = np.where(is_finite, 0, sampling.MAY_BE_REFUSED)
-            for recipe, predictions, verdicts in zip(self._recipes, into, codes, strict=True):
-                sums = np.zeros((asked.rows.size, self._width))
-                own = Query(asked.rows, asked.offsets, sums, verdicts[splits])
-                means = self._leaf_means(recipe.params, data, part, own)
-                for output, array in predictions.items():
-                    array[entries] = means.argmax(axis=1) if output == "labels" else means
-        return list(codes)
-
-    def _scaled_values(self, train: RowSets) -> Singles3:
-        """A scaler keeps the ranks, but changes which values float32 tells apart."""
-        learnt, order = self._scaler.fit(train), self._data.row_of_rank
-        values = np.empty((len(train), *order.shape), np.float32)
-        _rescale(self._X, order, learnt.shift, learnt.scale, self._scales_in_float32, values)
-        return values
-
-    def _leaf_means(
-        self, params: Mapping[str, Any], data: Data, block: Block, query: Query
-    ) -> Floats2:
-        (n_rows, n_columns), train = self._X.shape, block.train
-        n_trees, n_draws = int(params.get("n_estimators", 1)), self._count_draws(params, train)
-        if not FOREST_DRAWS_BY_WEIGHT:
-            query.verdicts[n_draws > train.sizes] = sampling.MAY_BE_REFUSED
-        draws = sampling.Draws(self._seed, block.first, n_trees, n_draws)
-        training = self._weigh(params, train, query.verdicts)
-        limits = _limits(params, train.sizes, n_columns, training.balance)
-        n_scanned = self._width - (limits.impurity != VARIANCE)
-        add_trees = TREE_ADDERS[n_scanned == 1 and limits.impurity != ENTROPY]
-        drawn = np.zeros(train.sizes.max(), np.int64)
-        step = max(1, _ROWS_PER_CALL // n_rows)
-        n_steps = _STEPS_PER_CELL * n_rows * (limits.max_features + self._width)
-        for first in range(0, n_trees * len(block), step):
-            n_own = min(step, n_trees * len(block) - first)
-            by_row = np.zeros((n_own, n_rows), np.int64), np.zeros((n_own, n_rows))
-            samples = sampling.Samples(
-                np.empty(n_own, np.int64), np.empty(n_own, np.int64), *by_row
-            )
-            draw = haltable(sampling.draw_samples, n_own * int(n_draws.max()))
-            draw(training, draws, first, drawn, samples)
-            haltable(add_trees, n_own * n_steps)(data, limits, samples, query)
-        return query.sums / n_trees
-
-    def _weigh(
-        self, params: Mapping[str, Any], train: RowSets, verdicts: Ints
-    ) -> sampling.Training:
-        balance = self._balance(params)
-        is_weighted = self._weights.size > 0 or balance in (sampling.BY_COUNT, sampling.BY_WEIGHT)
-        draws_by_weight = bool(is_weighted and params.get("bootstrap") and FOREST_DRAWS_BY_WEIGHT)
-        training = sampling.Training(
-            train.rows, train.offsets, self._codes, np.empty(train.rows.size * is_weighted),
-            balance, draws_by_weight, np.empty(self._width),
-        )  # fmt: skip
-        if is_weighted:
-            sampling.weigh_entries(self._weights, training, verdicts)
-        return training
-
-    def _balance(self, params: Mapping[str, Any]) -> int:
-        given = params.get("class_weight")
-        if given is None:
-            return sampling.UNBALANCED
-        if isinstance(given, dict):
-            return sampling.NEEDS_ALL_CLASSES if len(given) < self._width else sampling.UNBALANCED
-        if given == "balanced_subsample" and params["bootstrap"]:
-            return sampling.BY_DRAW
-        is_by_weight = "bootstrap" in params and FOREST_DRAWS_BY_WEIGHT
-        return sampling.BY_WEIGHT if is_by_weight else sampling.BY_COUNT
-
-    def _count_draws(self, params: Mapping[str, Any], train: RowSets) -> Ints:
-        if not params.get("bootstrap"):
-            return np.zeros(len(train), np.int64)
-        given = params["max_samples"]
-        if given is None or _is_count(given):
-            return train.sizes if given is None else np.full(len(train), given, np.int64)
-        if not FOREST_DRAWS_BY_WEIGHT:
-            rounded: Ints = np.maximum(np.round(given * train.sizes), 1).astype(np.int64)
-            return rounded
-        # A share of the total weight, which balancing the classes leaves as it is.
-        totals: Any = train.sizes
-        if self._weights.size:
-            totals = np.array([self._weights[train.rows[span]].sum() for span in train.spans()])
-        counts: Ints = np.maximum(given * totals, 1).astype(np.int64)
-        return counts
+        verdicts: dict[int, Ints] = {}
+        for fitter, members in self._fitters:
+            own = fitter.predict(block, query, [into[at] for at in members])
+            verdicts.update(zip(members, own, strict=True))
+        return [verdicts[at] for at in range(len(into))]
 
 
-@kernel
-def _rescale(
-    X: Floats2, order: Ranks, shift: Floats2, scale: Floats2, in_float32: bool, values: Singles3
-) -> None:
-    for split in range(len(values)):
-        for j in range(X.shape[1]):
-            origin, unit = shift[split, j], scale[split, j]
-            for rank in range(len(X)):
-                x = X[order[j, rank], j]
-                if in_float32:
-                    values[split, j, rank] = (np.float32(x) - np.float32(origin)) / np.float32(unit)
-                else:
-                    values[split, j, rank] = (x - origin) / unit
-
-
-def _limits(params: Mapping[str, Any], sizes: Ints, n_columns: int, balance: int) -> Limits:
-    least_leaf = _rows_meant(params["min_samples_leaf"], sizes)
-    n_tried = _columns_meant(params["max_features"], n_columns)
-    return Limits(
-        impurity=_IMPURITIES[params["criterion"]],
-        max_depth=int(min(params["max_depth"] or 2**31, 2**31)),
-        max_features=n_tried,
-        least_leaf=least_leaf,
-        least_split=np.maximum(_rows_meant(params["min_samples_split"], sizes), 2 * least_leaf),
-        least_share=float(params["min_weight_fraction_leaf"]),
-        least_decrease=float(params["min_impurity_decrease"]),
-        watches_ties=not params.get("bootstrap") and n_tried >= n_columns,
-        is_balanced=balance in (sampling.BY_COUNT, sampling.BY_WEIGHT),
-    )
-
-
-def _scales_in(dtype: type, recipe: Recipe, task: Task) -> bool:
-    is_rounded = recipe.scaler and task.matrix.is_low_precision
-    return bool(is_rounded and scaler_dtype(task.X) == dtype)
-
-
-def _row_weights(params: Mapping[str, Any], task: Task) -> Floats:
-    given, weights = params.get("class_weight"), task.fit_weights
-    if not isinstance(given, dict):
-        return weights
-    by_row: Floats = compute_sample_weight(given, task.truth.classes)[task.truth.codes]
-    return by_row * weights if weights.size else by_row
-
-
-def _rows_meant(given: Any, sizes: Ints) -> Ints:
-    if _is_count(given):
-        return np.full(sizes.size, given, np.int64)
-    rows: Ints = np.ceil(given * sizes).astype(np.int64)
-    return rows
-
-
-def _columns_meant(given: Any, n_columns: int) -> int:
-    if given is None or _is_count(given):
-        return int(given or n_columns)
-    if isinstance(given, str):
-        return max(1, int(math.sqrt(n_columns) if given == "sqrt" else math.log2(n_columns)))
-    return max(1, int(given * n_columns))
+def _is_lazy(recipe: Recipe, task: Task) -> bool:
+    """Whether branches that no query enters can be left out."""
+    params = recipe.params
+    is_plain = params["max_leaf_nodes"] is None and not cuts_at_random(recipe)
+    return is_plain and params["random_state"] is None and not task.matrix.has_gaps

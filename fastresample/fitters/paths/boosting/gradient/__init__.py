@@ -1,0 +1,1 @@
+"""Internal: gradient boosting on exact cuts."""

@@ -1,0 +1,76 @@
+"""Vectors of eight lanes that can be compared, so that eight columns are searched at once.
+
+As in `_simd`, each function is its own plain definition, and positions are not checked.
+"""
+
+import operator
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import type_callable
+
+from fastresample._core import _simd
+from fastresample._core._simd import _compiles_to, _LanesType
+from fastresample._core._types import Array
+
+EIGHT = 8
+_EIGHT = _LanesType(EIGHT)
+
+for _operation in (operator.add, operator.sub, operator.mul, operator.truediv):
+    type_callable(_operation)(lambda _: lambda a, b: a if a == b == _EIGHT else None)
+
+
+def _emit_gather(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    single, whole = ir.FloatType(), ir.IntType(64)
+    first = _simd._address(context, builder, signature, arguments, single)
+    steps = context.make_array(signature.args[2])(context, builder, arguments[2]).data
+    steps = builder.gep(steps, [arguments[3]])
+    lanes = ir.Constant(ir.VectorType(single, EIGHT), ir.Undefined)
+    for lane in range(EIGHT):
+        step = builder.load(builder.gep(steps, [whole(lane)]), typ=whole)
+        value = builder.load(builder.gep(first, [step]), typ=single)
+        lanes = builder.insert_element(lanes, value, ir.IntType(32)(lane))
+    return builder.fpext(lanes, _EIGHT.vector)
+
+
+def _emit_if_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("<=", *arguments[:2]), *arguments[2:])
+
+
+def _emit_if_set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    flags = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), EIGHT))
+    return builder.select(flags, *arguments[1:])
+
+
+@_compiles_to(_simd._emit_load, _EIGHT, types.Array, types.Integer)
+def load_eight(array: Array, position: int) -> Any:
+    return array.reshape(-1)[int(position) + np.arange(EIGHT)]
+
+
+@_compiles_to(_simd._emit_splat, _EIGHT, types.Float)
+def eight(value: float) -> Any:
+    return np.full(EIGHT, value)
+
+
+@_compiles_to(_simd._emit_splat_at, _EIGHT, types.Array, types.Integer)
+def eight_at(array: Array, position: int) -> Any:
+    return np.full(EIGHT, array.flat[position])
+
+
+@_compiles_to(_emit_gather, _EIGHT, types.Array, types.Integer, types.Array, types.int64)
+def gather(singles: Array, position: int, steps: Array, first: int) -> Any:
+    """The float32 elements that lie ``steps[first:first + 8]`` past `position`."""
+    return singles.reshape(-1)[int(position) + steps[first + np.arange(EIGHT)]].astype(float)
+
+
+@_compiles_to(_emit_if_at_most, _EIGHT, *[_LanesType] * 4)
+def if_at_most(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
+    return np.where(a <= b, then, otherwise)
+
+
+@_compiles_to(_emit_if_set, _EIGHT, types.uint8, _LanesType, _LanesType)
+def if_set(byte: Any, then: Any, otherwise: Any) -> Any:
+    """Lane 0 follows the lowest bit."""
+    return np.where(int(byte) >> np.arange(EIGHT) & 1, then, otherwise)

@@ -1,0 +1,225 @@
+"""Grow one CART tree (Breiman et al., 1984) on the rows' tallies, for forests and for boosting."""
+
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._jit import borrowing, uncounted
+from fastresample._core._simd import LANES, keep_loops_plain, load, multiply_add, splat, store
+from fastresample._core._types import EPSILON, Bools, Floats, Floats2, OutInts
+from fastresample.fitters.paths._rank_sort import Singles2
+from fastresample.fitters.paths.trees._cuts import ENTROPY, VARIANCE
+from fastresample.fitters.paths.trees.whole._impurity import Node, impurity_many, impurity_single
+from fastresample.fitters.paths.trees.whole._records import (
+    CHILD,
+    COLUMN,
+    COUNT,
+    DEPTH,
+    GAPS_LEFT,
+    MOST_RIVALS,
+    N_CONSTANT,
+    NO_GAPS,
+    SQUARES,
+    START,
+    STOP,
+    SUMS,
+    WEIGHT,
+    Cuts,
+    Limits,
+    Room,
+    Tree,
+    goes_left,
+)
+from fastresample.fitters.paths.trees.whole._search import searcher
+from fastresample.fitters.paths.trees.whole._table import Table
+
+_MARGIN = 1e-13
+_NOISE = 1e-14
+"""The share of a node's mean square that inexact sums may leave as the variance of equal values."""
+
+
+@borrowing
+def _plant(tallies: Floats2, width: int, tree: Tree) -> None:
+    n_used = np.uint64(0)
+    for j in range(0, width, LANES):
+        sums, n_used = splat(0.0), np.uint64(0)
+        for row in range(len(tallies)):
+            tree.rows[n_used] = row
+            n_used += np.uint64(tallies[row, COUNT] > 0)
+            sums = sums + load(tallies, row * width + j)
+        store(tree.totals, j, sums)
+    nodes = tree.nodes
+    nodes[0, START], nodes[0, STOP], nodes[0, DEPTH], nodes[0, N_CONSTANT] = 0, n_used, 0, 0
+
+
+@borrowing
+def _part(
+    node: Node,
+    values: Singles2,
+    tallies: Floats2,
+    width: int,
+    cut: tuple[Any, float, bool],
+    child: int,
+    tree: Tree,
+) -> Any:
+    """Give two new nodes their rows and tallies. Returns the lowest value on the right."""
+    column, bound, gaps_left = cut
+    rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
+    start = node.start + (half if node.start < half else -half)
+    stop = start + node.stop - node.start
+    above, front = np.float32(np.inf), start
+    for j in range(0, width, LANES):
+        front, back, on_left, on_right = start, stop - 1, splat(0.0), splat(0.0)
+        for i in range(node.start, node.stop):
+            row = rows[np.uint64(i)]
+            value = values[row, column]
+            is_left = np.int64(goes_left(value, bound, gaps_left))
+            rows[np.uint64(front)] = rows[np.uint64(back)] = row
+            front, back = front + is_left, back - 1 + is_left
+            own, share = load(tallies, np.int64(row) * width + j), splat(float(is_left))
+            on_left = multiply_add(share, own, on_left)
+            on_right = multiply_add(splat(1.0) - share, own, on_right)
+            value += _BY_SIDE[np.uint64(is_left)]
+            above = value if value < above else above
+        store(tree.totals, child * width + j, on_left)
+        store(tree.totals, (child + 1) * width + j, on_right)
+    left, right = np.uint64(child), np.uint64(child + 1)
+    nodes[left, START], nodes[left, STOP] = start, front
+    nodes[right, START], nodes[right, STOP] = front, stop
+    nodes[left, CHILD] = nodes[right, CHILD] = 0
+    return above
+
+
+_BY_SIDE = np.array([0, np.inf], np.float32)
+"""Added, it hides the values on the left without a branch."""
+
+
+@borrowing
+def _rise(heap: OutInts, gains: Floats, hole: int, node: int) -> None:
+    while hole and gains[heap[(hole - 1) // 2]] < gains[node]:
+        heap[hole] = heap[(hole - 1) // 2]
+        hole = (hole - 1) // 2
+    heap[hole] = node
+
+
+@uncounted
+def _pop(heap: OutInts, gains: Floats, n_left: int) -> int:
+    """Equal gains leave in the order that C++'s heap gives them: the hole sinks to the bottom."""
+    top, hole = heap[0], 0
+    while 2 * hole + 1 < n_left:
+        child = 2 * hole + 2
+        child -= child == n_left or gains[heap[child]] < gains[heap[child - 1]]
+        heap[hole], hole = heap[child], child
+    _rise(heap, gains, hole, heap[n_left])
+    return int(top)
+
+
+@borrowing
+def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -> None:
+    for k in range(2 * n_cuts):
+        drawn, n_rivals = k // 2, tree.counts[1]
+        bound = cuts.tied_bounds[drawn] if k % 2 else cuts.bounds[drawn]
+        is_tied = cuts.scores[drawn] >= cuts.scores[winner] - node.margin
+        if is_tied and bound == bound and k != 2 * winner and n_rivals < MOST_RIVALS:
+            tree.rivals[n_rivals, 0], tree.rivals[n_rivals, 1] = node.number, cuts.columns[drawn]
+            tree.rivals[n_rivals, 2], tree.rivals[n_rivals, 3] = bound, cuts.sides[drawn]
+            tree.counts[1] += 1
+
+
+@cache
+def grower(is_single: bool, is_random: bool) -> Any:
+    """One for each kind of search, so that only the one in use is compiled."""
+    search = searcher(is_single, is_random)
+    impurity_of = impurity_single if is_single else impurity_many
+
+    @uncounted
+    def grow(
+        halt: Bools,
+        table: Table,
+        limits: Limits,
+        tallies: Floats2,
+        tree: Tree,
+        cuts: Cuts,
+        room: Room,
+        seed: int,
+    ) -> None:
+        """Even if halted it leaves a tree, so that walking it is safe."""
+        keep_loops_plain()
+        nodes, totals, pending, gains = tree.nodes, tree.totals, room.pending, room.gains
+        kind, n_targets = limits.impurity, limits.n_targets
+        width, state = LANES if is_single else tallies.shape[1], np.uint32(seed if seed else 1)
+        for column in range(table.values.shape[1]):
+            room.order[column], room.pack_nodes[column] = column, -1
+        _plant(tallies, width, tree)
+        mass, is_best_first = totals[0, WEIGHT], limits.max_leaves > 0
+        least_weight = limits.least_share * mass
+        least_gain = limits.least_decrease / (mass if limits.decrease_is_summed else 1.0)
+        pending[0] = nodes[0, CHILD] = tree.counts[1] = n_heaped = 0
+        n_nodes = n_pending = n_leaves = 1
+        while (n_pending or n_heaped) and not halt[0]:
+            if not n_pending:
+                n_heaped -= 1
+                at = np.uint64(_pop(room.heap, gains, n_heaped))
+                if nodes[at, CHILD] and n_leaves < limits.max_leaves:
+                    pending[0], pending[1] = nodes[at, CHILD] + 1, nodes[at, CHILD]
+                    n_pending, n_leaves = 2, n_leaves + 1
+                else:
+                    nodes[at, CHILD] = 0
+                continue
+            n_pending -= 1
+            number = pending[np.uint64(n_pending)]
+            at, gain = np.uint64(number), 0.0
+            count, weight, depth = totals[at, COUNT], totals[at, WEIGHT], nodes[at, DEPTH]
+            winner = n_cuts = -1
+            if count >= limits.least_split and depth < limits.max_depth:
+                impurity = impurity_of(kind, n_targets, totals, at)
+                size = totals[at, SQUARES] if kind == VARIANCE else weight
+                margin = _MARGIN * size * (64 if kind == ENTROPY else 1)
+                node = Node(
+                    number, nodes[at, START], nodes[at, STOP], count, weight, totals[at, SUMS],
+                    limits.least_leaf, least_weight, kind, margin,
+                )  # fmt: skip
+                noise = 0.0 if limits.has_exact_sums else _NOISE * size / weight
+                if impurity > EPSILON + noise and weight >= 2 * least_weight:
+                    tree.counts[2] = max(tree.counts[2], depth)
+                    winner, n_cuts, state = search(
+                        halt, node, table, limits, tallies, tree, cuts, room, state
+                    )
+                if winner >= 0 and not halt[0]:
+                    best, left, right = (
+                        np.uint64(winner),
+                        np.uint64(n_nodes),
+                        np.uint64(n_nodes + 1),
+                    )
+                    bound, side = cuts.bounds[best], cuts.sides[best]
+                    cut = np.uint64(cuts.columns[best]), bound, side == 1
+                    above = _part(node, table.values, tallies, width, cut, n_nodes, tree)
+                    on_left = impurity_of(kind, n_targets, totals, left)
+                    on_right = impurity_of(kind, n_targets, totals, right)
+                    gain = impurity - totals[right, WEIGHT] / weight * on_right
+                    gain = weight / mass * (gain - totals[left, WEIGHT] / weight * on_left)
+                    if (gain if limits.has_exact_sums else max(gain, 0.0)) + EPSILON < least_gain:
+                        gain = 0.0
+                    else:
+                        if count >= limits.fewest_watched:
+                            _list_rivals(node, cuts, n_cuts, winner, tree)
+                        is_larger = totals[left, COUNT] > totals[right, COUNT]
+                        nodes[at, GAPS_LEFT] = is_larger if side == NO_GAPS else side
+                        nodes[at, COLUMN], nodes[at, CHILD] = cuts.columns[best], n_nodes
+                        tree.thresholds[at] = bound if is_random else bound / 2 + above / 2.0
+                        n_constant = 0 if is_best_first else nodes[at, N_CONSTANT]
+                        nodes[left, N_CONSTANT] = nodes[right, N_CONSTANT] = n_constant
+                        nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
+                        if not is_best_first:
+                            pending[np.uint64(n_pending)] = n_nodes + 1
+                            pending[np.uint64(n_pending + 1)] = n_nodes
+                            n_pending += 2
+                        n_nodes += 2
+            if is_best_first:
+                gains[at] = gain
+                _rise(room.heap, gains, n_heaped, number)
+                n_heaped += 1
+        tree.counts[0] = n_nodes
+
+    return grow

@@ -1,0 +1,58 @@
+"""From an estimator's parameters to the grower's, and to the candidates that one fit serves."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from fastresample._sklearn import TREE_PARTS_GAPS_LAST
+from fastresample.fitters.paths.trees._params import Params, columns_meant, is_count
+from fastresample.fitters.paths.trees.whole._records import Limits
+from fastresample.fitters.paths.trees.whole._table import Table
+
+_STEPS_PER_CELL = 4
+"""On each level of a tree."""
+_USUAL_DEPTH = 24
+
+
+def limits_of(
+    params: Params, impurity: int, n_targets: int, n_rows: int, table: Table, has_exact_sums: bool
+) -> Limits:
+    least_leaf, least_split = (
+        float(given if is_count(given) else math.ceil(given * n_rows))
+        for given in (params["min_samples_leaf"], params["min_samples_split"])
+    )
+    return Limits(
+        impurity=impurity,
+        n_targets=n_targets,
+        max_depth=int(min(params["max_depth"] or 2**31, 2**31)),
+        max_features=columns_meant(params["max_features"], len(table.bins)),
+        max_leaves=int(min(params["max_leaf_nodes"] or 0, 2**31)),
+        least_leaf=least_leaf,
+        least_split=max(least_split, 2 * least_leaf),
+        least_share=float(params["min_weight_fraction_leaf"]),
+        least_decrease=float(params["min_impurity_decrease"]),
+        decrease_is_summed=False,
+        has_exact_sums=has_exact_sums,
+        fewest_watched=np.inf,
+        parts_gaps_last=TREE_PARTS_GAPS_LAST,
+    )
+
+
+def steps_of_tree(table: Table, limits: Limits) -> int:
+    n_cells = len(table.values) * (limits.max_features + 1) * (1 + limits.n_targets // 4)
+    return _STEPS_PER_CELL * min(limits.max_depth, _USUAL_DEPTH) * n_cells
+
+
+def sharing_fits(candidates: Sequence[Params]) -> list[list[list[int]]]:
+    """Positions, by what else they differ in, then deepest first, and then by `n_estimators`."""
+    families: dict[Any, dict[float, list[int]]] = {}
+    for position, params in enumerate(candidates):
+        rest = tuple(
+            # The repr of a generator gives its address.
+            repr(value) for name, value in params.items() if name not in ("n_estimators", "max_depth")
+        )  # fmt: skip
+        by_depth = families.setdefault(rest, {})
+        by_depth.setdefault(params["max_depth"] or np.inf, []).append(position)
+    return [[own[depth] for depth in sorted(own, reverse=True)] for own in families.values()]

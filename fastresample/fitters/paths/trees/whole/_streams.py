@@ -1,0 +1,94 @@
+"""The two generators behind scikit-learn's trees.
+
+One is NumPy's frozen `RandomState`, the Mersenne Twister (Matsumoto and Nishimura, 1998). The other
+is a 32-bit xorshift (Marsaglia, 2003), which draws a tree's columns and random thresholds.
+"""
+
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fastresample._core._jit import borrowing, inlined, kernel, uncounted
+from fastresample._core._rng import derive_seed
+from fastresample._core._types import ArraySpec
+
+Twister: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
+"""Its words, and then the position of the next one."""
+
+LARGEST = 2**31 - 1
+_WORDS, _REACH = 624, 397
+
+
+def new_twister() -> Twister:
+    return np.empty(_WORDS + 1, np.uint32)
+
+
+def twister_of(random_state: Any, run_seed: int, split: int) -> Twister:
+    """As a clone's fit finds it. An estimator without a seed gets one for each split."""
+    twister = new_twister()
+    if isinstance(random_state, np.random.RandomState):
+        state: Any = random_state.get_state()
+        twister[:_WORDS], twister[_WORDS] = state[1:3]
+    else:
+        seed = derive_seed(run_seed, split) % 2**32 if random_state is None else int(random_state)
+        _seed(twister, seed)
+    return twister
+
+
+@kernel
+def _seed(twister: Twister, seed: int) -> None:
+    reseed(twister, seed)
+
+
+@uncounted
+def reseed(twister: Twister, seed: int) -> None:
+    for i in range(_WORDS):
+        twister[i] = seed
+        seed = (1812433253 * (seed ^ (seed >> 30)) + i + 1) & 0xFFFFFFFF
+    twister[_WORDS] = _WORDS
+
+
+@uncounted
+def _twist(twister: Twister) -> None:
+    for i in range(_WORDS):
+        following = np.uint64(i + 1 if i + 1 < _WORDS else 0)
+        far = np.uint64(i + _REACH if i + _REACH < _WORDS else i + _REACH - _WORDS)
+        mixed = (np.int64(twister[i]) & 0x80000000) | (np.int64(twister[following]) & LARGEST)
+        twister[i] = np.int64(twister[far]) ^ (mixed >> 1) ^ (-(mixed & 1) & 0x9908B0DF)
+    twister[_WORDS] = 0
+
+
+@borrowing
+def next_word(twister: Twister) -> Any:
+    if twister[_WORDS] >= _WORDS:
+        _twist(twister)
+    word = np.int64(twister[twister[_WORDS]])
+    twister[_WORDS] += 1
+    word ^= word >> 11
+    word ^= (word << 7) & 0x9D2C5680
+    word ^= (word << 15) & 0xEFC60000
+    return word ^ (word >> 18)
+
+
+@uncounted
+def next_seed(twister: Twister) -> int:
+    """``randint(2**31 - 1)``."""
+    while True:
+        seed = next_word(twister) & LARGEST
+        if seed < LARGEST:
+            return int(seed)
+
+
+@borrowing
+def next_uniform(twister: Twister) -> Any:
+    upper = next_word(twister) >> 5
+    return (upper * 2**26 + (next_word(twister) >> 6)) * 2.0**-53
+
+
+@inlined
+def shifted(state: Any) -> Any:
+    """The xorshift's next state, whose low 31 bits are the draw."""
+    state = np.uint32(state ^ (state << np.uint32(13)))
+    state = np.uint32(state ^ (state >> np.uint32(17)))
+    return np.uint32(state ^ (state << np.uint32(5)))
