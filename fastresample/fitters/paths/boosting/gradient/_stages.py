@@ -69,6 +69,7 @@ def stage_adder(is_robust: bool) -> Any:
         """A sample without any weight leaves NaN in `fit.raw`."""
         keep_loops_plain()
         nodes, raw, steps, followed = tree.nodes, fit.raw, fit.steps, fit.followed
+        unasked = followed[:0]  # Walking a shallow tree is as quick as following it.
         for _ in range(n_stages):
             if fit.n_in_bag:
                 _subsample(fit, twister)
@@ -81,7 +82,7 @@ def stage_adder(is_robust: bool) -> Any:
                     tallies[row, COUNT], tallies[row, WEIGHT] = count, weight
                     tallies[row, SUMS] = weight * gradient
                     tallies[row, SQUARES] = weight * gradient * gradient
-                grow(halt, table, limits, tallies, tree, cuts, room, next_seed(twister))
+                grow(halt, table, limits, tallies, tree, cuts, room, next_seed(twister), unasked)
                 if halt[0] or not tree.totals[0, WEIGHT] > 0:
                     raw[0, followed[0]] = np.nan
                     return
@@ -100,6 +101,6 @@ def stage_adder(is_robust: bool) -> Any:
                 for i in range(followed.size):
                     row = np.uint64(followed[i])
                     if not tallies[row, COUNT]:
-                        raw[k, row] += steps[leaf_of(tree, table.values, row)]
+                        raw[k, row] += steps[leaf_of(tree, table.values, row, 0)]
 
     return add_stages

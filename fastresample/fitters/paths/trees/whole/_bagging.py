@@ -138,9 +138,9 @@ def tree_adder(is_single: bool, is_random: bool) -> Any:
                 reseed(bag.tree_stream, seed)
                 seed = own
             _tally(bag, tallies)
-            grow(halt, table, limits, tallies, tree, cuts, room, seed)
+            grow(halt, table, limits, tallies, tree, cuts, room, seed, query)
             for entry in range(query.size):
-                leaf = leaf_of(tree, values, query[entry])
+                leaf = leaf_of(tree, values, query[entry], tree.reached[entry])
                 weight = totals[leaf, WEIGHT]
                 if is_single and limits.impurity == GINI:
                     sums[entry, 0] += (weight - totals[leaf, SUMS]) / weight

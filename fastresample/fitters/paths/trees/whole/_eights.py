@@ -35,6 +35,25 @@ def _emit_gather(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     return builder.fpext(lanes, _EIGHT.vector)
 
 
+def _emit_singles(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    kind = ir.VectorType(ir.FloatType(), EIGHT)
+    address = _simd._address(context, builder, signature, arguments, kind)
+    return builder.fpext(builder.load(address, align=4, typ=kind), _EIGHT.vector)
+
+
+def _odd_lanes(builder: Any, arguments: Any, pick: list[int]) -> Any:
+    pairs = (_simd._picked(builder, *arguments[at : at + 2], [1, 5, 3, 7]) for at in (0, 2))
+    return _simd._picked(builder, *pairs, pick)
+
+
+def _emit_second_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _odd_lanes(builder, arguments, [0, 1, 4, 5])
+
+
+def _emit_fourth_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return _odd_lanes(builder, arguments, [2, 3, 6, 7])
+
+
 def _emit_if_at_most(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return builder.select(builder.fcmp_ordered("<=", *arguments[:2]), *arguments[2:])
 
@@ -63,6 +82,23 @@ def eight_at(array: Array, position: int) -> Any:
 def gather(singles: Array, position: int, steps: Array, first: int) -> Any:
     """The float32 elements that lie ``steps[first:first + 8]`` past `position`."""
     return singles.reshape(-1)[int(position) + steps[first + np.arange(EIGHT)]].astype(float)
+
+
+@_compiles_to(_emit_singles, _EIGHT, types.Array, types.Integer)
+def load_singles(singles: Array, position: int) -> Any:
+    """The memory after the array must be readable."""
+    return singles.take(int(position) + np.arange(EIGHT), mode="clip").astype(float)
+
+
+@_compiles_to(_emit_second_lanes, _simd._LANES, *[_LanesType] * 4)
+def second_lanes(a: Any, b: Any, c: Any, d: Any) -> Any:
+    """Of vectors of four."""
+    return np.array([a[1], b[1], c[1], d[1]])
+
+
+@_compiles_to(_emit_fourth_lanes, _simd._LANES, *[_LanesType] * 4)
+def fourth_lanes(a: Any, b: Any, c: Any, d: Any) -> Any:
+    return np.array([a[3], b[3], c[3], d[3]])
 
 
 @_compiles_to(_emit_if_at_most, _EIGHT, *[_LanesType] * 4)

@@ -36,6 +36,10 @@ from fastresample.fitters.paths.trees.whole._trials import is_reproduced
 from fastresample.splitters._block import Block
 
 _EXACT_SUMS = 2.0**53
+_TIES_IN_STEP = 24
+"""A regression tree's draws hardly ever stay in step through so many."""
+_COLUMNS_PER_DRAW = 32
+"""A node that draws on its own must first put all columns in order."""
 
 
 class Forests:
@@ -100,8 +104,13 @@ class Forests:
         if not (is_exact or is_random or bag.n_draws) and limits.max_features >= len(table.bins):
             is_balanced = isinstance(params.get("class_weight"), str)
             limits = limits._replace(fewest_watched=float(least_watched(train.size, is_balanced)))
+        if not limits.max_leaves and len(table.bins) <= _COLUMNS_PER_DRAW * limits.max_features:
+            if params["random_state"] is None:
+                limits = limits._replace(most_ties=0)
+            elif not (is_exact or self._n_classes):
+                limits = limits._replace(most_ties=_TIES_IN_STEP)
         most_weight = int(mass) + 1 if is_whole and impurity == ENTROPY else 0
-        space = new_space(table, limits.n_targets, is_random, most_weight)
+        space = new_space(table, limits.n_targets, is_random, query.size, most_weight)
         add_trees = tree_adder(limits.n_targets == 1, is_random)
         sums, means, n_grown = np.zeros((query.size, self._targets.shape[1])), {}, 0
         for size in sorted({*sizes}):

@@ -6,8 +6,17 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import LANES, keep_loops_plain, load, multiply_add, splat, store
-from fastresample._core._types import EPSILON, Bools, Floats, Floats2, OutInts
+from fastresample._core._rng import random_bits
+from fastresample._core._simd import (
+    LANES,
+    keep_loops_plain,
+    load,
+    multiply_add,
+    splat,
+    splat_at,
+    store,
+)
+from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, OutInts
 from fastresample.fitters.paths._rank_sort import Singles2
 from fastresample.fitters.paths.trees._cuts import ENTROPY, VARIANCE
 from fastresample.fitters.paths.trees.whole._impurity import Node, impurity_many, impurity_single
@@ -16,9 +25,13 @@ from fastresample.fitters.paths.trees.whole._records import (
     COLUMN,
     COUNT,
     DEPTH,
+    FIRST,
     GAPS_LEFT,
+    KEY,
+    LAST,
     MOST_RIVALS,
     N_CONSTANT,
+    NEVER,
     NO_GAPS,
     SQUARES,
     START,
@@ -37,10 +50,13 @@ from fastresample.fitters.paths.trees.whole._table import Table
 _MARGIN = 1e-13
 _NOISE = 1e-14
 """The share of a node's mean square that inexact sums may leave as the variance of equal values."""
+_SHARES, _HIDING = np.array([1.0, 0.0, 1.0]), np.array([0, np.inf], np.float32)
+"""Indexed by a row's side, they spare a branch that could not be foreseen."""
 
 
 @borrowing
 def _plant(tallies: Floats2, width: int, tree: Tree) -> None:
+    keep_loops_plain()
     n_used = np.uint64(0)
     for j in range(0, width, LANES):
         sums, n_used = splat(0.0), np.uint64(0)
@@ -59,12 +75,14 @@ def _part(
     values: Singles2,
     tallies: Floats2,
     width: int,
-    cut: tuple[Any, float, bool],
+    column: Any,
+    highest: float,
+    gaps_left: bool,
     child: int,
     tree: Tree,
 ) -> Any:
     """Give two new nodes their rows and tallies. Returns the lowest value on the right."""
-    column, bound, gaps_left = cut
+    keep_loops_plain()
     rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
     start = node.start + (half if node.start < half else -half)
     stop = start + node.stop - node.start
@@ -74,13 +92,13 @@ def _part(
         for i in range(node.start, node.stop):
             row = rows[np.uint64(i)]
             value = values[row, column]
-            is_left = np.int64(goes_left(value, bound, gaps_left))
+            is_left = np.int64(not value > highest if gaps_left else value <= highest)
             rows[np.uint64(front)] = rows[np.uint64(back)] = row
             front, back = front + is_left, back - 1 + is_left
-            own, share = load(tallies, np.int64(row) * width + j), splat(float(is_left))
-            on_left = multiply_add(share, own, on_left)
-            on_right = multiply_add(splat(1.0) - share, own, on_right)
-            value += _BY_SIDE[np.uint64(is_left)]
+            own = load(tallies, np.int64(row) * width + j)
+            on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
+            on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
+            value += _HIDING[np.uint64(is_left)]
             above = value if value < above else above
         store(tree.totals, child * width + j, on_left)
         store(tree.totals, (child + 1) * width + j, on_right)
@@ -91,8 +109,34 @@ def _part(
     return above
 
 
-_BY_SIDE = np.array([0, np.inf], np.float32)
-"""Added, it hides the values on the left without a branch."""
+@borrowing
+def _follow(tree: Tree, values: Singles2, query: Ints, node: Any) -> None:
+    """Hand a node's query entries and its key on to its children."""
+    keep_loops_plain()
+    nodes, entries = tree.nodes, tree.entries
+    first, last, left = nodes[node, FIRST], nodes[node, LAST], np.uint64(nodes[node, CHILD])
+    column, right, middle = np.uint64(nodes[node, COLUMN]), left + np.uint64(1), np.uint64(first)
+    threshold, gaps_left = tree.thresholds[node], nodes[node, GAPS_LEFT] == 1
+    for i in range(first, last):
+        entry = entries[np.uint64(i)]
+        is_left = np.uint64(
+            goes_left(values[np.uint64(query[entry]), column], threshold, gaps_left)
+        )
+        entries[np.uint64(i)], entries[middle] = entries[middle], entry
+        tree.reached[entry], middle = right - is_left, middle + is_left
+    nodes[left, FIRST], nodes[left, LAST] = first, middle
+    nodes[right, FIRST], nodes[right, LAST] = middle, last
+    nodes[left, KEY] = np.int64(random_bits(nodes[node, KEY], 0))
+    nodes[right, KEY] = np.int64(random_bits(nodes[node, KEY], 1))
+
+
+@borrowing
+def _is_tied(node: Node, cuts: Cuts, n_cuts: int, winner: int) -> bool:
+    keep_loops_plain()
+    n_alike = 0
+    for drawn in range(n_cuts):
+        n_alike += cuts.scores[drawn] >= cuts.scores[winner] - node.margin
+    return n_alike > 1
 
 
 @borrowing
@@ -117,6 +161,7 @@ def _pop(heap: OutInts, gains: Floats, n_left: int) -> int:
 
 @borrowing
 def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -> None:
+    keep_loops_plain()
     for k in range(2 * n_cuts):
         drawn, n_rivals = k // 2, tree.counts[1]
         bound = cuts.tied_bounds[drawn] if k % 2 else cuts.bounds[drawn]
@@ -143,6 +188,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
         cuts: Cuts,
         room: Room,
         seed: int,
+        query: Ints,
     ) -> None:
         """Even if halted it leaves a tree, so that walking it is safe."""
         keep_loops_plain()
@@ -152,6 +198,10 @@ def grower(is_single: bool, is_random: bool) -> Any:
         for column in range(table.values.shape[1]):
             room.order[column], room.pack_nodes[column] = column, -1
         _plant(tallies, width, tree)
+        for entry in range(query.size):
+            tree.reached[entry] = 0
+        nodes[0, FIRST], nodes[0, LAST], n_ties = 0, query.size, 0
+        nodes[0, KEY] = np.int64(random_bits(seed, 0))
         mass, is_best_first = totals[0, WEIGHT], limits.max_leaves > 0
         least_weight = limits.least_share * mass
         least_gain = limits.least_decrease / (mass if limits.decrease_is_summed else 1.0)
@@ -172,7 +222,9 @@ def grower(is_single: bool, is_random: bool) -> Any:
             at, gain = np.uint64(number), 0.0
             count, weight, depth = totals[at, COUNT], totals[at, WEIGHT], nodes[at, DEPTH]
             winner = n_cuts = -1
-            if count >= limits.least_split and depth < limits.max_depth:
+            is_on_its_own = n_ties >= limits.most_ties
+            is_needed = not is_on_its_own or nodes[at, FIRST] < nodes[at, LAST]
+            if is_needed & (count >= limits.least_split) & (depth < limits.max_depth):
                 impurity = impurity_of(kind, n_targets, totals, at)
                 size = totals[at, SQUARES] if kind == VARIANCE else weight
                 margin = _MARGIN * size * (64 if kind == ENTROPY else 1)
@@ -183,6 +235,10 @@ def grower(is_single: bool, is_random: bool) -> Any:
                 noise = 0.0 if limits.has_exact_sums else _NOISE * size / weight
                 if impurity > EPSILON + noise and weight >= 2 * least_weight:
                     tree.counts[2] = max(tree.counts[2], depth)
+                    if is_on_its_own:
+                        state, nodes[at, N_CONSTANT] = np.uint32(nodes[at, KEY] >> 32 | 1), 0
+                        for j in range(table.values.shape[1]):
+                            room.order[j] = j
                     winner, n_cuts, state = search(
                         halt, node, table, limits, tallies, tree, cuts, room, state
                     )
@@ -193,8 +249,15 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         np.uint64(n_nodes + 1),
                     )
                     bound, side = cuts.bounds[best], cuts.sides[best]
-                    cut = np.uint64(cuts.columns[best]), bound, side == 1
-                    above = _part(node, table.values, tallies, width, cut, n_nodes, tree)
+                    column, values = np.uint64(cuts.columns[best]), table.values
+                    if side == 1:  # Twice, so that each loop has a single comparison.
+                        above = _part(
+                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
+                        )
+                    else:
+                        above = _part(
+                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
+                        )
                     on_left = impurity_of(kind, n_targets, totals, left)
                     on_right = impurity_of(kind, n_targets, totals, right)
                     gain = impurity - totals[right, WEIGHT] / weight * on_right
@@ -212,6 +275,9 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         nodes[left, N_CONSTANT] = nodes[right, N_CONSTANT] = n_constant
                         nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
                         if not is_best_first:
+                            _follow(tree, values, query, at)
+                            if n_ties < limits.most_ties < NEVER and node.stop - node.start > 2:
+                                n_ties += _is_tied(node, cuts, n_cuts, winner)
                             pending[np.uint64(n_pending)] = n_nodes + 1
                             pending[np.uint64(n_pending + 1)] = n_nodes
                             n_pending += 2

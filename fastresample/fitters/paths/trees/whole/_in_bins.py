@@ -5,10 +5,19 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import LANES, keep_loops_plain, load, splat, store
+from fastresample._core._simd import (
+    LANES,
+    keep_loops_plain,
+    load,
+    maximum,
+    multiply_add,
+    splat,
+    store,
+)
 from fastresample._core._types import Bools, Floats, Floats2
-from fastresample.fitters.paths._rank_sort import lowest_bit
+from fastresample.fitters.paths._rank_sort import Ranks, lowest_bit
 from fastresample.fitters.paths.trees._cuts import ENTROPY, GINI, are_apart, x_log_x
+from fastresample.fitters.paths.trees.whole._eights import EIGHT, eight, fourth_lanes, second_lanes
 from fastresample.fitters.paths.trees.whole._impurity import (
     Node,
     is_allowed,
@@ -27,11 +36,74 @@ from fastresample.fitters.paths.trees.whole._records import (
     Tree,
     Unsigned,
 )
-from fastresample.fitters.paths.trees.whole._table import Table
+from fastresample.fitters.paths.trees.whole._table import IRREGULAR, Table
 
-_BINS_PER_ROW = 6
+_BINS_PER_ROW = 4
 """Up to so many, looking at each bin beats marking those in use."""
+_CEILED_BINS_PER_ROW = 10
+_UNKNOWN = np.inf
 _ONE, _SIX, _LOW_SIX = np.uint64(1), np.uint64(6), np.uint64(63)
+
+
+@borrowing
+def _add(histograms: Floats, position: int, lanes: Any) -> None:
+    store(histograms, position, load(histograms, position) + lanes)
+
+
+@borrowing
+def _fill(
+    node: Node, bins: Ranks, tallies: Floats2, rows: Unsigned, width: int, size: int, room: Room
+) -> None:
+    """Up to four histograms at once, since an addition to a bin waits for the one before it."""
+    keep_loops_plain()
+    histograms, steps, bases = room.histograms, room.steps, room.bases
+    a, b, c, d = np.uint64(steps[0]), np.uint64(steps[1]), np.uint64(steps[2]), np.uint64(steps[3])
+    for j in range(0, width, LANES):
+        in_b, in_c, in_d = bases[1] + j, bases[2] + j, bases[3] + j
+        for i in range(node.start, node.stop if size == 4 else 0):
+            row = rows[np.uint64(i)]
+            own = load(tallies, np.int64(row) * width + j)
+            _add(histograms, j + np.int64(bins[a, row]) * width, own)
+            _add(histograms, in_b + np.int64(bins[b, row]) * width, own)
+            _add(histograms, in_c + np.int64(bins[c, row]) * width, own)
+            _add(histograms, in_d + np.int64(bins[d, row]) * width, own)
+        for i in range(node.start, node.stop if size < 4 else 0):
+            row = rows[np.uint64(i)]
+            own = load(tallies, np.int64(row) * width + j)
+            _add(histograms, j + np.int64(bins[a, row]) * width, own)
+            if size > 1:
+                _add(histograms, in_b + np.int64(bins[b, row]) * width, own)
+                if size > 2:
+                    _add(histograms, in_c + np.int64(bins[c, row]) * width, own)
+
+
+@borrowing
+def _score_line(node: Node) -> tuple[float, float]:
+    """A single target's score is the first + the second × excess² / (left × right)."""
+    unsplit = node.total * node.total / node.weight
+    if node.impurity == GINI:
+        return 2 * (unsplit - node.total), 2 * node.weight
+    return unsplit, node.weight
+
+
+@borrowing
+def _ceiling(node: Node, base: int, n_bins: int, room: Room) -> Any:
+    """The highest score of a single target's cuts, allowed or not, four bins at a time."""
+    keep_loops_plain()
+    histograms, weight, mean = room.histograms, splat(node.weight), splat(-node.total / node.weight)
+    least = splat(1e-12 * node.weight * node.weight)  # For the cuts with an empty side.
+    d = highest = splat(0.0)
+    for at in range(base, base + n_bins * LANES, 4 * LANES):
+        a, c = load(histograms, at), load(histograms, at + 2 * LANES)
+        b = d + (a + load(histograms, at + LANES))
+        a, c, d = d + a, b + c, b + (c + load(histograms, at + 3 * LANES))
+        left = second_lanes(a, b, c, d)
+        excess = multiply_add(mean, left, fourth_lanes(a, b, c, d))
+        highest = maximum(highest, excess * excess / maximum(least, left * (weight - left)))
+    lanes = room.lefts
+    store(lanes, 0, highest)
+    unsplit, unit = _score_line(node)
+    return unsplit + unit * max(max(lanes[0], lanes[1]), max(lanes[2], lanes[3]))
 
 
 @borrowing
@@ -39,6 +111,7 @@ def _list_bins(
     node: Node, table: Table, rows: Unsigned, column: Any, base: int, width: int, room: Room
 ) -> int:
     """Write the bins that hold a row, ascending, and give their number."""
+    keep_loops_plain()
     present, bitmap, n_bins = room.present, room.bitmap, table.n_levels[column] + 1
     n_present = np.uint64(0)
     if n_bins <= _BINS_PER_ROW * (node.stop - node.start):
@@ -107,16 +180,14 @@ def bin_searcher(is_single: bool) -> Any:
 
         Cuts that fall short of `best_of_all` may be passed over.
         """
+        keep_loops_plain()
         drawn, base, n_present = place
         histograms, present, lefts = room.histograms, room.present, room.lefts
         column, width = np.uint64(cuts.columns[drawn]), LANES if is_single else lefts.size
         weight, total, levels = node.weight, node.total, table.levels
         has_gaps = present[np.uint64(n_present - 1)] == table.n_levels[column]
         n_filled, best = n_present - has_gaps, -np.inf
-        # A single target's score is `unsplit` + `unit` × excess² / (left × right).
-        unsplit, unit = total * total / weight, weight
-        if node.impurity == GINI:
-            unsplit, unit = 2 * (unsplit - total), 2 * weight
+        unsplit, unit = _score_line(node)
         mean, bar = total / weight, (best_of_all - node.margin - unsplit) / unit
         for side in range(1 + has_gaps):
             at = np.uint64(base + table.n_levels[column] * width)
@@ -176,32 +247,44 @@ def bin_searcher(is_single: bool) -> Any:
     ) -> None:
         """For the columns that `room` lists. `best` is the best score of the others."""
         keep_loops_plain()
-        histograms, bases, listed, steps = room.histograms, room.bases, room.in_bins, room.steps
-        bins, rows, width = table.bins, tree.rows, LANES if is_single else tallies.shape[1]
-        first = 0
+        bases, listed, steps = room.bases, room.in_bins, room.steps
+        rows, width = tree.rows, LANES if is_single else tallies.shape[1]
+        histograms, ceilings, first = room.histograms, room.ceilings, 0
+        is_unbounded = node.least_leaf == 1 and not node.least_weight
         while first < n_columns and not halt[0]:
-            # Several at a time, since an addition to a bin must wait for the one before it.
             size = n_cells = 0
-            while first + size < n_columns and n_cells < BATCH_CELLS:
+            while first + size < n_columns and size < 4 and n_cells < BATCH_CELLS:
                 steps[size] = column = cuts.columns[listed[first + size]]
                 bases[size] = n_cells
-                n_cells += (table.n_levels[column] + 1) * width
+                n_cells += (table.n_levels[column] + 4) // 4 * 4 * width
                 size += 1
-            for i in range(node.start, node.stop):
-                row = rows[np.uint64(i)]
-                for j in range(0, width, LANES):
-                    own = load(tallies, np.int64(row) * width + j)
-                    for k in range(size):
-                        at = bases[k] + np.int64(bins[np.uint64(steps[k]), row]) * width + j
-                        store(histograms, at, load(histograms, at) + own)
+            _fill(node, table.bins, tallies, rows, width, size, room)
             for k in range(size):
-                n_present = _list_bins(
-                    node, table, rows, np.uint64(steps[k]), bases[k], width, room
-                )
-                drawn = np.uint64(listed[first + k])
-                place = drawn, bases[k], n_present
-                scan(node, table, limits, tree.totals, place, best, cuts, room)
-                best = max(best, cuts.scores[drawn])
+                ceilings[k], n_levels = _UNKNOWN, table.n_levels[np.uint64(steps[k])]
+                if is_single:
+                    is_dense = n_levels <= _CEILED_BINS_PER_ROW * (node.stop - node.start)
+                    if is_dense and not histograms[bases[k] + n_levels * LANES + COUNT]:
+                        ceilings[k] = _ceiling(node, bases[k], n_levels, room)
+            for _ in range(size):  # From the most promising, which mostly rules out the others.
+                k = 0
+                for other in range(1, size):
+                    k = other if ceilings[other] > ceilings[k] else k
+                column, drawn, base = np.uint64(steps[k]), np.uint64(listed[first + k]), bases[k]
+                if ceilings[k] < best - 4 * node.margin:
+                    for at in range(base, base + table.n_levels[column] * LANES, 4 * LANES):
+                        store(histograms, at, eight(0.0))
+                        store(histograms, at + EIGHT, eight(0.0))
+                else:
+                    is_reached = is_unbounded and table.kinds[column] != IRREGULAR
+                    floor = (
+                        max(best, ceilings[k] - 4 * node.margin)
+                        if is_reached and ceilings[k] < _UNKNOWN
+                        else best
+                    )
+                    place = drawn, base, _list_bins(node, table, rows, column, base, width, room)
+                    scan(node, table, limits, tree.totals, place, floor, cuts, room)
+                    best = max(best, cuts.scores[drawn])
+                ceilings[k] = -np.inf
             first += size
 
     return search_bins

@@ -8,12 +8,13 @@ import numpy as np
 
 from fastresample._sklearn import TREE_PARTS_GAPS_LAST
 from fastresample.fitters.paths.trees._params import Params, columns_meant, is_count
-from fastresample.fitters.paths.trees.whole._records import Limits
-from fastresample.fitters.paths.trees.whole._table import Table
+from fastresample.fitters.paths.trees.whole._records import NEVER, Limits
+from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
 
 _STEPS_PER_CELL = 4
 """On each level of a tree."""
 _USUAL_DEPTH = 24
+_NESTING = ("n_estimators", "max_depth")
 
 
 def limits_of(
@@ -23,11 +24,13 @@ def limits_of(
         float(given if is_count(given) else math.ceil(given * n_rows))
         for given in (params["min_samples_leaf"], params["min_samples_split"])
     )
+    n_columns = len(table.bins)
+    n_tried = columns_meant(params["max_features"], n_columns)
     return Limits(
         impurity=impurity,
         n_targets=n_targets,
         max_depth=int(min(params["max_depth"] or 2**31, 2**31)),
-        max_features=columns_meant(params["max_features"], len(table.bins)),
+        max_features=n_tried,
         max_leaves=int(min(params["max_leaf_nodes"] or 0, 2**31)),
         least_leaf=least_leaf,
         least_split=max(least_split, 2 * least_leaf),
@@ -36,7 +39,9 @@ def limits_of(
         decrease_is_summed=False,
         has_exact_sums=has_exact_sums,
         fewest_watched=np.inf,
+        most_ties=NEVER,
         parts_gaps_last=TREE_PARTS_GAPS_LAST,
+        tries_most_in_lanes=bool(2 * n_tried * (table.kinds == PLAIN).sum() > n_columns**2),
     )
 
 
@@ -49,10 +54,8 @@ def sharing_fits(candidates: Sequence[Params]) -> list[list[list[int]]]:
     """Positions, by what else they differ in, then deepest first, and then by `n_estimators`."""
     families: dict[Any, dict[float, list[int]]] = {}
     for position, params in enumerate(candidates):
-        rest = tuple(
-            # The repr of a generator gives its address.
-            repr(value) for name, value in params.items() if name not in ("n_estimators", "max_depth")
-        )  # fmt: skip
+        # A generator's repr gives its address, so only the very same one is shared.
+        rest = tuple(repr(value) for name, value in params.items() if name not in _NESTING)
         by_depth = families.setdefault(rest, {})
         by_depth.setdefault(params["max_depth"] or np.inf, []).append(position)
     return [[own[depth] for depth in sorted(own, reverse=True)] for own in families.values()]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastresample._core._jit import borrowing
-from fastresample._core._simd import aligned_empty, padded
+from fastresample._core._simd import LANES, aligned_empty, padded
 from fastresample._core._types import ArraySpec, Floats, OutFloats, OutFloats2, OutInts, OutInts2
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Singles2
@@ -23,14 +23,16 @@ Bitmap: TypeAlias = Annotated[NDArray[np.uint64], ArraySpec("uint64", 1, True)]
 
 COUNT, WEIGHT, SQUARES, SUMS = range(4)
 """The places in a tally."""
-START, STOP, DEPTH, N_CONSTANT, COLUMN, GAPS_LEFT, CHILD = range(7)
-"""The fields of a node. `CHILD` is the left one, which the right follows; 0 in a leaf."""
+START, STOP, DEPTH, N_CONSTANT, COLUMN, GAPS_LEFT, CHILD, FIRST, LAST, KEY = range(10)
+"""The fields of a node. `CHILD` is the left one, which the right follows; 0 in a leaf.
+Its query entries lie from `FIRST` to `LAST`, and `KEY` follows from the way to it."""
 NO_GAPS = 2
 """In the place of the side to which a cut sends gaps, if its node has none."""
 
-BATCH_CELLS = 1 << 12
-"""Histograms are filled together while they fit in the nearest cache."""
+BATCH_CELLS = 1 << 13
+"""Histograms are filled together while they fit in a near cache."""
 MOST_RIVALS = 256
+NEVER = 2**62
 _MOST_TABULATED = 1 << 20
 
 
@@ -52,7 +54,12 @@ class Limits(NamedTuple):
     """Every number then rounds as in scikit-learn, whatever the order of the rows."""
     fewest_watched: float
     """Nodes of so many samples have their tied cuts listed."""
+    most_ties: int
+    """Each tie that rounding settles may put the draws out of step with scikit-learn's. After so
+    many, each node draws on its own, so that those which no query enters can be left out."""
     parts_gaps_last: bool
+    tries_most_in_lanes: bool
+    """Each column then has a lane of its own, and a row's values need no gathering."""
 
 
 @grouped
@@ -63,6 +70,9 @@ class Tree(NamedTuple):
     """Each node's tally."""
     rows: Unsigned
     """Two halves. A node's rows lie in one, and its children's at the same place in the other."""
+    entries: Unsigned
+    reached: Unsigned
+    """By query entry: a node on its way, mostly its leaf."""
     rivals: OutFloats2
     """Node, column, highest value on the left, and side of gaps of the cuts that tied."""
     counts: OutInts
@@ -101,32 +111,35 @@ class Room(NamedTuple):
     bitmap: Bitmap
     present: Unsigned
     bases: OutInts
+    ceilings: OutFloats
     lefts: OutFloats
     x_log_x: Floats
     """Of whole numbers, if of use."""
 
 
 def new_space(
-    table: Table, n_targets: int, is_random: bool, most_weight: int = 0
+    table: Table, n_targets: int, is_random: bool, n_asked: int = 0, most_weight: int = 0
 ) -> tuple[OutFloats2, Tree, Cuts, Room]:
     """First the rows' tallies. `most_weight` is the extent of the table for entropy."""
     (n_rows, n_columns), width = table.values.shape, padded(SUMS + n_targets)
-    n_nodes, n_bins = 2 * n_rows + 2, int(table.n_levels.max()) + 1
+    n_nodes, n_bins = 2 * n_rows + 2, int(table.n_levels.max()) + LANES
     tallies, histograms = aligned_empty(n_rows, width), aligned_empty(BATCH_CELLS + n_bins * width)
     tallies[:] = histograms[:] = 0.0
     tree = Tree(
-        np.empty((n_nodes, 8), np.int64), np.empty(n_nodes), aligned_empty(n_nodes, width),
-        np.empty(2 * n_rows + 2, np.uint32), np.empty((MOST_RIVALS, 4)), np.zeros(3, np.int64),
+        np.empty((n_nodes, KEY + 1), np.int64), np.empty(n_nodes), aligned_empty(n_nodes, width),
+        np.empty(2 * n_rows + 2, np.uint32), np.arange(n_asked, dtype=np.uint32),
+        np.empty(n_asked, np.uint32), np.empty((MOST_RIVALS, 4)), np.zeros(3, np.int64),
     )  # fmt: skip
     whole, real = np.zeros((8, n_columns + EIGHT), np.int64), np.zeros((4, n_columns + EIGHT))
     cuts = Cuts(whole[0], real[0], real[1], whole[1], real[2])
+    whole[4] = n_columns
     amounts = np.arange(float(min(most_weight, _MOST_TABULATED)))
     room = Room(
         whole[2], np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64),
         np.empty(n_nodes), whole[4], whole[5], whole[6],
         aligned_empty(EIGHT * (2 + (n_rows if is_random else 64))), whole[7], real[3], histograms,
         np.zeros(n_bins // 64 + n_bins // 4096 + 2, np.uint64), np.empty(n_bins + 1, np.uint32),
-        whole[3], aligned_empty(width), amounts * np.log2(np.maximum(amounts, 1)),
+        whole[3], np.empty(4), aligned_empty(width), amounts * np.log2(np.maximum(amounts, 1)),
     )  # fmt: skip
     return tallies, tree, cuts, room
 
@@ -145,8 +158,8 @@ def child_for(tree: Tree, values: Singles2, node: Any, row: Any) -> Any:
 
 
 @borrowing
-def leaf_of(tree: Tree, values: Singles2, row: Any) -> Any:
-    node = np.uint64(0)
+def leaf_of(tree: Tree, values: Singles2, row: Any, known: Any) -> Any:
+    node = np.uint64(known)
     while tree.nodes[node, CHILD]:
         node = child_for(tree, values, node, np.uint64(row))
     return node

@@ -48,6 +48,7 @@ def _varies(node: Node, values: Singles2, rows: Unsigned, column: Any) -> bool:
 @borrowing
 def _extent(node: Node, values: Singles2, rows: Unsigned, column: Any) -> tuple[Any, Any, bool]:
     """The lowest and the highest value, and whether there is a gap."""
+    keep_loops_plain()
     low, high, has_gaps = np.float32(np.inf), np.float32(-np.inf), False
     for i in range(node.start, node.stop):
         value = values[rows[np.uint64(i)], column]
@@ -122,6 +123,7 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         state: Any,
     ) -> tuple[int, int, Any]:
         """The winner's position in `cuts` or -1, their number, and the generator's state."""
+        keep_loops_plain()
         values, rows, order = table.values, tree.rows, room.order
         n_known = tree.nodes[np.uint64(node.number), N_CONSTANT]
         # In `order`: known constants; new ones; the undrawn; those that vary.
@@ -171,20 +173,26 @@ def searcher(is_single: bool, is_random: bool) -> Any:
                     side = int(state & np.uint32(1))
             if is_single and kind == TWO_VALUED:
                 best = max(best, score)
-                bound = _random_bound(table.levels[column, 0], table.levels[column, 1], bound)
+                low, high = table.levels[column, 0], table.levels[column, 1]
+                bound = _random_bound(low, high, bound) if is_random else np.float64(low)
             elif is_single and kind != IRREGULAR and (is_random or is_small):
-                room.in_lanes[np.uint64(n_in_lanes)] = n_varied
-                room.steps[np.uint64(n_in_lanes)] = column
+                lane = column if limits.tries_most_in_lanes else np.uint64(n_in_lanes)
+                room.in_lanes[lane], room.steps[lane] = n_varied, column
                 n_in_lanes += 1
             else:
                 room.in_bins[np.uint64(n_in_bins)] = n_varied
                 n_in_bins += 1
             cuts.scores[drawn], cuts.bounds[drawn], cuts.sides[drawn] = score, bound, side
-            cuts.tied_bounds[drawn] = np.nan
+            if not is_random:
+                cuts.tied_bounds[drawn] = np.nan
             n_varied += 1
         tree.nodes[np.uint64(node.number), N_CONSTANT] = n_known + n_found
-        if is_single:
-            search_lanes(node, table, tallies, rows, n_in_lanes, cuts, room)
+        if is_single:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
+            if n_in_lanes:
+                n_lanes = values.shape[1] if limits.tries_most_in_lanes else n_in_lanes
+                search_lanes(
+                    node, table, tallies, rows, n_lanes, limits.tries_most_in_lanes, cuts, room
+                )
         if n_in_bins:
             search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
         winner, best = -1, -np.inf

@@ -11,6 +11,7 @@ from fastresample._core._types import Array, ArraySpec, Ints, Ints2, OutInts
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Ranks, Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
+from fastresample.fitters.paths.trees.whole._eights import EIGHT
 
 Bytes2: TypeAlias = Annotated[NDArray[np.uint8], ArraySpec("uint8", 2, True)]
 
@@ -37,29 +38,44 @@ class Table(NamedTuple):
 
 
 def tabulate(X: Array) -> Table:
-    values = np.array(X, np.float32, order="C")
-    n_rows, n_columns = values.shape
+    (n_rows, n_columns), shape = X.shape, X.shape[::-1]
+    values = np.zeros(X.size + EIGHT, np.float32)[: X.size].reshape(X.shape)  # For `load_singles`.
+    values[:] = X
     kinds, n_levels, places = np.zeros((3, n_columns), np.int64)
-    bins, levels = np.empty(values.T.shape, np.uint32), np.empty(values.T.shape, np.float32)
-    table = Table(values, kinds, bins, levels, n_levels, np.empty((0, 0), np.uint8), places)
-    step = max(1, _CELLS_PER_SORT // n_rows)
+    bins, levels = np.empty(shape, np.uint32), np.empty(shape, np.float32)
+    bits = np.zeros((-(-n_columns // EIGHT), n_rows), np.uint8)
+    table = Table(values, kinds, bins, levels, n_levels, bits, places)
+    step, n_pairs = max(1, _CELLS_PER_SORT // n_rows), 0
     for start in range(0, n_columns, step):
         columns = np.ascontiguousarray(values[:, start : start + step].T)
-        low, high = columns.min(axis=1, keepdims=True), columns.max(axis=1, keepdims=True)
-        is_high = columns == high
-        is_pair = ((columns == low) | is_high).all(axis=1) & (high > low + LEAST_GAP)[:, 0]
-        pairs, others = start + np.flatnonzero(is_pair), np.flatnonzero(~is_pair)
-        bins[pairs], n_levels[pairs] = is_high[is_pair], 2
-        levels[pairs, :2] = np.hstack([low, high])[is_pair, :n_rows]
+        n_pairs = _pack_pairs(columns, start, n_pairs, table)
+        others = np.flatnonzero(kinds[start : start + step] != TWO_VALUED)
         columns = columns[others]
         _number_values(columns, columns.argsort(axis=1), start + others, table)
-    pairs = np.flatnonzero(kinds == TWO_VALUED)
-    places[pairs] = np.arange(pairs.size)
-    table = table._replace(bits=np.zeros((-(-pairs.size // 8), n_rows), np.uint8))
-    for bit in range(min(8, pairs.size)):
-        is_low = bins[pairs[bit::8]] == 0
-        table.bits[: len(is_low)] |= is_low.view(np.uint8) << bit
     return table
+
+
+@kernel
+def _pack_pairs(columns: Singles2, start: int, n_pairs: int, table: Table) -> int:
+    """Complete the two-valued columns, which need no sort. Gives their number so far."""
+    _, kinds, bins, levels, n_levels, bits, places = table
+    for at in range(len(columns)):
+        own, column, second, n_others = columns[at], start + at, 0, 0
+        while second < own.size - 1 and own[second] == own[0]:
+            second += 1
+        low, high = (own[0], own[second]) if own[0] < own[second] else (own[second], own[0])
+        for row in range(own.size):
+            n_others += (own[row] != low) & (own[row] != high)
+        kinds[column] = PLAIN
+        if not n_others and high > low + LEAST_GAP:
+            kinds[column], n_levels[column], places[column] = TWO_VALUED, 2, n_pairs
+            levels[column, 0], levels[column, 1] = low, high
+            pack, bit, numbers = bits[n_pairs // EIGHT], 1 << n_pairs % EIGHT, bins[column]
+            for row in range(own.size):
+                numbers[row] = own[row] == high
+                pack[row] |= bit * (own[row] == low)
+            n_pairs += 1
+    return n_pairs
 
 
 @kernel
