@@ -256,7 +256,8 @@ def test_each_splitter(case, splitter):
 @pytest.mark.parametrize("splitter", ["k_fold", "bootstrap", "nested"])
 @pytest.mark.parametrize("case", THOROUGH, ids=str)
 def test_a_split_does_not_depend_on_its_block(case, splitter):
-    task = task_of(case.estimator, make_data(case.estimator, "many", "weights"))
+    scenarios = {"weights"} | ({"many"} - case.falls_back.keys())
+    task = task_of(case.estimator, make_data(case.estimator, *scenarios))
     block, models = draw(splitter, task), [with_scaler(case.estimator, "scaled")]
     (together,) = run_path(models, task, block, block.test)
     last = block.part(2, 3)

@@ -22,7 +22,7 @@ from fastresample._sklearn import VERSION
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
-from fastresample.fitters.paths.trees import _trees
+from fastresample.fitters.paths.trees import _lazy
 from fastresample.splitters._block import Block
 
 pytestmark = pytest.mark.paths
@@ -207,8 +207,8 @@ def test_a_prediction_does_not_depend_on_the_other_queries_or_candidates(monkeyp
     train, forest = np.arange(0, len(X), 2), RandomForestClassifier(7)
     models = [RandomForestClassifier(3, max_depth=2), forest]
     together = fast_fits(models, X, y, train, np.arange(len(X)), n_fits=3)[1]
-    monkeypatch.setattr(_trees, "_NUMBERS_PER_CALL", 400)
-    monkeypatch.setattr(_trees, "_ROWS_PER_CALL", 3 * len(X))
+    monkeypatch.setattr(_lazy, "_NUMBERS_PER_CALL", 400)
+    monkeypatch.setattr(_lazy, "_ROWS_PER_CALL", 3 * len(X))
     alone = fast_fits([forest], X, y, train, np.array([61, 83]), n_fits=3)[0]
     np.testing.assert_array_equal(alone, together[:, [61, 83]])
     assert (together[0] != together[1]).any()
@@ -217,10 +217,8 @@ def test_a_prediction_does_not_depend_on_the_other_queries_or_candidates(monkeyp
 @pytest.mark.parametrize(
     ("params", "reason"),
     [
-        ({}, "leave it None"),
         ({"ccp_alpha": 0.1}, "ccp_alpha=0.1"),
-        ({"max_leaf_nodes": 4}, "needs None"),
-        ({"splitter": "random"}, "'best'"),
+        ({"monotonic_cst": [1] * 10}, "needs None"),
         ({"criterion": "absolute_error"}, "'squared_error'"),
     ],
 )

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.fitters.paths.cases import Case
@@ -24,4 +24,10 @@ _UNSEEDED = [
     Case(RandomForestClassifier(class_weight="balanced_subsample", **UNDRAWN, **STUMP)),
     Case(RandomForestRegressor(**UNDRAWN, **SHALLOW), thorough=True),
 ]
-CASES = [replace(case, refit_with={"random_state": 0}) for case in _UNSEEDED]
+_SEEDED = [
+    Case(DecisionTreeClassifier(random_state=1, max_features=2, max_leaf_nodes=3, min_samples_leaf=10)),
+    Case(RandomForestRegressor(2, random_state=1, max_features=2, **STUMP)),
+    Case(ExtraTreesClassifier(2, random_state=1, **STUMP), thorough=True),
+    Case(ExtraTreesRegressor(2, random_state=1, **SHALLOW), thorough=True),
+]
+CASES = [replace(case, refit_with={"random_state": 0}) for case in _UNSEEDED] + _SEEDED
