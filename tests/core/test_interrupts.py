@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from sklearn.ensemble import RandomForestRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
 from sklearn.linear_model import Lasso
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.tree import DecisionTreeRegressor
@@ -23,6 +23,8 @@ from fastresample.scheduling._pacing import Pacer
     ("model", "shape"),
     [
         (RandomForestRegressor(1000), (20_000, 40)),
+        (RandomForestRegressor(1000, random_state=0), (20_000, 40)),
+        (GradientBoostingRegressor(n_estimators=1000), (100_000, 15)),
         (KNeighborsRegressor(), (200_000, 15)),
         (KNeighborsRegressor(), (200_000, 16)),
         (DecisionTreeRegressor(), (200_000, 15)),

@@ -12,7 +12,14 @@ from sklearn.base import clone, is_classifier
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
@@ -36,6 +43,8 @@ DEFAULTS = [
     LinearDiscriminantAnalysis(), GaussianNB(), DummyClassifier(), DummyRegressor(),
     KNeighborsClassifier(), KNeighborsRegressor(), DecisionTreeClassifier(),
     DecisionTreeRegressor(), RandomForestClassifier(3), RandomForestRegressor(3),
+    ExtraTreesClassifier(3), ExtraTreesRegressor(3), GradientBoostingClassifier(n_estimators=3),
+    GradientBoostingRegressor(n_estimators=3),
 ]  # fmt: skip
 FUTURE = "1.99.0"
 

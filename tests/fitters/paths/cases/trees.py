@@ -2,7 +2,12 @@
 
 from dataclasses import replace
 
-from sklearn.ensemble import ExtraTreesClassifier, ExtraTreesRegressor, RandomForestClassifier, RandomForestRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from tests.fitters.paths.cases import Case
@@ -25,7 +30,11 @@ _UNSEEDED = [
     Case(RandomForestRegressor(**UNDRAWN, **SHALLOW), thorough=True),
 ]
 _SEEDED = [
-    Case(DecisionTreeClassifier(random_state=1, max_features=2, max_leaf_nodes=3, min_samples_leaf=10)),
+    Case(
+        DecisionTreeClassifier(
+            random_state=1, max_features=2, max_leaf_nodes=3, min_samples_leaf=10
+        )
+    ),
     Case(RandomForestRegressor(2, random_state=1, max_features=2, **STUMP)),
     Case(ExtraTreesClassifier(2, random_state=1, **STUMP), thorough=True),
     Case(ExtraTreesRegressor(2, random_state=1, **SHALLOW), thorough=True),

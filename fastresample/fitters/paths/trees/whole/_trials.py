@@ -13,8 +13,8 @@ from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters.paths.trees._params import has_whole_weights
 from fastresample.fitters.steps._scaler import Scaler
 
-_TREES, _ROWS, _COLUMNS = 3, 1000, 6
-_FREE_OF_TIES = {"max_depth": 3, "min_samples_leaf": 40}
+_TREES, _ROWS, _COLUMNS = 2, 2000, 6
+_FREE_OF_TIES = {"max_depth": 3, "min_samples_leaf": 100}
 
 
 def is_reproduced(recipe: Recipe, task: Task | None = None) -> bool:
@@ -39,11 +39,12 @@ def trial_without_ties(recipe: Recipe, task: Task) -> tuple[Recipe, Task]:
     """Large nodes, random values and random weights leave nothing for rounding to decide."""
     rng, truth = np.random.default_rng(0), task.truth
     X = rng.normal(size=(_ROWS, _COLUMNS))
+    signal = X.sum(axis=1) + 5 * rng.normal(size=_ROWS)  # Some, or many cuts would be about alike.
     if task.matrix.has_gaps:
         X[rng.random(X.shape) < 0.1] = np.nan
     if truth.is_classification:
-        y = truth.classes[np.arange(_ROWS) % truth.classes.size]
-        y[: _ROWS // 5] = truth.classes[0]
+        places = (signal.argsort().argsort() / _ROWS) ** 1.5  # The classes differ in size.
+        y = truth.classes[(places * truth.classes.size).astype(np.int64)]
     else:
         y = rng.normal(size=(_ROWS, *task.y.shape[1:]))
     is_even = recipe.params.get("bootstrap") and not task.fit_weights.size
