@@ -33,8 +33,10 @@ LEAST_SQUARES_CUTS_AT_TOL = VERSION >= (1, 9)
 FOREST_DRAWS_BY_WEIGHT = VERSION >= (1, 9)
 """Whether a forest draws rows in proportion to their weights, and balances classes and counts
 `max_samples` by weight. Before, it drew evenly, went by rows, and weighted the rows drawn."""
-TREE_PARTS_GAPS_LAST = VERSION < (1, 9)
-"""Whether a tree tries the cut between gaps and values after those that send gaps to the left."""
+TREES_PART_GAPS_AS_KNOWN = VERSION >= (1, 9)
+"""Before, a tree kept the rows with gaps apart, and some of its cuts came out otherwise."""
+TREE_DRAWS_SIDE_OF_GAPS_FIRST = VERSION >= (1, 10)
+"""Whether a random cut draws the side for gaps before its threshold, and not after."""
 TREES_ROUND_AS_WRITTEN = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
 """Other builds may fuse a product with a sum, or order a heap's equal items otherwise."""
 BOOSTING_HAS_CRITERION = VERSION < (1, 9)

@@ -18,7 +18,11 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastresample as fr
 from fastresample import compat
-from fastresample._sklearn import FOREST_DRAWS_BY_WEIGHT, TREES_ROUND_AS_WRITTEN
+from fastresample._sklearn import (
+    FOREST_DRAWS_BY_WEIGHT,
+    TREES_PART_GAPS_AS_KNOWN,
+    TREES_ROUND_AS_WRITTEN,
+)
 from fastresample.fitters.paths.trees.whole._forests import Forests
 from tests.fitters.paths.test_trees_path import assert_equal_fits, fast_fits, real_fit
 
@@ -70,7 +74,7 @@ def engine_of(result):
 
 
 @pytest.mark.filterwarnings("ignore:Using the fractional value")
-@pytest.mark.parametrize("has_gaps", [False, True])
+@pytest.mark.parametrize("has_gaps", [False, True][: 1 + TREES_PART_GAPS_AS_KNOWN])
 @pytest.mark.parametrize("kind", KINDS)
 def test_whole_numbers_give_the_very_predictions(kind, has_gaps):
     for seed in range(30):
@@ -189,6 +193,7 @@ def test_branches_that_are_left_out_change_no_prediction(model):
     np.testing.assert_array_equal(few, every[:, [310, 400]])
 
 
+@pytest.mark.skipif(not TREES_PART_GAPS_AS_KNOWN, reason="gaps mean real fits")
 @pytest.mark.parametrize("kind", [ExtraTreesRegressor, RandomForestRegressor])
 def test_our_own_draws_give_scikit_learns_mean_prediction(kind):
     rng = np.random.default_rng(0)

@@ -15,6 +15,7 @@ from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
+from fastresample._sklearn import TREES_PART_GAPS_AS_KNOWN
 from fastresample.fitters._fast_path import Exactness, FastPath, Recipe
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, class_weights, one_of, or_none
 from fastresample.fitters.paths.trees._lazy import LazyTrees
@@ -96,7 +97,7 @@ class Trees(FastPath):
 
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:
-        return not recipe.scaler
+        return TREES_PART_GAPS_AS_KNOWN and not recipe.scaler
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:

@@ -145,7 +145,7 @@ class GradientBoosting(FastPath):
             n_trained=trained.size,
             y=self._y,
             row_weights=self._weights,
-            counts=copies * np.sign(self._weights),
+            counts=np.where(self._weights > 0, copies, 0.0),
             raw=raw,
             gradients=np.empty_like(raw),
             sample=np.empty((2, train.size)),
@@ -180,7 +180,8 @@ class GradientBoosting(FastPath):
         if self._is_weighted:
             order = y.argsort()
             below = weights[order].cumsum()
-            return y[order[below.searchsorted([100 * share / 100 * below[-1]]).clip(0, y.size - 1)]]
+            place = min(int(below.searchsorted(100 * share / 100 * below[-1])), y.size - 1)
+            return np.array([y[order[place]]])
         return np.array([np.percentile(y, 100 * share)])
 
 

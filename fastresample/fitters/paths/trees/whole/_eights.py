@@ -42,8 +42,10 @@ def _emit_singles(context: Any, builder: Any, signature: Any, arguments: Any) ->
 
 
 def _odd_lanes(builder: Any, arguments: Any, pick: list[int]) -> Any:
-    pairs = (_simd._picked(builder, *arguments[at : at + 2], [1, 5, 3, 7]) for at in (0, 2))
-    return _simd._picked(builder, *pairs, pick)
+    low, high = (
+        _simd._picked(builder, arguments[i], arguments[i + 1], [1, 5, 3, 7]) for i in (0, 2)
+    )
+    return _simd._picked(builder, low, high, pick)
 
 
 def _emit_second_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:

@@ -43,6 +43,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     Room,
     Tree,
     goes_left,
+    signed,
 )
 from fastresample.fitters.paths.trees.whole._search import searcher
 from fastresample.fitters.paths.trees.whole._table import Table
@@ -92,10 +93,10 @@ def _part(
         for i in range(node.start, node.stop):
             row = rows[np.uint64(i)]
             value = values[row, column]
-            is_left = np.int64(not value > highest if gaps_left else value <= highest)
+            is_left = signed(not value > highest if gaps_left else value <= highest)
             rows[np.uint64(front)] = rows[np.uint64(back)] = row
             front, back = front + is_left, back - 1 + is_left
-            own = load(tallies, np.int64(row) * width + j)
+            own = load(tallies, signed(row) * width + j)
             on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
             on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
             value += _HIDING[np.uint64(is_left)]
@@ -126,8 +127,8 @@ def _follow(tree: Tree, values: Singles2, query: Ints, node: Any) -> None:
         tree.reached[entry], middle = right - is_left, middle + is_left
     nodes[left, FIRST], nodes[left, LAST] = first, middle
     nodes[right, FIRST], nodes[right, LAST] = middle, last
-    nodes[left, KEY] = np.int64(random_bits(nodes[node, KEY], 0))
-    nodes[right, KEY] = np.int64(random_bits(nodes[node, KEY], 1))
+    nodes[left, KEY] = signed(random_bits(nodes[node, KEY], 0))
+    nodes[right, KEY] = signed(random_bits(nodes[node, KEY], 1))
 
 
 @borrowing
@@ -195,13 +196,13 @@ def grower(is_single: bool, is_random: bool) -> Any:
         nodes, totals, pending, gains = tree.nodes, tree.totals, room.pending, room.gains
         kind, n_targets = limits.impurity, limits.n_targets
         width, state = LANES if is_single else tallies.shape[1], np.uint32(seed if seed else 1)
-        for column in range(table.values.shape[1]):
-            room.order[column], room.pack_nodes[column] = column, -1
+        for j in range(table.values.shape[1]):
+            room.order[j], room.pack_nodes[j] = j, -1
         _plant(tallies, width, tree)
         for entry in range(query.size):
             tree.reached[entry] = 0
         nodes[0, FIRST], nodes[0, LAST], n_ties = 0, query.size, 0
-        nodes[0, KEY] = np.int64(random_bits(seed, 0))
+        nodes[0, KEY] = signed(random_bits(seed, 0))
         mass, is_best_first = totals[0, WEIGHT], limits.max_leaves > 0
         least_weight = limits.least_share * mass
         least_gain = limits.least_decrease / (mass if limits.decrease_is_summed else 1.0)

@@ -20,7 +20,8 @@ class Node(NamedTuple):
     number: int
     start: int
     stop: int
-    count: float
+    size: float
+    """Its count of samples."""
     weight: float
     total: float
     """Of the first target."""
@@ -34,7 +35,7 @@ class Node(NamedTuple):
 @borrowing
 def is_allowed(node: Node, count: float, weight: float) -> Any:
     """For a cut that sends so much to the left."""
-    has_rows = (count >= node.least_leaf) & (node.count - count >= node.least_leaf)
+    has_rows = (count >= node.least_leaf) & (node.size - count >= node.least_leaf)
     return has_rows & (weight >= node.least_weight) & (node.weight - weight >= node.least_weight)
 
 

@@ -35,6 +35,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     Room,
     Tree,
     Unsigned,
+    signed,
 )
 from fastresample.fitters.paths.trees.whole._table import IRREGULAR, Table
 
@@ -62,19 +63,19 @@ def _fill(
         in_b, in_c, in_d = bases[1] + j, bases[2] + j, bases[3] + j
         for i in range(node.start, node.stop if size == 4 else 0):
             row = rows[np.uint64(i)]
-            own = load(tallies, np.int64(row) * width + j)
-            _add(histograms, j + np.int64(bins[a, row]) * width, own)
-            _add(histograms, in_b + np.int64(bins[b, row]) * width, own)
-            _add(histograms, in_c + np.int64(bins[c, row]) * width, own)
-            _add(histograms, in_d + np.int64(bins[d, row]) * width, own)
+            own = load(tallies, signed(row) * width + j)
+            _add(histograms, j + signed(bins[a, row]) * width, own)
+            _add(histograms, in_b + signed(bins[b, row]) * width, own)
+            _add(histograms, in_c + signed(bins[c, row]) * width, own)
+            _add(histograms, in_d + signed(bins[d, row]) * width, own)
         for i in range(node.start, node.stop if size < 4 else 0):
             row = rows[np.uint64(i)]
-            own = load(tallies, np.int64(row) * width + j)
-            _add(histograms, j + np.int64(bins[a, row]) * width, own)
+            own = load(tallies, signed(row) * width + j)
+            _add(histograms, j + signed(bins[a, row]) * width, own)
             if size > 1:
-                _add(histograms, in_b + np.int64(bins[b, row]) * width, own)
+                _add(histograms, in_b + signed(bins[b, row]) * width, own)
                 if size > 2:
-                    _add(histograms, in_c + np.int64(bins[c, row]) * width, own)
+                    _add(histograms, in_c + signed(bins[c, row]) * width, own)
 
 
 @borrowing
@@ -195,9 +196,9 @@ def bin_searcher(is_single: bool) -> Any:
             on_left = side * histograms[at + np.uint64(SUMS)]
             if not is_single:
                 for j in range(0, width, LANES):
-                    store(lefts, j, splat(float(side)) * load(histograms, np.int64(at) + j))
+                    store(lefts, j, splat(float(side)) * load(histograms, signed(at) + j))
             for i in range(n_present - 1 - side):
-                at = np.uint64(base + np.int64(present[i]) * width)
+                at = np.uint64(base + signed(present[i]) * width)
                 count += histograms[at]
                 left += histograms[at + np.uint64(WEIGHT)]
                 if is_single:
@@ -208,7 +209,7 @@ def bin_searcher(is_single: bool) -> Any:
                     score = score_single(node.impurity, 1.0, left, on_left, weight, total)
                 else:
                     for j in range(0, width, LANES):
-                        store(lefts, j, load(lefts, j) + load(histograms, np.int64(at) + j))
+                        store(lefts, j, load(lefts, j) + load(histograms, signed(at) + j))
                     to_reach = max(best, best_of_all) - node.margin
                     if not _may_reach(node, limits.n_targets, totals, room, to_reach):
                         continue
@@ -219,8 +220,7 @@ def bin_searcher(is_single: bool) -> Any:
                 if not parts_gaps and not are_apart(levels, column, present[i], present[i + 1]):
                     continue
                 bound = np.inf if parts_gaps else np.float64(levels[column, present[i]])
-                gives_way = limits.parts_gaps_last and cuts.bounds[drawn] == np.inf
-                if score > best or (score == best and gives_way):
+                if score > best:
                     is_tied = score - best <= node.margin
                     cuts.tied_bounds[drawn] = cuts.bounds[drawn] if is_tied else np.nan
                     cuts.bounds[drawn], cuts.sides[drawn] = bound, side if has_gaps else NO_GAPS
@@ -230,7 +230,7 @@ def bin_searcher(is_single: bool) -> Any:
         cuts.scores[drawn] = best
         for i in range(n_present):
             for j in range(0, width, LANES):
-                store(histograms, base + np.int64(present[i]) * width + j, splat(0.0))
+                store(histograms, base + signed(present[i]) * width + j, splat(0.0))
 
     @uncounted
     def search_bins(

@@ -25,6 +25,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     Cuts,
     Room,
     Unsigned,
+    signed,
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST
 from fastresample.fitters.paths.trees.whole._table import Table
@@ -43,7 +44,7 @@ def _scores(node: Node, count: Any, left: Any, on_left: Any) -> Any:
     least_leaf, least_weight = eight(node.least_leaf), eight(node.least_weight)
     scores = if_at_most(scores, eight(_HIGHEST), scores, refused)  # A side's weight may round away.
     scores = if_at_most(least_leaf, count, scores, refused)
-    scores = if_at_most(least_leaf, eight(node.count) - count, scores, refused)
+    scores = if_at_most(least_leaf, eight(node.size) - count, scores, refused)
     scores = if_at_most(least_weight, left, scores, refused)
     return if_at_most(least_weight, weight - left, scores, refused)
 
@@ -58,16 +59,16 @@ def score_pack(
     left = on_left = eight(0.0)
     in_any, in_all = np.uint8(0), np.uint8(255)
     for i in range(start, stop):
-        byte, at = bits[pack, rows[i]], np.int64(rows[i]) * LANES
+        byte, at = bits[pack, rows[i]], signed(rows[i]) * LANES
         in_any, in_all = np.uint8(in_any | byte), np.uint8(in_all & byte)
         left = if_set(byte, left + eight_at(tallies, at + WEIGHT), left)
         on_left = if_set(byte, on_left + eight_at(tallies, at + SUMS), on_left)
     count = eight(1.0 * (node.least_leaf == 1))
     for i in range(start, stop if node.least_leaf > 1 else start):
-        own = eight_at(tallies, np.int64(rows[i]) * LANES + COUNT)
+        own = eight_at(tallies, signed(rows[i]) * LANES + COUNT)
         count = if_set(bits[pack, rows[i]], count + own, count)
     scores = if_set(np.uint8(in_any ^ in_all), _scores(node, count, left, on_left), eight(np.nan))
-    store(room.pack_scores, np.int64(pack) * EIGHT, scores)
+    store(room.pack_scores, signed(pack) * EIGHT, scores)
 
 
 @borrowing
@@ -77,7 +78,7 @@ def _scores_up_to(
     keep_loops_plain()
     left = on_left = eight(0.0)
     for i in range(node.stop - node.start):
-        at = np.int64(rows[np.uint64(node.start + i)]) * LANES
+        at = signed(rows[np.uint64(node.start + i)]) * LANES
         values = load_eight(room.lanes, _VALUES + i * EIGHT)
         left = if_at_most(values, bounds, left + eight_at(tallies, at + WEIGHT), left)
         on_left = if_at_most(values, bounds, on_left + eight_at(tallies, at + SUMS), on_left)
@@ -85,7 +86,7 @@ def _scores_up_to(
     if node.least_leaf > 1:
         count = eight(0.0)
         for i in range(node.stop - node.start):
-            own = eight_at(tallies, np.int64(rows[np.uint64(node.start + i)]) * LANES + COUNT)
+            own = eight_at(tallies, signed(rows[np.uint64(node.start + i)]) * LANES + COUNT)
             values = load_eight(room.lanes, _VALUES + i * EIGHT)
             count = if_at_most(values, bounds, count + own, count)
     return _scores(node, count, left, on_left)
@@ -112,7 +113,7 @@ def lane_searcher(is_random: bool) -> Any:
                 for lane in range(EIGHT):
                     lanes[lane] = cuts.bounds[np.uint64(listed[np.uint64(first + lane)])]
             for i in range(node.stop - node.start):
-                at = np.int64(rows[np.uint64(node.start + i)]) * values.shape[1]
+                at = signed(rows[np.uint64(node.start + i)]) * values.shape[1]
                 if are_in_place:
                     own = load_singles(values, at + first)
                 else:

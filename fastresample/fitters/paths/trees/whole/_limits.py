@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._sklearn import TREE_PARTS_GAPS_LAST
+from fastresample._sklearn import TREE_DRAWS_SIDE_OF_GAPS_FIRST
 from fastresample.fitters.paths.trees._params import Params, columns_meant, is_count
 from fastresample.fitters.paths.trees.whole._records import NEVER, Limits
 from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
@@ -40,7 +40,7 @@ def limits_of(
         has_exact_sums=has_exact_sums,
         fewest_watched=np.inf,
         most_ties=NEVER,
-        parts_gaps_last=TREE_PARTS_GAPS_LAST,
+        draws_side_first=TREE_DRAWS_SIDE_OF_GAPS_FIRST,
         tries_most_in_lanes=bool(2 * n_tried * (table.kinds == PLAIN).sum() > n_columns**2),
     )
 

@@ -21,6 +21,9 @@ from fastresample.fitters.paths.trees.whole._table import Table
 Unsigned: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
 Bitmap: TypeAlias = Annotated[NDArray[np.uint64], ArraySpec("uint64", 1, True)]
 
+signed: Any = np.int64
+"""For an unsigned index in a sum. Numba's `int` would leave it unsigned."""
+
 COUNT, WEIGHT, SQUARES, SUMS = range(4)
 """The places in a tally."""
 START, STOP, DEPTH, N_CONSTANT, COLUMN, GAPS_LEFT, CHILD, FIRST, LAST, KEY = range(10)
@@ -57,7 +60,7 @@ class Limits(NamedTuple):
     most_ties: int
     """Each tie that rounding settles may put the draws out of step with scikit-learn's. After so
     many, each node draws on its own, so that those which no query enters can be left out."""
-    parts_gaps_last: bool
+    draws_side_first: bool
     tries_most_in_lanes: bool
     """Each column then has a lane of its own, and a row's values need no gathering."""
 

@@ -32,6 +32,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     Tree,
     Unsigned,
     goes_left,
+    signed,
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST, shifted
 from fastresample.fitters.paths.trees.whole._table import IRREGULAR, TWO_VALUED, Table
@@ -92,7 +93,7 @@ def _random_cutter(is_single: bool) -> Any:
                 for i in range(node.start, node.stop):
                     row = rows[np.uint64(i)]
                     share = splat(1.0 * goes_left(values[row, column], bound, gaps_left))
-                    sums = sums + share * load(tallies, np.int64(row) * lefts.size + j)
+                    sums = sums + share * load(tallies, signed(row) * lefts.size + j)
                 store(lefts, j, sums)
             if not is_allowed(node, lefts[COUNT], lefts[WEIGHT]):
                 continue
@@ -129,12 +130,12 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         # In `order`: known constants; new ones; the undrawn; those that vary.
         n_redrawn = n_found = n_varied = n_in_lanes = n_in_bins = n_visited = 0
         end, best = values.shape[1], -np.inf
-        is_small = node.stop - node.start <= FEW_ROWS and node.count < limits.fewest_watched
+        is_small = node.stop - node.start <= FEW_ROWS and node.size < limits.fewest_watched
         while end > n_known + n_found and (n_visited < limits.max_features or not n_varied):
             n_visited += 1
             state = shifted(state)
             draw, span = np.uint32(state & np.uint32(LARGEST)), np.uint32(end - n_found - n_redrawn)
-            pick = n_redrawn + np.int64(np.uint32(draw % span))
+            pick = n_redrawn + signed(np.uint32(draw % span))
             if pick < n_known:  # scikit-learn swaps these about, but then restores their order.
                 n_redrawn += 1
                 continue
@@ -166,11 +167,13 @@ def searcher(is_single: bool, is_random: bool) -> Any:
             drawn, bound, side = np.uint64(n_varied), 0.0, NO_GAPS
             order[np.uint64(end)] = cuts.columns[drawn] = column
             if is_random:
-                state = shifted(state)
-                bound = np.float64(state & np.uint32(LARGEST))
+                state = for_bound = shifted(state)
                 if has_gaps:
-                    state = shifted(state)
-                    side = int(state & np.uint32(1))
+                    state = for_side = shifted(state)
+                    if limits.draws_side_first:
+                        for_side, for_bound = for_bound, for_side
+                    side = signed(for_side) & 1
+                bound = np.float64(for_bound & np.uint32(LARGEST))
             if is_single and kind == TWO_VALUED:
                 best = max(best, score)
                 low, high = table.levels[column, 0], table.levels[column, 1]
