@@ -34,8 +34,8 @@ from fastresample.fitters.paths.trees.whole._trials import (
 )
 from fastresample.splitters._block import Block
 
-_MOST_TARGETS, _MOST_TALLIED = 64, 1 << 24
-"""Whole trees keep a sum for each class or output, in every row, bin and node."""
+_MOST_TARGETS, _MOST_TALLIED = 1000, 1 << 24
+"""Whole trees keep a sum for each class or output, in every node."""
 
 
 def _of_classes(*balances: str) -> Rules:

@@ -156,7 +156,7 @@ class GradientBoosting(FastPath):
         if BOOSTING_HAS_CRITERION and params["criterion"] == "friedman_mse":
             limits = limits._replace(decrease_is_summed=True)
         twister = twister_of(params["random_state"], self._seed, split)
-        add_stages, space = stage_adder(loss >= losses.ABSOLUTE), new_space(table, 1, False)
+        add_stages, space = stage_adder(loss >= losses.ABSOLUTE), new_space(table, limits, False)
         n_grown = 0
         for at in members:
             n_stages = int(self._params[at]["n_estimators"]) - n_grown

@@ -9,7 +9,7 @@ from fastresample._core._jit import borrowing, kernel, uncounted
 from fastresample._core._simd import LANES, keep_loops_plain, splat, store
 from fastresample._core._types import Bools, Floats, Floats2, Ints, OutFloats, OutFloats2, OutInts
 from fastresample.fitters.paths._grouped import grouped
-from fastresample.fitters.paths.trees._cuts import GINI
+from fastresample.fitters.paths.trees._cuts import GINI, VARIANCE
 from fastresample.fitters.paths.trees.whole._grower import grower
 from fastresample.fitters.paths.trees.whole._records import (
     COUNT,
@@ -47,7 +47,7 @@ class Bag(NamedTuple):
     codes: Ints
     """By row, if each tree balances the classes that it drew. Otherwise empty."""
     targets: Floats2
-    """By row; a class is a column of 0 and 1."""
+    """By row; for classes, their codes."""
     drawn: OutInts
     by_class: OutFloats
     forest_stream: Twister
@@ -74,7 +74,7 @@ def _draw(bag: Bag) -> None:
 
 
 @uncounted
-def _tally(bag: Bag, tallies: OutFloats2) -> None:
+def _tally(bag: Bag, has_many_classes: bool, tallies: OutFloats2) -> None:
     keep_loops_plain()
     rows, drawn, codes, by_class, targets = (
         bag.rows,
@@ -102,6 +102,9 @@ def _tally(bag: Bag, tallies: OutFloats2) -> None:
             weight *= bag.n_draws / (n_present * by_class[codes[row]])
         tallies[row, COUNT] += weight > 0
         tallies[row, WEIGHT] += weight
+        if has_many_classes:
+            tallies[row, SUMS] = targets[row, 0]
+            continue
         for j in range(targets.shape[1]):
             tallies[row, SUMS + j] += weight * targets[row, j]
             tallies[row, SQUARES] += weight * targets[row, j] * targets[row, j]
@@ -137,7 +140,7 @@ def tree_adder(is_single: bool, is_random: bool) -> Any:
                 own = next_seed(bag.tree_stream)
                 reseed(bag.tree_stream, seed)
                 seed = own
-            _tally(bag, tallies)
+            _tally(bag, limits.impurity != VARIANCE and not is_single, tallies)
             grow(halt, table, limits, tallies, tree, cuts, room, seed, query)
             for entry in range(query.size):
                 leaf = leaf_of(tree, values, query[entry], tree.reached[entry])

@@ -51,7 +51,7 @@ class Forests:
         self._has_whole_weights = [has_whole_weights(own, task.fit_weights) for own in self._params]
         self._n_classes, self._targets = task.truth.classes.size, task.truth.values
         if self._n_classes:
-            self._targets = np.eye(self._n_classes)[self._codes]
+            self._targets = self._codes[:, None].astype(float)
         self._has_whole_targets = bool((self._targets == np.floor(self._targets)).all())
         self._largest_square = float(np.square(self._targets).sum(axis=1).max())
         self._is_random = cuts_at_random(recipes[0])
@@ -91,16 +91,16 @@ class Forests:
         """Predictions by number of trees, a verdict, and the deepest level that was searched."""
         params = self._params[recipe]
         impurity, is_random = IMPURITIES[params["criterion"]], self._is_random
-        is_pair = impurity == GINI and self._n_classes == 2
-        targets = np.ascontiguousarray(self._targets[:, int(is_pair) :])
-        if (bag := self._bag(params, train, targets, split)) is None:
+        width = self._n_classes or self._targets.shape[1]
+        n_targets = 1 if impurity == GINI and width == 2 else width
+        if (bag := self._bag(params, train, split)) is None:
             return {}, MAY_BE_REFUSED, np.inf
         mass = bag.n_draws * bag.weights.max() if bag.n_draws else bag.weights.sum()
         is_whole = self._has_whole_weights[recipe]
         is_exact = (
             is_whole and self._has_whole_targets and mass * self._largest_square < _EXACT_SUMS
         )
-        limits = limits_of(params, impurity, targets.shape[1], train.size, table, bool(is_exact))
+        limits = limits_of(params, impurity, n_targets, train.size, table, bool(is_exact))
         if not (is_exact or is_random or bag.n_draws) and limits.max_features >= len(table.bins):
             is_balanced = isinstance(params.get("class_weight"), str)
             limits = limits._replace(fewest_watched=float(least_watched(train.size, is_balanced)))
@@ -110,9 +110,9 @@ class Forests:
             elif not (is_exact or self._n_classes):
                 limits = limits._replace(most_ties=_TIES_IN_STEP)
         most_weight = int(mass) + 1 if is_whole and impurity == ENTROPY else 0
-        space = new_space(table, limits.n_targets, is_random, query.size, most_weight)
+        space = new_space(table, limits, is_random, query.size, most_weight)
         add_trees = tree_adder(limits.n_targets == 1, is_random)
-        sums, means, n_grown = np.zeros((query.size, self._targets.shape[1])), {}, 0
+        sums, means, n_grown = np.zeros((query.size, width)), {}, 0
         for size in sorted({*sizes}):
             n_trees, n_grown = int(size) - n_grown, int(size)
             n_steps = n_trees * (steps_of_tree(table, limits) + bag.n_draws)
@@ -125,7 +125,7 @@ class Forests:
                 return {}, TIED_CUTS, np.inf
         return means, verdict, tree.counts[2]
 
-    def _bag(self, params: Params, train: Ints, targets: Floats2, split: int) -> Bag | None:
+    def _bag(self, params: Params, train: Ints, split: int) -> Bag | None:
         given, has_bootstrap = params.get("class_weight"), bool(params.get("bootstrap"))
         weights, chances = weights_of(self._weights, train), NO_FLOATS
         balances_draws = given == "balanced_subsample" and has_bootstrap
@@ -146,7 +146,7 @@ class Forests:
             chances, weights = chances / chances[-1], np.ones(train.size)
         return Bag(
             train, weights, chances, n_draws, "bootstrap" in params,
-            self._codes if balances_draws else NO_INTS, targets,
+            self._codes if balances_draws else NO_INTS, self._targets,
             np.zeros(2 * train.size, np.int64), np.empty(self._n_classes),
             twister_of(params["random_state"], self._seed, split), new_twister(),
         )  # fmt: skip

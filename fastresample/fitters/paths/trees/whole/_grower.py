@@ -56,16 +56,14 @@ _SHARES, _HIDING = np.array([1.0, 0.0, 1.0]), np.array([0, np.inf], np.float32)
 
 
 @borrowing
-def _plant(tallies: Floats2, width: int, tree: Tree) -> None:
+def _plant(tallies: Floats2, tree: Tree) -> None:
     keep_loops_plain()
-    n_used = np.uint64(0)
-    for j in range(0, width, LANES):
-        sums, n_used = splat(0.0), np.uint64(0)
-        for row in range(len(tallies)):
-            tree.rows[n_used] = row
-            n_used += np.uint64(tallies[row, COUNT] > 0)
-            sums = sums + load(tallies, row * width + j)
-        store(tree.totals, j, sums)
+    sums, n_used = splat(0.0), np.uint64(0)
+    for row in range(len(tallies)):
+        tree.rows[n_used] = row
+        n_used += np.uint64(tallies[row, COUNT] > 0)
+        sums = sums + load(tallies, row * tallies.shape[1])
+    store(tree.totals, 0, sums)
     nodes = tree.nodes
     nodes[0, START], nodes[0, STOP], nodes[0, DEPTH], nodes[0, N_CONSTANT] = 0, n_used, 0, 0
 
@@ -87,27 +85,42 @@ def _part(
     rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
     start = node.start + (half if node.start < half else -half)
     stop = start + node.stop - node.start
-    above, front = np.float32(np.inf), start
-    for j in range(0, width, LANES):
-        front, back, on_left, on_right = start, stop - 1, splat(0.0), splat(0.0)
-        for i in range(node.start, node.stop):
-            row = rows[np.uint64(i)]
-            value = values[row, column]
-            is_left = signed(not value > highest if gaps_left else value <= highest)
-            rows[np.uint64(front)] = rows[np.uint64(back)] = row
-            front, back = front + is_left, back - 1 + is_left
-            own = load(tallies, signed(row) * width + j)
-            on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
-            on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
-            value += _HIDING[np.uint64(is_left)]
-            above = value if value < above else above
-        store(tree.totals, child * width + j, on_left)
-        store(tree.totals, (child + 1) * width + j, on_right)
+    above, front, back = np.float32(np.inf), start, stop - 1
+    on_left = on_right = splat(0.0)
+    for i in range(node.start, node.stop):
+        row = rows[np.uint64(i)]
+        value = values[row, column]
+        is_left = signed(not value > highest if gaps_left else value <= highest)
+        rows[np.uint64(front)] = rows[np.uint64(back)] = row
+        front, back = front + is_left, back - 1 + is_left
+        own = load(tallies, signed(row) * width)
+        on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
+        on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
+        value += _HIDING[np.uint64(is_left)]
+        above = value if value < above else above
+    store(tree.totals, child * tree.totals.shape[1], on_left)
+    store(tree.totals, (child + 1) * tree.totals.shape[1], on_right)
     left, right = np.uint64(child), np.uint64(child + 1)
     nodes[left, START], nodes[left, STOP] = start, front
     nodes[right, START], nodes[right, STOP] = front, stop
     nodes[left, CHILD] = nodes[right, CHILD] = 0
     return above
+
+
+@uncounted
+def _sum_targets(limits: Limits, tallies: Floats2, tree: Tree, node: Any) -> None:
+    """For many. The sums of a single one come with the node's weight."""
+    keep_loops_plain()
+    totals, end = tree.totals, SUMS + limits.n_targets
+    for j in range(SUMS, end):
+        totals[node, j] = 0.0
+    for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
+        row = tree.rows[np.uint64(i)]
+        if limits.impurity == VARIANCE:
+            for j in range(SUMS, end):
+                totals[node, j] += tallies[row, j]
+        else:
+            totals[node, np.uint64(SUMS + int(tallies[row, SUMS]))] += tallies[row, WEIGHT]
 
 
 @borrowing
@@ -198,7 +211,9 @@ def grower(is_single: bool, is_random: bool) -> Any:
         width, state = LANES if is_single else tallies.shape[1], np.uint32(seed if seed else 1)
         for j in range(table.values.shape[1]):
             room.order[j], room.pack_nodes[j] = j, -1
-        _plant(tallies, width, tree)
+        _plant(tallies, tree)
+        if not is_single:
+            _sum_targets(limits, tallies, tree, np.uint64(0))
         for entry in range(query.size):
             tree.reached[entry] = 0
         nodes[0, FIRST], nodes[0, LAST], n_ties = 0, query.size, 0
@@ -259,6 +274,9 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         above = _part(
                             node, values, tallies, width, column, bound, side == 1, n_nodes, tree
                         )
+                    if not is_single:
+                        _sum_targets(limits, tallies, tree, left)
+                        _sum_targets(limits, tallies, tree, right)
                     on_left = impurity_of(kind, n_targets, totals, left)
                     on_right = impurity_of(kind, n_targets, totals, right)
                     gain = impurity - totals[right, WEIGHT] / weight * on_right

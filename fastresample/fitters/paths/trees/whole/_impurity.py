@@ -32,13 +32,6 @@ class Node(NamedTuple):
     """Far more than the rounding of a score."""
 
 
-@borrowing
-def is_allowed(node: Node, count: float, weight: float) -> Any:
-    """For a cut that sends so much to the left."""
-    has_rows = (count >= node.least_leaf) & (node.size - count >= node.least_leaf)
-    return has_rows & (weight >= node.least_weight) & (node.weight - weight >= node.least_weight)
-
-
 @inlined
 def _gini(one: Any, weight: Any, second: Any) -> Any:
     first = weight - second

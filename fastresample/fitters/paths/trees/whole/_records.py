@@ -2,7 +2,8 @@
 
 A row, a bin and a node each have a *tally*: the samples' count, their weight, their weighted sum of
 squared targets, and then weighted sums by output or class. One output, or the second of two classes
-under Gini, is a *single* target, whose tally is one vector of four lanes.
+under Gini, is a *single* target, whose tally is one vector of four lanes. So is a row's among many
+classes: in the place of the sums it has its class.
 """
 
 from typing import Annotated, Any, NamedTuple, TypeAlias
@@ -15,6 +16,7 @@ from fastresample._core._simd import LANES, aligned_empty, padded
 from fastresample._core._types import ArraySpec, Floats, OutFloats, OutFloats2, OutInts, OutInts2
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Singles2
+from fastresample.fitters.paths.trees._cuts import VARIANCE
 from fastresample.fitters.paths.trees.whole._eights import EIGHT
 from fastresample.fitters.paths.trees.whole._table import Table
 
@@ -115,18 +117,23 @@ class Room(NamedTuple):
     present: Unsigned
     bases: OutInts
     ceilings: OutFloats
+    heads: Unsigned
+    """By bin, and `links` by row: one more than the next row of the same value, or 0."""
+    links: Unsigned
+    lane_sums: OutFloats
     lefts: OutFloats
     x_log_x: Floats
     """Of whole numbers, if of use."""
 
 
 def new_space(
-    table: Table, n_targets: int, is_random: bool, n_asked: int = 0, most_weight: int = 0
+    table: Table, limits: Limits, is_random: bool, n_asked: int = 0, most_weight: int = 0
 ) -> tuple[OutFloats2, Tree, Cuts, Room]:
     """First the rows' tallies. `most_weight` is the extent of the table for entropy."""
-    (n_rows, n_columns), width = table.values.shape, padded(SUMS + n_targets)
+    (n_rows, n_columns), width = table.values.shape, padded(SUMS + limits.n_targets)
     n_nodes, n_bins = 2 * n_rows + 2, int(table.n_levels.max()) + LANES
-    tallies, histograms = aligned_empty(n_rows, width), aligned_empty(BATCH_CELLS + n_bins * width)
+    tallies = aligned_empty(n_rows, width if limits.impurity == VARIANCE else LANES)
+    histograms = aligned_empty(BATCH_CELLS + n_bins * LANES if width == LANES else 0)
     tallies[:] = histograms[:] = 0.0
     tree = Tree(
         np.empty((n_nodes, KEY + 1), np.int64), np.empty(n_nodes), aligned_empty(n_nodes, width),
@@ -142,7 +149,8 @@ def new_space(
         np.empty(n_nodes), whole[4], whole[5], whole[6],
         aligned_empty(EIGHT * (2 + (n_rows if is_random else 64))), whole[7], real[3], histograms,
         np.zeros(n_bins // 64 + n_bins // 4096 + 2, np.uint64), np.empty(n_bins + 1, np.uint32),
-        whole[3], np.empty(4), aligned_empty(width), amounts * np.log2(np.maximum(amounts, 1)),
+        whole[3], np.empty(4), np.zeros(n_bins, np.uint32), np.empty(n_rows, np.uint32),
+        np.zeros(EIGHT * width), aligned_empty(width), amounts * np.log2(np.maximum(amounts, 1)),
     )  # fmt: skip
     return tallies, tree, cuts, room
 

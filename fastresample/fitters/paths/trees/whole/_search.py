@@ -7,31 +7,26 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import LANES, keep_loops_plain, load, splat, store
+from fastresample._core._jit import borrowing
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import Bools, Floats2
 from fastresample.fitters.paths._rank_sort import Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
+from fastresample.fitters.paths.trees.whole._at_random import random_searcher
 from fastresample.fitters.paths.trees.whole._impurity import (
     Node,
-    is_allowed,
-    score_many,
-    score_single,
 )
-from fastresample.fitters.paths.trees.whole._in_bins import bin_searcher
-from fastresample.fitters.paths.trees.whole._in_lanes import FEW_ROWS, lane_searcher, score_pack
+from fastresample.fitters.paths.trees.whole._in_bins import search_bins
+from fastresample.fitters.paths.trees.whole._in_chains import search_chains
+from fastresample.fitters.paths.trees.whole._in_lanes import FEW_ROWS, score_pack, search_pairs
 from fastresample.fitters.paths.trees.whole._records import (
-    COUNT,
     N_CONSTANT,
     NO_GAPS,
-    SUMS,
-    WEIGHT,
     Cuts,
     Limits,
     Room,
     Tree,
     Unsigned,
-    goes_left,
     signed,
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST, shifted
@@ -64,52 +59,10 @@ def _random_bound(low: Any, high: Any, draw: float) -> Any:
     return np.float64(low) if bound >= high else bound
 
 
-def _random_cutter(is_single: bool) -> Any:
-    @uncounted
-    def cut_at_random(
-        halt: Bools,
-        node: Node,
-        table: Table,
-        limits: Limits,
-        tallies: Floats2,
-        tree: Tree,
-        n_columns: int,
-        best: float,
-        cuts: Cuts,
-        room: Room,
-    ) -> None:
-        """For the columns that the lanes cannot take."""
-        keep_loops_plain()
-        values, rows, lefts = table.values, tree.rows, room.lefts
-        for k in range(n_columns):
-            if halt[0]:
-                return
-            drawn = np.uint64(room.in_bins[k])
-            column, gaps_left = np.uint64(cuts.columns[drawn]), cuts.sides[drawn] == 1
-            low, high, _ = _extent(node, values, rows, column)
-            cuts.bounds[drawn] = bound = _random_bound(low, high, cuts.bounds[drawn])
-            for j in range(0, lefts.size, LANES):
-                sums = splat(0.0)
-                for i in range(node.start, node.stop):
-                    row = rows[np.uint64(i)]
-                    share = splat(1.0 * goes_left(values[row, column], bound, gaps_left))
-                    sums = sums + share * load(tallies, signed(row) * lefts.size + j)
-                store(lefts, j, sums)
-            if not is_allowed(node, lefts[COUNT], lefts[WEIGHT]):
-                continue
-            if is_single:
-                cuts.scores[drawn] = score_single(
-                    node.impurity, 1.0, lefts[WEIGHT], lefts[SUMS], node.weight, node.total
-                )
-            else:
-                cuts.scores[drawn] = score_many(node, limits.n_targets, lefts, tree.totals)
-
-    return cut_at_random
-
-
 def searcher(is_single: bool, is_random: bool) -> Any:
-    search_lanes = lane_searcher(is_random)
-    search_others = _random_cutter(is_single) if is_random else bin_searcher(is_single)
+    search_lanes = random_searcher(is_single) if is_random else search_pairs
+    search_others = search_bins if is_single else search_chains
+    has_lanes = is_single or is_random
 
     @borrowing
     def search(
@@ -178,7 +131,7 @@ def searcher(is_single: bool, is_random: bool) -> Any:
                 best = max(best, score)
                 low, high = table.levels[column, 0], table.levels[column, 1]
                 bound = _random_bound(low, high, bound) if is_random else np.float64(low)
-            elif is_single and kind != IRREGULAR and (is_random or is_small):
+            elif is_random or (is_single and is_small and kind != IRREGULAR):
                 lane = column if limits.tries_most_in_lanes else np.uint64(n_in_lanes)
                 room.in_lanes[lane], room.steps[lane] = n_varied, column
                 n_in_lanes += 1
@@ -190,14 +143,12 @@ def searcher(is_single: bool, is_random: bool) -> Any:
                 cuts.tied_bounds[drawn] = np.nan
             n_varied += 1
         tree.nodes[np.uint64(node.number), N_CONSTANT] = n_known + n_found
-        if is_single:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
-            if n_in_lanes:
-                n_lanes = values.shape[1] if limits.tries_most_in_lanes else n_in_lanes
-                search_lanes(
-                    node, table, tallies, rows, n_lanes, limits.tries_most_in_lanes, cuts, room
-                )
-        if n_in_bins:
-            search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
+        if has_lanes:
+            n_lanes = values.shape[1] if limits.tries_most_in_lanes and n_in_lanes else n_in_lanes
+            search_lanes(halt, node, table, limits, tallies, tree, n_lanes, cuts, room)
+        if not is_random:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
+            if n_in_bins:
+                search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
         winner, best = -1, -np.inf
         for k in range(n_varied):
             score = cuts.scores[k]
