@@ -34,7 +34,12 @@ def rank_columns(X: Floats2) -> tuple[Ranks, Ranks, Singles2]:
     for start in range(0, X.shape[1], step):
         columns = np.ascontiguousarray(X[:, start : start + step].T)
         parts: Any = (table[start : start + step] for table in tables)
-        _tabulate(columns, columns.argsort(axis=1), *parts)
+        is_high = columns == columns.max(axis=1, keepdims=True)
+        is_pair = (is_high | (columns == columns.min(axis=1, keepdims=True))).all(axis=1)
+        order = np.empty(columns.shape, np.int64)
+        order[is_pair] = is_high[is_pair].argsort(axis=1, kind="stable")  # By radix.
+        order[~is_pair] = columns[~is_pair].argsort(axis=1)
+        _tabulate(columns, order, *parts)
     return tables
 
 

@@ -214,6 +214,36 @@ def test_a_prediction_does_not_depend_on_the_other_queries_or_candidates(monkeyp
     assert (together[0] != together[1]).any()
 
 
+def test_candidates_of_any_size_and_depth_share_one_forest(monkeypatch):
+    X, y = load_wine(return_X_y=True)
+    models = [RandomForestClassifier(n, max_depth=depth) for n in (5, 2) for depth in (2, None, 1)]
+    given = X, y, np.arange(0, len(X), 2), np.arange(len(X))
+    alone = [fast_fits([model], *given, n_fits=2)[0] for model in models]
+    grown, add = [], _lazy.LazyTrees._add_trees
+    monkeypatch.setattr(_lazy.LazyTrees, "_add_trees", lambda *a: grown.extend(a[3]) or add(*a))
+    np.testing.assert_array_equal(fast_fits(models, *given, n_fits=2), alone)
+    assert grown == [0, 1, 2, 3, 4]
+
+
+def test_a_deep_tie_does_not_hand_back_a_shallower_candidate():
+    X = np.repeat([[0, 0, 1], [0, 1, 0], [1, 0, 0], [0, 0, 0]], [9, 11, 20, 1], axis=0)
+    task = make_task(X, 0.1 * X[:, 1] + X[:, 0], is_classification=False)
+    routes = [find_path(DecisionTreeRegressor(max_depth=depth), task) for depth in (1, 2)]
+    asked, request = RowSets.single(np.array([40])), Request(frozenset(["values"]), 0)
+    fits = PreparedPaths(routes, task, 0).predict(Block.whole(np.arange(40)), asked, request)
+    assert [fit.failed[0] for fit in fits] == [False, True]
+
+
+@pytest.mark.parametrize("n_classes", [0, 2])
+def test_two_valued_columns(n_classes):
+    rng = np.random.default_rng(0)
+    X = np.where(rng.random((400, 6)) < [0.5, 0.4, 0.3, 0.1, 0.02, 0.9], 2.5, -1.0)
+    y = X.sum(axis=1) + 4 * rng.normal(size=400)
+    model = (DecisionTreeClassifier if n_classes else DecisionTreeRegressor)(min_samples_leaf=12)
+    y = (y > 0).astype(int) if n_classes else y
+    assert_equal_fits(model, X, y, rng.integers(400, size=400), rng.uniform(0.5, 2, 400))
+
+
 @pytest.mark.parametrize(
     ("params", "reason"),
     [

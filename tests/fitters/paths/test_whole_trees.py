@@ -24,6 +24,7 @@ from fastresample._sklearn import (
     TREES_ROUND_AS_WRITTEN,
 )
 from fastresample.fitters.paths.trees.whole._forests import Forests
+from fastresample.fitters.paths.trees.whole._grower import grower
 from tests.fitters.paths.test_trees_path import assert_equal_fits, fast_fits, real_fit
 
 pytestmark = [
@@ -228,3 +229,8 @@ def test_a_large_nodes_tie_goes_back_if_rounding_decides_it(unit, second, n_fall
     model, cv = DecisionTreeRegressor(random_state=0), [(np.arange(20), np.array([20]))]
     result = fr.evaluate(model, X, unit * X[:, 0], cv=cv, scoring="mse", engine="fast")
     assert engine_of(result).n_fallbacks == n_fallbacks
+
+
+def test_no_two_growers_share_a_name_under_which_cached_kernels_link():
+    names = {grower(a, b).__qualname__ for a in (False, True) for b in (False, True)}
+    assert len(names) == 4

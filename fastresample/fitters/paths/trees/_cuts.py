@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import Floats, Floats2, Ints, OutFloats
 from fastresample.fitters.paths._rank_sort import Indices, Ranks, Singles2
 
@@ -19,6 +20,8 @@ VARIANCE, GINI, ENTROPY = range(3)
 
 LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
+_SHARES = np.array([1.0, 0.0])
+"""Looked up, they spare a branch that could not be foreseen."""
 
 
 class Node(NamedTuple):
@@ -110,6 +113,30 @@ def scan_one_target(
                 if best < 0 or gain > best_gain + margin:
                     best, tied, best_gain, to_match = i, -1, gain, (gain - margin) / total
     return best, best_gain, tied
+
+
+@borrowing
+def sum_lower_value(
+    node: Node,
+    ranks: Ranks,
+    column: Any,
+    n_low: int,
+    rows: Indices,
+    start: int,
+    stop: int,
+    sizes: Ints,
+) -> tuple[int, float, float]:
+    """The size, weight and residual of the rows with the lower value. They need no order."""
+    keep_loops_plain()
+    size, left, residual = 0, 0.0, 0.0
+    for i in range(start, stop):
+        row = rows[np.uint64(i)]
+        mask = (np.int64(ranks[column, row]) - n_low) >> 63  # All ones for the lower value.
+        share = _SHARES[np.uint64(mask + 1)]
+        size += sizes[row] & mask
+        left += node.weights[row] * share
+        residual += node.residuals[row] * share
+    return size, left, residual
 
 
 @borrowing

@@ -12,7 +12,7 @@ import numpy as np
 from fastresample._core._jit import borrowing, helper, kernel
 from fastresample._core._rng import random_below, random_bits
 from fastresample._core._simd import keep_loops_plain
-from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, OutFloats2, OutInts
+from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, OutFloats3, OutInts
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import (
     FEW,
@@ -29,6 +29,7 @@ from fastresample.fitters.paths.trees._cuts import (
     describe,
     scan_many_targets,
     scan_one_target,
+    sum_lower_value,
     threshold_after,
 )
 from fastresample.fitters.paths.trees._samples import MAY_BE_REFUSED, TIED_CUTS, Samples
@@ -48,12 +49,15 @@ class Data(NamedTuple):
     targets: Floats2
     """For two classes, the codes."""
     has_whole_targets: bool
+    n_lows: Ints
+    """By column: the rows with the lower of its two values, or 0 if it has more."""
 
 
 @grouped
 class Limits(NamedTuple):
     impurity: int
-    max_depth: int
+    depths: Ints
+    """The limits to predict for, deepest first."""
     max_features: int
     least_leaf: Ints
     least_split: Ints
@@ -68,8 +72,8 @@ class Limits(NamedTuple):
 class Query(NamedTuple):
     rows: Ints
     offsets: Ints
-    sums: OutFloats2
-    """Of the trees' leaf values, as entries × classes or outputs."""
+    sums: OutFloats3
+    """Of the trees' leaf values, as depths × entries × classes or outputs."""
     verdicts: OutInts
     """By split. One that has a code gets no more trees."""
 
@@ -82,10 +86,10 @@ def _tree_adder(has_one_target: bool) -> Any:
     def add_trees(halt: Bools, data: Data, limits: Limits, samples: Samples, into: Query) -> None:
         """Grow a tree on each sample, unless rounding would choose a large node's cut."""
         keep_loops_plain()
-        rank_of_row, row_of_rank, values, codes, targets, has_whole_targets = data
-        impurity, max_depth, max_features, least_leaf, least_split = limits[:5]
+        rank_of_row, row_of_rank, values, codes, targets, has_whole_targets, n_lows = data
+        impurity, depths, max_features, least_leaf, least_split = limits[:5]
         query, asked, sums, verdicts = into
-        (n_columns, n_rows), width = rank_of_row.shape, sums.shape[1]
+        (n_columns, n_rows), width = rank_of_row.shape, sums.shape[2]
         rows, ranks = np.empty(n_rows + 1, np.uint32), np.empty(n_rows, np.uint32)
         columns, swaps = _counting(n_columns), np.empty(n_columns, np.uint32)
         entries, bitmap, few = _counting(query.size), new_bitmap(n_rows), np.empty(FEW, np.uint32)
@@ -116,7 +120,7 @@ def _tree_adder(has_one_target: bool) -> Any:
                 size, total, spread = describe(node, rows, start, stop, sizes, has_one_target)
                 best_column, threshold, best_gain = np.uint32(0), 0.0, -np.inf
                 is_doubtful = False
-                may_split = depth < max_depth and size >= least_size and total >= 2 * least_weight
+                may_split = depth < depths[0] and size >= least_size and total >= 2 * least_weight
                 if may_split and stop - start > 1 and spread * unit > EPSILON * total:
                     bar, margin = -spread, _TIE * spread
                     n_drawn, has_varied = 0, False
@@ -128,21 +132,27 @@ def _tree_adder(has_one_target: bool) -> Any:
                         swaps[n_drawn], column = swap, columns[swap]
                         columns[swap], columns[n_drawn] = columns[n_drawn], column
                         n_drawn += 1
-                        sort_ranks(rank_of_row, column, rows, start, stop, bitmap, few, ranks)
-                        low, high = 0, stop - start - 1
-                        if not are_apart(value_of_rank, column, ranks[0], ranks[high]):
-                            continue
-                        has_varied = True
-                        if least_rows > 1:
-                            held = sizes[row_of_rank[column, ranks[low]]]
-                            while held < least_rows:
-                                low += 1
-                                held += sizes[row_of_rank[column, ranks[low]]]
-                            held = sizes[row_of_rank[column, ranks[high]]]
-                            while held < least_rows:
-                                high -= 1
-                                held += sizes[row_of_rank[column, ranks[high]]]
-                        cut, gain, tied = scan(node, column, low, high, total, bar, margin)
+                        if has_one_target and n_lows[column]:
+                            ranks[0], ranks[1] = 0, n_rows - 1
+                            held, left, excess = sum_lower_value(
+                                node, rank_of_row, column, n_lows[column], rows, start, stop, sizes
+                            )
+                            if held in (0, size) or not are_apart(value_of_rank, column, 0, -1):
+                                continue
+                            right, has_varied, tied = total - left, True, -1
+                            gain = excess * excess * total / (left * right)
+                            is_heavy = right > 0 and min(left, right) >= least_weight
+                            is_allowed = is_heavy and min(held, size - held) >= least_rows
+                            cut = 0 if is_allowed and gain > bar else -1
+                        else:
+                            sort_ranks(rank_of_row, column, rows, start, stop, bitmap, few, ranks)
+                            low, high = 0, stop - start - 1
+                            if not are_apart(value_of_rank, column, ranks[0], ranks[high]):
+                                continue
+                            has_varied = True
+                            if least_rows > 1:
+                                low, high = _allowed_cuts(node, column, high, sizes, least_rows)
+                            cut, gain, tied = scan(node, column, low, high, total, bar, margin)
                         if cut < 0:
                             continue
                         if gain > best_gain + margin:
@@ -161,7 +171,13 @@ def _tree_adder(has_one_target: bool) -> Any:
                                 )  # fmt: skip
                     for j in range(n_drawn - 1, -1, -1):
                         columns[swaps[j]], columns[j] = columns[j], columns[swaps[j]]
-                if best_gain > -np.inf and max(best_gain, 0.0) * unit >= least_gain:
+                is_cut = best_gain > -np.inf and max(best_gain, 0.0) * unit >= least_gain
+                for k in range(depths.size):
+                    if depths[k] == depth or (depths[k] > depth and not is_cut):
+                        for i in range(first, last):
+                            for j in range(width):
+                                sums[k, entries[i], j] += totals[j] / total
+                if is_cut:
                     if is_doubtful:
                         verdicts[split] = TIED_CUTS
                         break
@@ -185,9 +201,6 @@ def _tree_adder(has_one_target: bool) -> Any:
                         n_waiting += 1
                     stop, last, key = middle, between, random_bits(key, n_columns + 1)
                 else:
-                    for i in range(first, last):
-                        for j in range(width):
-                            sums[entries[i], j] += totals[j] / total
                     first = last
                 if first == last and n_waiting:
                     n_waiting -= 1
@@ -199,6 +212,20 @@ def _tree_adder(has_one_target: bool) -> Any:
 
 
 TREE_ADDERS = {has_one_target: _tree_adder(has_one_target) for has_one_target in (False, True)}
+
+
+@borrowing
+def _allowed_cuts(node: Node, column: Any, high: int, sizes: Ints, least: int) -> tuple[int, int]:
+    """The range of those that leave enough samples on either side."""
+    low, held = 0, sizes[node.row_of_rank[column, node.ranks[0]]]
+    while held < least:
+        low += 1
+        held += sizes[node.row_of_rank[column, node.ranks[low]]]
+    held = sizes[node.row_of_rank[column, node.ranks[high]]]
+    while held < least:
+        high -= 1
+        held += sizes[node.row_of_rank[column, node.ranks[high]]]
+    return low, high
 
 
 @helper

@@ -2,7 +2,7 @@
 
 import math
 import numbers
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ from fastresample.fitters.steps._scaler import scaler_dtype
 Params: TypeAlias = Mapping[str, Any]
 
 IMPURITIES = {"squared_error": VARIANCE, "gini": GINI, "entropy": ENTROPY, "log_loss": ENTROPY}
+_NESTING = ("n_estimators", "max_depth")
 _LARGEST_WHOLE_WEIGHT = 2**12
 """Times another such weight, it can be summed exactly over any number of rows."""
 
@@ -110,3 +111,14 @@ def columns_meant(given: Any, n_columns: int) -> int:
     if isinstance(given, str):
         return max(1, int(math.sqrt(n_columns) if given == "sqrt" else math.log2(n_columns)))
     return max(1, int(given * n_columns))
+
+
+def sharing_fits(candidates: Sequence[Params]) -> list[list[list[int]]]:
+    """Positions, by what else they differ in, then deepest first, and then by `n_estimators`."""
+    families: dict[Any, dict[float, list[int]]] = {}
+    for position, params in enumerate(candidates):
+        # A generator's repr gives its address, so only the very same one is shared.
+        rest = tuple(repr(value) for name, value in params.items() if name not in _NESTING)
+        by_depth = families.setdefault(rest, {})
+        by_depth.setdefault(params["max_depth"] or np.inf, []).append(position)
+    return [[own[depth] for depth in sorted(own, reverse=True)] for own in families.values()]

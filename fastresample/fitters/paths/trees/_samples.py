@@ -37,6 +37,7 @@ class Training(NamedTuple):
 class Draws(NamedTuple):
     seed: int
     first_split: int
+    first_tree: int
     n_trees: int
     n_draws: Ints
     """By split; 0 for no bootstrap."""
@@ -95,12 +96,12 @@ def draw_samples(
     """
     keep_loops_plain()
     rows, offsets, codes, entry_weights, balance, draws_by_weight, by_class = training
-    seed, first_split, n_trees, n_draws = draws
+    seed, first_split, first_tree, n_trees, n_draws = draws
     splits, keys, sizes, weights = samples
     for at in range(splits.size):
         if halt[0]:
             return
-        split, tree = (first + at) // n_trees, (first + at) % n_trees
+        split, tree = (first + at) // n_trees, first_tree + (first + at) % n_trees
         start, size, n_own = offsets[split], offsets[split + 1] - offsets[split], n_draws[split]
         split_key = random_bits(seed, first_split + split)
         splits[at], keys[at] = split, np.int64(random_bits(split_key, 2 * tree + 1))

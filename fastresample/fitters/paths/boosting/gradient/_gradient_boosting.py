@@ -19,8 +19,8 @@ from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_le
 from fastresample.fitters.paths.boosting.gradient import _losses as losses
 from fastresample.fitters.paths.boosting.gradient._stages import stage_adder
 from fastresample.fitters.paths.trees._cuts import VARIANCE
-from fastresample.fitters.paths.trees._params import GROWTH, precision_obstacle
-from fastresample.fitters.paths.trees.whole._limits import limits_of, sharing_fits, steps_of_tree
+from fastresample.fitters.paths.trees._params import GROWTH, precision_obstacle, sharing_fits
+from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
 from fastresample.fitters.paths.trees.whole._records import new_space
 from fastresample.fitters.paths.trees.whole._streams import twister_of
 from fastresample.fitters.paths.trees.whole._table import Table

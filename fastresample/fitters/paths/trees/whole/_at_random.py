@@ -35,6 +35,7 @@ from fastresample.fitters.paths.trees.whole._records import (
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST
 from fastresample.fitters.paths.trees.whole._table import Table
+from fastresample.fitters.paths.trees.whole._variants import variant
 
 
 @borrowing
@@ -67,6 +68,7 @@ def _score_lanes(node: Node, n_targets: int, totals: Floats2, n_lanes: int, room
 
 def random_searcher(is_single: bool) -> Any:
     @borrowing
+    @variant(is_single)
     def search_at_random(
         halt: Bools,
         node: Node,

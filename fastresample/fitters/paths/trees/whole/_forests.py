@@ -22,11 +22,12 @@ from fastresample.fitters.paths.trees._params import (
     has_whole_weights,
     is_count,
     row_weights,
+    sharing_fits,
 )
 from fastresample.fitters.paths.trees._samples import MAY_BE_REFUSED, TIED_CUTS
 from fastresample.fitters.paths.trees._ties import least_watched
 from fastresample.fitters.paths.trees.whole._bagging import Bag, tree_adder
-from fastresample.fitters.paths.trees.whole._limits import limits_of, sharing_fits, steps_of_tree
+from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
 from fastresample.fitters.paths.trees.whole._records import new_space
 from fastresample.fitters.paths.trees.whole._rivals import rivals_differ
 from fastresample.fitters.paths.trees.whole._streams import new_twister, twister_of

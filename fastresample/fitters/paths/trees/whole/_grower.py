@@ -47,6 +47,7 @@ from fastresample.fitters.paths.trees.whole._records import (
 )
 from fastresample.fitters.paths.trees.whole._search import searcher
 from fastresample.fitters.paths.trees.whole._table import Table
+from fastresample.fitters.paths.trees.whole._variants import variant
 
 _MARGIN = 1e-13
 _NOISE = 1e-14
@@ -193,6 +194,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
     impurity_of = impurity_single if is_single else impurity_many
 
     @uncounted
+    @variant(is_single, is_random)
     def grow(
         halt: Bools,
         table: Table,

@@ -1,8 +1,6 @@
 """From an estimator's parameters to the grower's, and to the candidates that one fit serves."""
 
 import math
-from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +12,6 @@ from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
 _STEPS_PER_CELL = 4
 """On each level of a tree."""
 _USUAL_DEPTH = 24
-_NESTING = ("n_estimators", "max_depth")
 
 
 def limits_of(
@@ -48,14 +45,3 @@ def limits_of(
 def steps_of_tree(table: Table, limits: Limits) -> int:
     n_cells = len(table.values) * (limits.max_features + 1) * (1 + limits.n_targets // 4)
     return _STEPS_PER_CELL * min(limits.max_depth, _USUAL_DEPTH) * n_cells
-
-
-def sharing_fits(candidates: Sequence[Params]) -> list[list[list[int]]]:
-    """Positions, by what else they differ in, then deepest first, and then by `n_estimators`."""
-    families: dict[Any, dict[float, list[int]]] = {}
-    for position, params in enumerate(candidates):
-        # A generator's repr gives its address, so only the very same one is shared.
-        rest = tuple(repr(value) for name, value in params.items() if name not in _NESTING)
-        by_depth = families.setdefault(rest, {})
-        by_depth.setdefault(params["max_depth"] or np.inf, []).append(position)
-    return [[own[depth] for depth in sorted(own, reverse=True)] for own in families.values()]

@@ -133,7 +133,7 @@ def new_space(
     (n_rows, n_columns), width = table.values.shape, padded(SUMS + limits.n_targets)
     n_nodes, n_bins = 2 * n_rows + 2, int(table.n_levels.max()) + LANES
     tallies = aligned_empty(n_rows, width if limits.impurity == VARIANCE else LANES)
-    histograms = aligned_empty(BATCH_CELLS + n_bins * LANES if width == LANES else 0)
+    histograms = aligned_empty(BATCH_CELLS + n_bins * LANES * (width == LANES))
     tallies[:] = histograms[:] = 0.0
     tree = Tree(
         np.empty((n_nodes, KEY + 1), np.int64), np.empty(n_nodes), aligned_empty(n_nodes, width),

@@ -31,6 +31,7 @@ from fastresample.fitters.paths.trees.whole._records import (
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST, shifted
 from fastresample.fitters.paths.trees.whole._table import IRREGULAR, TWO_VALUED, Table
+from fastresample.fitters.paths.trees.whole._variants import variant
 
 
 @borrowing
@@ -65,6 +66,7 @@ def searcher(is_single: bool, is_random: bool) -> Any:
     has_lanes = is_single or is_random
 
     @borrowing
+    @variant(is_single, is_random)
     def search(
         halt: Bools,
         node: Node,
