@@ -20,7 +20,7 @@ VARIANCE, GINI, ENTROPY = range(3)
 
 LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
-_SHARES = np.array([1.0, 0.0])
+_SHARES, _COUNTS = np.array([0.0, 1.0]), np.array([0, 1])
 """Looked up, they spare a branch that could not be foreseen."""
 
 
@@ -131,9 +131,9 @@ def sum_lower_value(
     size, left, residual = 0, 0.0, 0.0
     for i in range(start, stop):
         row = rows[np.uint64(i)]
-        mask = (np.int64(ranks[column, row]) - n_low) >> 63  # All ones for the lower value.
-        share = _SHARES[np.uint64(mask + 1)]
-        size += sizes[row] & mask
+        is_low = np.uint64(ranks[column, row] < n_low)
+        share = _SHARES[is_low]
+        size += sizes[row] * _COUNTS[is_low]
         left += node.weights[row] * share
         residual += node.residuals[row] * share
     return size, left, residual

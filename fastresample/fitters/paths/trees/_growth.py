@@ -183,9 +183,9 @@ def _tree_adder(has_one_target: bool) -> Any:
                         break
                     middle, between = start, first
                     for i in range(start, stop):
-                        row = rows[i]
-                        rows[i], rows[middle] = rows[middle], row
-                        rank = rank_of_row[best_column, row]
+                        row = rows[np.uint64(i)]
+                        rank, front = rank_of_row[best_column, row], np.uint64(middle)
+                        rows[np.uint64(i)], rows[front] = rows[front], row
                         middle += value_of_rank[best_column, rank] <= threshold
                     for i in range(first, last):
                         moved = entries[i]
