@@ -28,13 +28,14 @@ from fastresample.fitters.paths.trees._params import (
 )
 from fastresample.fitters.paths.trees.whole._forests import Forests
 from fastresample.fitters.paths.trees.whole._trials import (
+    MOST_TARGETS,
     is_reproduced,
     trial_on_own_data,
     trial_without_ties,
 )
 from fastresample.splitters._block import Block
 
-_MOST_TARGETS, _MOST_TALLIED = 1000, 1 << 24
+_MOST_TALLIED = 1 << 24
 """Whole trees keep a sum for each class or output, in every node."""
 
 
@@ -90,9 +91,9 @@ class Trees(FastPath):
         if isinstance(params.get("max_samples"), float) and weights.sum() > 2**31:
             return "max_samples is a fraction of a huge total weight; pass an integer"
         n_targets = task.truth.classes.size or task.truth.values.shape[1]
-        is_wide = n_targets > max(2, min(_MOST_TARGETS, _MOST_TALLIED // task.n_rows))
+        is_wide = n_targets > max(2, min(MOST_TARGETS, _MOST_TALLIED // task.n_rows))
         if is_wide and not _is_lazy(recipe, task):
-            return "y has too many classes or outputs for the fast path to gain"
+            return "y has too many classes or outputs for the fast path"
         return precision_obstacle(recipe, task)
 
     @classmethod

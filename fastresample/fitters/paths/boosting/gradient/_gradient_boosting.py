@@ -25,7 +25,7 @@ from fastresample.fitters.paths.trees.whole._records import new_space
 from fastresample.fitters.paths.trees.whole._streams import twister_of
 from fastresample.fitters.paths.trees.whole._table import Table
 from fastresample.fitters.paths.trees.whole._tables import Tables
-from fastresample.fitters.paths.trees.whole._trials import trial_without_ties
+from fastresample.fitters.paths.trees.whole._trials import MOST_TARGETS, trial_without_ties
 from fastresample.splitters._block import Block
 
 _LOSSES = {
@@ -77,6 +77,8 @@ class GradientBoosting(FastPath):
             return "y has columns, and boosting takes a vector"
         if recipe.params["loss"] == "exponential" and task.truth.classes.size > 2:
             return "the exponential loss needs two classes"
+        if task.truth.classes.size > MOST_TARGETS:
+            return "y has too many classes for the fast path"
         return precision_obstacle(recipe, task)
 
     @classmethod

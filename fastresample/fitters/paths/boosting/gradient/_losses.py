@@ -71,6 +71,7 @@ def percentile(sample: OutFloats2, size: int, share: float) -> Any:
 
 @borrowing
 def write_smooth_gradients(fit: Fit) -> float:
+    keep_loops_plain()
     raw, gradients, y = fit.raw, fit.gradients, fit.y
     for i in range(fit.n_trained):
         row = np.uint64(fit.followed[i])
@@ -97,6 +98,7 @@ def write_smooth_gradients(fit: Fit) -> float:
 @borrowing
 def smooth_step(fit: Fit, tree: Tree, tallies: Floats2, leaf: int, k: int, reach: float) -> Any:
     """One of Newton's."""
+    keep_loops_plain()
     slope, weight, curvature = tree.totals[leaf, SUMS], tree.totals[leaf, WEIGHT], 0.0
     if fit.loss == SQUARED:
         return slope / weight
@@ -114,6 +116,7 @@ def smooth_step(fit: Fit, tree: Tree, tallies: Floats2, leaf: int, k: int, reach
 @borrowing
 def write_robust_gradients(fit: Fit) -> Any:
     """Gives the residual at which Huber's loss turns straight. All training rows have a say."""
+    keep_loops_plain()
     raw, gradients, y, reach = fit.raw, fit.gradients, fit.y, 0.0
     if fit.loss == HUBER:
         for entry in range(fit.train.size):
@@ -135,6 +138,7 @@ def write_robust_gradients(fit: Fit) -> Any:
 
 @borrowing
 def robust_step(fit: Fit, tree: Tree, tallies: Floats2, leaf: int, k: int, reach: float) -> Any:
+    keep_loops_plain()
     start, size = tree.nodes[leaf, START], tree.nodes[leaf, STOP] - tree.nodes[leaf, START]
     for i in range(size):
         row = tree.rows[start + i]

@@ -13,6 +13,8 @@ from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters.paths.trees._params import has_whole_weights
 from fastresample.fitters.steps._scaler import Scaler
 
+MOST_TARGETS = 500
+"""Classes or outputs. The trial has a few rows for each."""
 _TREES, _ROWS, _COLUMNS = 2, 2000, 6
 _FREE_OF_TIES = {"max_depth": 3, "min_samples_leaf": 100}
 
