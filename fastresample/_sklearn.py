@@ -4,7 +4,9 @@ To support a new version, compare the sources of each estimator that has a path,
 changed here, and raise `NEWEST_TESTED`.
 """
 
+import platform
 import re
+import sys
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -46,6 +48,14 @@ HISTOGRAMS_ALTERNATE = VERSION >= (1, 10)
 """Whether it sums every other row of a leaf apart, but for those after the last whole four."""
 READS_DTYPES_OF_ANY_FRAME = VERSION >= (1, 9)
 """Whether it finds categorical columns in frames that lack the interchange protocol too."""
+TREES_PART_GAPS_AS_KNOWN = VERSION >= (1, 9)
+"""Before, a tree kept the rows with gaps apart, and some of its cuts came out otherwise."""
+TREE_DRAWS_SIDE_OF_GAPS_FIRST = VERSION >= (1, 10)
+"""Whether a random cut draws the side for gaps before its threshold, and not after."""
+TREES_ROUND_AS_WRITTEN = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
+"""Other builds may fuse a product with a sum, or order a heap's equal items otherwise."""
+BOOSTING_HAS_CRITERION = VERSION < (1, 9)
+"""Whether "friedman_mse" measures a cut's gain in another unit. Since then it has no effect."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
 VERSION_IN_STATE = "_sklearn_version"

@@ -119,10 +119,10 @@ def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Mo
                 "a fixed random_state asks for scikit-learn's own draws; leave it None "
                 "and seed the run instead"
             )
-    if mode == "exact" and not all(path.exactness(recipe) == "exact" for path, recipe in routes):
+    if mode == "exact" and not all(path.is_exact_on(recipe, task) for path, recipe in routes):
         raise NoFastPath(_NOT_EXACT)
     routes = settled_routes(model.candidates, routes, task, request.seed, why_not_real)
-    is_exact = all(path.exactness(own) == "exact" for path, own in routes)
+    is_exact = all(path.is_exact_on(own, task) for path, own in routes)
     readers = [
         (path, own) for path, own in routes
         if not path.casts_to_float32
@@ -169,17 +169,27 @@ def _try_out(model: Model, task: Task, mode: str, yardstick: Yardstick) -> Warni
             if kind in kinds:
                 continue
             kinds.add(kind)
-        if untested_version() or not (mode == "fast" or path.is_random(recipe)):
+        is_checked = untested_version() or not (mode == "fast" or path.is_random(recipe))
+        own = task if recipe.steps is None else replace(task, X=np.zeros((task.n_rows, 1)))
+        trial = path.trial(recipe, own) if is_checked else None
+        if is_checked and trial is None:
             checked.append(members)
-        elif recipe.steps is None:
-            warned.merge(probe_warnings(candidate, recipe, task))
-        else:
+            continue
+        if recipe.steps is not None:
             check_steps(candidate, recipe, task, model.request.seed)
-            bare = replace(recipe, steps=None)
-            token = replace(task, X=np.zeros((task.n_rows, 1)))
-            warned.merge(probe_warnings(recipe.estimator_type(**recipe.params), bare, token))
+            candidate, recipe = recipe.estimator_type(**recipe.params), replace(recipe, steps=None)
+        if trial is None:
+            warned.merge(probe_warnings(candidate, recipe, own))
+        else:
+            warned.merge(_check_trial(model, (path, trial[0]), trial[1]))
     if checked or mode != "fast":
         model._prepared = PreparedPaths(model._routes, task, model.request.seed)
         if checked:
             warned.merge(check_paths(model, model._prepared, checked, yardstick))
     return warned
+
+
+def _check_trial(model: Model, route: Route, task: Task) -> WarningLog:
+    estimator = route[1].estimator_type(**route[1].params)
+    alone = Model([estimator], model.request, frozenset(), Engine("exact", ""), [route])
+    return check_paths(alone, PreparedPaths([route], task, model.request.seed), [[0]], Yardstick())

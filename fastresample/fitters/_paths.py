@@ -21,4 +21,8 @@ PATHS = {
     "RandomForestRegressor": "trees._trees.Trees",
     "HistGradientBoostingClassifier": "boosting.histograms._histograms.Histograms",
     "HistGradientBoostingRegressor": "boosting.histograms._histograms.Histograms",
+    "ExtraTreesClassifier": "trees._trees.Trees",
+    "ExtraTreesRegressor": "trees._trees.Trees",
+    "GradientBoostingClassifier": "boosting.gradient._gradient_boosting.GradientBoosting",
+    "GradientBoostingRegressor": "boosting.gradient._gradient_boosting.GradientBoosting",
 }

@@ -13,6 +13,10 @@ from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
     HistGradientBoostingClassifier,
     HistGradientBoostingRegressor,
     RandomForestClassifier,
@@ -42,6 +46,8 @@ DEFAULTS = [
     KNeighborsClassifier(), KNeighborsRegressor(), DecisionTreeClassifier(),
     DecisionTreeRegressor(), RandomForestClassifier(3), RandomForestRegressor(3),
     HistGradientBoostingClassifier(max_iter=3), HistGradientBoostingRegressor(max_iter=3),
+    ExtraTreesClassifier(3), ExtraTreesRegressor(3), GradientBoostingClassifier(n_estimators=3),
+    GradientBoostingRegressor(n_estimators=3),
 ]  # fmt: skip
 FUTURE = "1.99.0"
 

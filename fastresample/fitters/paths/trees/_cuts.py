@@ -12,13 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing
+from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import Floats, Floats2, Ints, OutFloats
 from fastresample.fitters.paths._rank_sort import Indices, Ranks, Singles2
 
 VARIANCE, GINI, ENTROPY = range(3)
 
-_LEAST_GAP = np.float32(1e-7)
+LEAST_GAP = np.float32(1e-7)
 """scikit-learn takes closer values to be equal."""
+_SHARES, _COUNTS = np.array([0.0, 1.0]), np.array([0, 1])
+"""Looked up, they spare a branch that could not be foreseen."""
 
 
 class Node(NamedTuple):
@@ -42,7 +45,7 @@ class Node(NamedTuple):
 
 @borrowing
 def are_apart(value_of_rank: Singles2, column: Any, lower: Any, upper: Any) -> Any:
-    return value_of_rank[column, upper] > value_of_rank[column, lower] + _LEAST_GAP
+    return value_of_rank[column, upper] > value_of_rank[column, lower] + LEAST_GAP
 
 
 @borrowing
@@ -110,6 +113,30 @@ def scan_one_target(
                 if best < 0 or gain > best_gain + margin:
                     best, tied, best_gain, to_match = i, -1, gain, (gain - margin) / total
     return best, best_gain, tied
+
+
+@borrowing
+def sum_lower_value(
+    node: Node,
+    ranks: Ranks,
+    column: Any,
+    n_low: int,
+    rows: Indices,
+    start: int,
+    stop: int,
+    sizes: Ints,
+) -> tuple[int, float, float]:
+    """The size, weight and residual of the rows with the lower value. They need no order."""
+    keep_loops_plain()
+    size, left, residual = 0, 0.0, 0.0
+    for i in range(start, stop):
+        row = rows[np.uint64(i)]
+        is_low = np.uint64(ranks[column, row] < n_low)
+        share = _SHARES[is_low]
+        size += sizes[row] * _COUNTS[is_low]
+        left += node.weights[row] * share
+        residual += node.residuals[row] * share
+    return size, left, residual
 
 
 @borrowing

@@ -1,0 +1,160 @@
+"""Draw a node's columns as scikit-learn does, and find the best of their cuts.
+
+Its draws depend on which columns prove constant, and on the order in which earlier nodes left them.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from fastresample._core._jit import borrowing
+from fastresample._core._simd import keep_loops_plain
+from fastresample._core._types import Bools, Floats2
+from fastresample.fitters.paths._rank_sort import Singles2
+from fastresample.fitters.paths.trees._cuts import LEAST_GAP
+from fastresample.fitters.paths.trees.whole._at_random import random_searcher
+from fastresample.fitters.paths.trees.whole._impurity import (
+    Node,
+)
+from fastresample.fitters.paths.trees.whole._in_bins import search_bins
+from fastresample.fitters.paths.trees.whole._in_chains import search_chains
+from fastresample.fitters.paths.trees.whole._in_lanes import FEW_ROWS, score_pack, search_pairs
+from fastresample.fitters.paths.trees.whole._records import (
+    N_CONSTANT,
+    NO_GAPS,
+    Cuts,
+    Limits,
+    Room,
+    Tree,
+    Unsigned,
+    signed,
+)
+from fastresample.fitters.paths.trees.whole._streams import LARGEST, shifted
+from fastresample.fitters.paths.trees.whole._table import IRREGULAR, TWO_VALUED, Table
+from fastresample.fitters.paths.trees.whole._variants import variant
+
+
+@borrowing
+def _varies(node: Node, values: Singles2, rows: Unsigned, column: Any) -> bool:
+    first, at = values[rows[np.uint64(node.start)], column], node.stop - 1
+    while at > node.start and values[rows[np.uint64(at)], column] == first:
+        at -= 1
+    return at > node.start
+
+
+@borrowing
+def _extent(node: Node, values: Singles2, rows: Unsigned, column: Any) -> tuple[Any, Any, bool]:
+    """The lowest and the highest value, and whether there is a gap."""
+    keep_loops_plain()
+    low, high, has_gaps = np.float32(np.inf), np.float32(-np.inf), False
+    for i in range(node.start, node.stop):
+        value = values[rows[np.uint64(i)], column]
+        low, high = value if value < low else low, value if value > high else high
+        has_gaps |= value != value
+    return low, high, has_gaps
+
+
+@borrowing
+def _random_bound(low: Any, high: Any, draw: float) -> Any:
+    bound = (np.float64(high) - np.float64(low)) * draw / LARGEST + np.float64(low)
+    return np.float64(low) if bound >= high else bound
+
+
+def searcher(is_single: bool, is_random: bool) -> Any:
+    search_lanes = random_searcher(is_single) if is_random else search_pairs
+    search_others = search_bins if is_single else search_chains
+    has_lanes = is_single or is_random
+
+    @borrowing
+    @variant(is_single, is_random)
+    def search(
+        halt: Bools,
+        node: Node,
+        table: Table,
+        limits: Limits,
+        tallies: Floats2,
+        tree: Tree,
+        cuts: Cuts,
+        room: Room,
+        state: Any,
+    ) -> tuple[int, int, Any]:
+        """The winner's position in `cuts` or -1, their number, and the generator's state."""
+        keep_loops_plain()
+        values, rows, order = table.values, tree.rows, room.order
+        n_known = tree.nodes[np.uint64(node.number), N_CONSTANT]
+        # In `order`: known constants; new ones; the undrawn; those that vary.
+        n_redrawn = n_found = n_varied = n_in_lanes = n_in_bins = n_visited = 0
+        end, best = values.shape[1], -np.inf
+        is_small = node.stop - node.start <= FEW_ROWS and node.size < limits.fewest_watched
+        while end > n_known + n_found and (n_visited < limits.max_features or not n_varied):
+            n_visited += 1
+            state = shifted(state)
+            draw, span = np.uint32(state & np.uint32(LARGEST)), np.uint32(end - n_found - n_redrawn)
+            pick = n_redrawn + signed(np.uint32(draw % span))
+            if pick < n_known:  # scikit-learn swaps these about, but then restores their order.
+                n_redrawn += 1
+                continue
+            at = np.uint64(pick + n_found)
+            column = np.uint64(order[at])
+            kind, score, has_gaps = table.kinds[column], -np.inf, False
+            if is_single and kind == TWO_VALUED:
+                place = np.uint64(table.places[column])
+                pack = place >> np.uint64(3)
+                if room.pack_nodes[pack] != node.number:
+                    room.pack_nodes[pack] = node.number
+                    if is_single:
+                        score_pack(node, table, tallies, rows, pack, room)
+                score = room.pack_scores[place]
+                varies = score == score
+            elif kind == IRREGULAR:
+                low, high, has_gaps = _extent(node, values, rows, column)
+                varies = low <= high and (has_gaps or high > low + LEAST_GAP)
+            else:
+                varies = _varies(node, values, rows, column)
+            if not varies:
+                last = np.uint64(n_known + n_found)
+                order[at] = order[last]
+                order[last] = column
+                n_found += 1
+                continue
+            end -= 1
+            order[at] = order[np.uint64(end)]
+            drawn, bound, side = np.uint64(n_varied), 0.0, NO_GAPS
+            order[np.uint64(end)] = cuts.columns[drawn] = column
+            if is_random:
+                state = for_bound = shifted(state)
+                if has_gaps:
+                    state = for_side = shifted(state)
+                    if limits.draws_side_first:
+                        for_side, for_bound = for_bound, for_side
+                    side = signed(for_side) & 1
+                bound = np.float64(for_bound & np.uint32(LARGEST))
+            if is_single and kind == TWO_VALUED:
+                best = max(best, score)
+                low, high = table.levels[column, 0], table.levels[column, 1]
+                bound = _random_bound(low, high, bound) if is_random else np.float64(low)
+            elif is_random or (is_single and is_small and kind != IRREGULAR):
+                lane = column if limits.tries_most_in_lanes else np.uint64(n_in_lanes)
+                room.in_lanes[lane], room.steps[lane] = n_varied, column
+                n_in_lanes += 1
+            else:
+                room.in_bins[np.uint64(n_in_bins)] = n_varied
+                n_in_bins += 1
+            cuts.scores[drawn], cuts.bounds[drawn], cuts.sides[drawn] = score, bound, side
+            if not is_random:
+                cuts.tied_bounds[drawn] = np.nan
+            n_varied += 1
+        tree.nodes[np.uint64(node.number), N_CONSTANT] = n_known + n_found
+        if has_lanes:
+            n_lanes = values.shape[1] if limits.tries_most_in_lanes and n_in_lanes else n_in_lanes
+            search_lanes(halt, node, table, limits, tallies, tree, n_lanes, cuts, room)
+        if not is_random:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
+            if n_in_bins:
+                search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
+        winner, best = -1, -np.inf
+        for k in range(n_varied):
+            score = cuts.scores[k]
+            winner, best = k if score > best else winner, score if score > best else best
+        return winner, n_varied, state
+
+    return search
