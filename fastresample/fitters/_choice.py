@@ -28,7 +28,7 @@ ENGINE_MODES = ("auto", "exact", "fast", "generic")
 _FEWEST_FITS_WITH_REAL_STEPS = 20
 """The choice and the check fit them a few times more, and they may be most of the cost."""
 _TOO_FEW = "too few fits to repay the fast path's check, which engine='fast' skips"
-_NOT_EXACT = "its fast path is equivalent, not exact; engine='auto' allows it"
+NOT_EXACT = "its fast path is equivalent, not exact; engine='auto' allows it"
 _NO_REAL_STEPS = "a step that is refitted may warn, fail or draw numbers on any split"
 
 
@@ -101,6 +101,12 @@ def compiled_model(
     return model
 
 
+def with_candidates(model: Model, candidates: Sequence[Any], task: Task) -> Model:
+    """Others of the kind that `model` was checked for, as exact as it is. Or raise `NoFastPath`."""
+    mode = "exact" if model.engine.kind == "exact" else "auto"
+    return _routed(replace(model, candidates=candidates, _prepared=None), task, mode, None)
+
+
 def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Model:
     if mode == "generic":
         raise NoFastPath("engine='generic' was asked for")
@@ -120,7 +126,7 @@ def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Mo
                 "and seed the run instead"
             )
     if mode == "exact" and not all(path.is_exact_on(recipe, task) for path, recipe in routes):
-        raise NoFastPath(_NOT_EXACT)
+        raise NoFastPath(NOT_EXACT)
     routes = settled_routes(model.candidates, routes, task, request.seed, why_not_real)
     is_exact = all(path.is_exact_on(own, task) for path, own in routes)
     readers = [
@@ -132,7 +138,7 @@ def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Mo
         raise NoFastPath("X is float32, whose rounding the fast path lacks; pass float64")
     is_exact &= not readers and not any(own.is_rounded for _, own in routes)
     if mode == "exact" and not is_exact:
-        raise NoFastPath(_NOT_EXACT)
+        raise NoFastPath(NOT_EXACT)
     engine = Engine("exact" if is_exact else "equivalent", _method(routes))
     return replace(model, engine=engine, _routes=routes)
 

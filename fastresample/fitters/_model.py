@@ -93,6 +93,18 @@ class Model:
         return bool(self._routes) and all(path.reports_drift for path, _ in self._routes)
 
     @property
+    def fits_sparse_alike(self) -> bool:
+        """Whether the dense form of a sparse X gives it the same fits."""
+        return all(
+            path.fits_sparse_alike and not (own.steps or own.scaler) for path, own in self._routes
+        )
+
+    @property
+    def minds_last_digits(self) -> bool:
+        """Whether those of X can move a prediction, if only of a value on a threshold."""
+        return any(path.minds_last_digits or path.casts_to_float32 for path, _ in self._routes)
+
+    @property
     def _draws(self) -> bool:
         return any(path.is_random(recipe) for path, recipe in self._routes)
 

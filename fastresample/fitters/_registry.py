@@ -15,6 +15,7 @@ from fastresample.fitters.steps._parse import learner_of, steps_of
 from fastresample.fitters.steps._real import Unknown
 from fastresample.fitters.steps._rescale import Standardise
 from fastresample.fitters.steps._scaler import Scaler
+from fastresample.fitters.steps._step import Step
 from fastresample.fitters.steps._structure import Chain
 
 
@@ -38,15 +39,7 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     """Steps other than a last `StandardScaler` have yet to be settled on the data."""
     path = _path_of(final := learner_of(estimator))
     params = checked_params(final, path.rules[type(final)])
-    if task.params:
-        raise NoFastPath(
-            "params holds fit arguments, which only the estimator itself can use; "
-            "pass weights as sample_weight"
-        )
-    if task.fit_weights.size and final is not estimator and is_routing():
-        raise NoFastPath("metadata routing decides which steps are weighted; turn it off")
-    if task.fit_weights.size and declines_weights(estimator):
-        raise NoFastPath("it declines sample_weight; pass score_weight to weight the scores alone")
+    check_arguments(estimator, task)
     steps, scaler = steps_of(estimator), Scaler()
     if steps and isinstance(last := steps[-1], Standardise):
         scaler, steps = last.scaler, steps[:-1]
@@ -56,13 +49,34 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     if recipe.steps is None:
         if obstacle := path.any_obstacle(recipe, task):
             raise NoFastPath(obstacle)
-    elif any(isinstance(step, Unknown) for step in recipe.steps.leaves()):
-        if is_pairwise(estimator):
-            raise NoFastPath(f"{steps[0]} takes a precomputed kernel; pass it features")
-        for part in splitting_parts(estimator):
-            if hasattr(estimator.get_params().get(part), "scoring"):
-                raise NoFastPath(f"its step {part!r} is a search, whose choices need real fits")
+    else:
+        check_unknown_steps(estimator, recipe.steps, final)
     return path, recipe
+
+
+def check_arguments(estimator: Any, task: Task) -> None:
+    if task.params:
+        raise NoFastPath(
+            "params holds fit arguments, which only the estimator itself can use; "
+            "pass weights as sample_weight"
+        )
+    if task.fit_weights.size and learner_of(estimator) is not estimator and is_routing():
+        raise NoFastPath("metadata routing decides which steps are weighted; turn it off")
+    if task.fit_weights.size and declines_weights(estimator):
+        raise NoFastPath("it declines sample_weight; pass score_weight to weight the scores alone")
+
+
+def check_unknown_steps(estimator: Any, steps: Step, final: Any) -> None:
+    """Raise for those that cannot be refitted apart from the rest."""
+    leaves = [*steps.leaves()]
+    if not any(isinstance(step, Unknown) for step in leaves):
+        return
+    if is_pairwise(estimator):
+        raise NoFastPath(f"{leaves[0]} takes a precomputed kernel; pass it features")
+    for name in splitting_parts(estimator):
+        part = estimator.get_params().get(name)
+        if part is not final and hasattr(part, "scoring"):
+            raise NoFastPath(f"its step {name!r} is a search, whose choices need real fits")
 
 
 def _path_of(final: Any) -> type[FastPath]:

@@ -12,7 +12,6 @@ from fastresample.fitters._fast import Route, families_of
 from fastresample.fitters._fast_path import NoFastPath, Recipe
 from fastresample.fitters.steps._learner import Learner
 from fastresample.fitters.steps._parse import steps_of
-from fastresample.fitters.steps._rescale import Standardise
 from fastresample.fitters.steps._settle import Settler, all_rows, real_steps
 from fastresample.fitters.steps._structure import Chain
 
@@ -54,7 +53,7 @@ def settled_routes(
 def check_steps(candidate: Any, recipe: Recipe, task: Task, seed: int) -> None:
     """Raise unless the compiled steps give what the real ones do."""
     steps = steps_of(candidate)
-    parsed = Chain.of(steps[:-1] if isinstance(steps[-1], Standardise) else steps)
+    parsed = Chain.of(steps[:-1] if recipe.scaler else steps)
     assert recipe.steps is not None
     if len(real_steps(recipe.steps)) < len([*recipe.steps.leaves()]):
         settler = Settler(candidate, None)

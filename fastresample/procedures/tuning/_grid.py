@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, clone
-from sklearn.model_selection import ParameterGrid
+from sklearn.model_selection import ParameterGrid, ParameterSampler
 
 from fastresample._core._checks import listing
 from fastresample._core._types import Ints
@@ -52,6 +52,17 @@ def expand_grid(estimator: Any, param_grid: Any, argument: str = "param_grid") -
     order = np.array(sorted(range(len(keys)), key=keys.__getitem__))
     template = clone(estimator)
     return Grid(settings, [_candidate(template, each, argument) for each in settings], order)
+
+
+def drawn_grid(search: Any, seed: Any) -> Grid:
+    """The candidates of a `RandomizedSearchCV` whose `random_state` is `seed`."""
+    sampler = ParameterSampler(
+        search.param_distributions, search.n_iter, random_state=copy.deepcopy(seed)
+    )
+    if search.n_iter > MAX_CANDIDATES:
+        raise ValueError(f"n_iter is over {MAX_CANDIDATES:,}.")
+    parts = [{name: [value] for name, value in setting.items()} for setting in sampler]
+    return expand_grid(search.estimator, parts, "param_distributions")
 
 
 def kinds_of_candidate(estimator: Any, param_grid: Any) -> list[Any]:

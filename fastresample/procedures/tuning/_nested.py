@@ -9,8 +9,8 @@ from __future__ import annotations
 import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +23,7 @@ from fastresample._core._task import Task, encode_groups
 from fastresample._core._truth import of_rows
 from fastresample._core._types import Ints
 from fastresample.fitters._estimators import unseeded_parts
+from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._generic import fit_seed
 from fastresample.fitters._inner_splits import Choice, can_use_groups, inner_groups, warn_of_leak
 from fastresample.fitters._model import Model
@@ -77,7 +78,7 @@ class NestedModel(Model, ABC):
     def fitter(self, task: Task) -> Fitter:
         if self.engine.kind == "generic":  # As its checkpoint began.
             return super().fitter(task)
-        return _NestedFitter(self, task)
+        return NestedFitter(self, task)
 
     @abstractmethod
     def chooser(self, task: Task) -> Chooser:
@@ -88,33 +89,29 @@ class NestedModel(Model, ABC):
         return self.inner.candidate(winner, serving=self).fitter(task)
 
 
-class _NestedFitter:
-    def __init__(self, model: NestedModel, task: Task) -> None:
-        self._model, self._task = model, task
-        self._choose = model.chooser(task)
-        self._search = model.candidates[0]
-        self._unseeded = [id(part) for part in unseeded_parts(self._search)]
+class SplitFitter(ABC):
+    """Runs one outer split at a time, and hands those that raise `NoFastPath` to the estimator."""
 
-    @cached_property
-    def _search_itself(self) -> Fitter:
-        return Model.fitter(self._model, self._task)  # With no routes of its own, that is generic.
+    def __init__(self, model: Model, task: Task) -> None:
+        self._itself = cache(partial(Model.fitter, model, task))  # Without routes, that is generic.
+
+    @abstractmethod
+    def on_paths(self, split: Block, queries: Sequence[RowSets]) -> Fitted: ...
 
     def predict(self, block: Block, queries: Sequence[RowSets]) -> list[Fitted]:
         fits = []
         for split in range(len(block)):
             part = block.part(split, split + 1)
             asked = [part.test if q is block.test else q.part(split, split + 1) for q in queries]
-            inner = self._inner(part.train[0], part.first)
-            chosen = inner if isinstance(inner, str) else self._choose(inner)
-            if isinstance(chosen, str):
-                (fitted,) = self._search_itself.predict(part, asked)
-                fitted.reasons = {chosen: 1}
+            try:
+                fitted = self.on_paths(part, asked)
+            except NoFastPath as obstacle:
+                reason = str(obstacle)
             else:
-                (fitted,) = chosen.fitter.predict(part, asked)
-                fitted.choices = [None if fitted.failed[0] else chosen.choice]
-                within = {f"in an inner split, {why}": n for why, n in chosen.reasons.items()}
-                fitted.reasons = summed(fitted.reasons, within)
-            fits.append(fitted)
+                fits.append(fitted)
+                continue
+            (fitted,) = self._itself().predict(part, asked)
+            fits.append(replace(fitted, reasons={reason: 1}))
         return [
             Fitted(
                 [join(parts) for parts in zip(*(fit.predictions for fit in fits), strict=True)],
@@ -124,6 +121,28 @@ class _NestedFitter:
                 choices=[choice for fit in fits for choice in fit.choices],
             )
         ]
+
+
+class NestedFitter(SplitFitter):
+    def __init__(self, model: NestedModel, task: Task, holder: Any = None) -> None:
+        """`holder` is the pipeline that the search ends, among whose parts it gets its seeds."""
+        super().__init__(model, task)
+        self._model, self._task = model, task
+        self._choose = model.chooser(task)
+        self._search = model.candidates[0]
+        parts = unseeded_parts(self._search if holder is None else holder)
+        self._unseeded = [id(part) for part in parts]
+
+    def on_paths(self, split: Block, queries: Sequence[RowSets]) -> Fitted:
+        inner = self._inner(split.train[0], split.first)
+        chosen = inner if isinstance(inner, str) else self._choose(inner)
+        if isinstance(chosen, str):
+            raise NoFastPath(chosen)
+        (fitted,) = chosen.fitter.predict(split, queries)
+        fitted.choices = [None if fitted.failed[0] else chosen.choice]
+        within = {f"in an inner split, {why}": n for why, n in chosen.reasons.items()}
+        fitted.reasons = summed(fitted.reasons, within)
+        return fitted
 
     def _inner(self, train: Ints, number: int) -> Inner | str:
         task, cv = self._task, self._model.cv

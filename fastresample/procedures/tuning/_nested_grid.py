@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 
 import numpy as np
@@ -12,10 +12,13 @@ from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import Ints
 from fastresample.engine._resampling import ScoreSplits, block_size, blocks_of
+from fastresample.fitters._choice import with_candidates
+from fastresample.fitters._estimators import offered_outputs
 from fastresample.fitters._fast import FastFitter
-from fastresample.fitters._inner_splits import Choice
+from fastresample.fitters._inner_splits import Choice, plain_params
 from fastresample.fitters._reasons import summed
 from fastresample.procedures.tuning import _candidates
+from fastresample.procedures.tuning._grid import drawn_grid
 from fastresample.procedures.tuning._nested import (
     INNER_FAILURE,
     NO_INNER_SPLITS,
@@ -44,6 +47,30 @@ class NestedGrid(NestedModel):
 
     def chooser(self, task: Task) -> Chooser:
         return _GridChooser(self, task)
+
+
+@dataclass(kw_only=True)
+class NestedDraws(NestedGrid):
+    """An unseeded `RandomizedSearchCV`, which has other candidates in each outer split."""
+
+    def chooser(self, task: Task) -> Chooser:
+        return partial(self._choose, task)
+
+    def _choose(self, task: Task, inner: Inner) -> Chosen | str:
+        try:
+            grid = drawn_grid(self.candidates[0], inner.seed)
+        except (TypeError, ValueError):
+            return INNER_FAILURE
+        needed = self.inner.request.outputs | self.request.outputs
+        for candidate in grid.candidates:
+            if not needed <= offered_outputs(candidate, task.truth.is_classification):
+                return "its candidates differ in what they can predict"
+        drawn = replace(
+            self,
+            inner=with_candidates(self.inner, grid.candidates, task),
+            choices=[plain_params(setting) for setting in grid.settings],
+        )
+        return _GridChooser(drawn, task)(inner)
 
 
 class _GridChooser:

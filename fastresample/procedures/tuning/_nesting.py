@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from sklearn.base import is_classifier
-from sklearn.model_selection import GridSearchCV, check_cv
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV, check_cv
 
 from fastresample import _sklearn
 from fastresample._core._predictions import Output
@@ -14,27 +14,34 @@ from fastresample._core._types import Ints
 from fastresample._sklearn import has_callbacks
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import choose_engine, generic_engine
+from fastresample.fitters._choice import NOT_EXACT, choose_engine, generic_engine
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._routing import declines_weights, is_routing
+from fastresample.fitters._transforming import Transformer
+from fastresample.fitters.steps._parse import learner_of
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._models import make_request
-from fastresample.procedures.tuning._grid import Grid, expand_grid, rank_differently
-from fastresample.procedures.tuning._nested_grid import NestedGrid
+from fastresample.procedures.tuning._grid import Grid, drawn_grid, expand_grid, rank_differently
+from fastresample.procedures.tuning._nested import NestedModel
+from fastresample.procedures.tuning._nested_grid import NestedDraws, NestedGrid
+from fastresample.procedures.tuning._nested_last import after_steps
 from fastresample.procedures.tuning._selection import Criterion
+
+_FOREIGN = GridSearchCV, RandomizedSearchCV
 
 
 def is_search(estimator: Any) -> bool:
-    return type(estimator) is GridSearchCV or holds_own_search(estimator)
+    return type(_estimators.last_step(estimator)[1]) in _FOREIGN or holds_own_search(estimator)
 
 
 def nested_model(
-    name: str, search: Any, task: Task, request: Request, derived: frozenset[Output], mode: str
+    name: str, estimator: Any, task: Task, request: Request, derived: frozenset[Output], mode: str
 ) -> Model:
-    outer = Model([search], request, derived, Engine("generic", ""))
+    outer = Model([estimator], request, derived, Engine("generic", ""))
+    prefix, search = _estimators.last_step(estimator)
     own_mode = getattr(search, "engine", "auto")
     try:
         if "generic" in (mode, own_mode):
@@ -46,13 +53,20 @@ def nested_model(
         if has_callbacks(search):
             raise NoFastPath("it has callbacks, which only real fits call")
         # By exact type, since a subclass may search in any way.
-        nest: Callable[..., Model] | None
-        nest = _nested_scikit_learn if type(search) is GridSearchCV else None
+        nest: Callable[..., NestedModel] | None
+        nest = _nested_scikit_learn if type(search) in _FOREIGN else None
         nest = vars(type(search)).get("_nested", nest)
-        if nest is None:
+        if nest is None or learner_of(estimator) is not search:
             raise NoFastPath("it holds a search, which takes its own fast path in each split")
-        nested: Model = nest(search, outer, task, own_mode if mode == "auto" else mode)
-        return nested
+        inner_mode = own_mode if mode == "auto" else mode
+        if search is estimator:
+            return nest(search, outer, task, inner_mode)
+        transformer, whole = Transformer.of(estimator, task, request.seed)
+        nested = nest(search, replace(outer, candidates=[search]), whole.task, inner_mode)
+        model = after_steps(outer, transformer, whole, nested, prefix)
+        if inner_mode == "exact" and model.engine.kind != "exact":
+            raise NoFastPath(NOT_EXACT)
+        return model
     except NoFastPath as obstacle:
         return replace(outer, engine=generic_engine(obstacle, mode, name))
 
@@ -100,13 +114,16 @@ def nested_grid(
     )
 
 
-def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Model:
-    """`GridSearchCV`, with its own splits, its own score and the first of the best."""
+def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> NestedGrid:
+    """With its own candidates, splits and score, and the first of the best."""
     if is_routing() and task.fit_weights.size:
         raise NoFastPath("metadata routing decides what is weighted; turn it off")
     try:
         _sklearn.check_parameters(search)
-        grid = expand_grid(search.estimator, search.param_grid)
+        if type(search) is GridSearchCV:
+            grid = expand_grid(search.estimator, search.param_grid)
+        else:
+            grid = drawn_grid(search, 0 if search.random_state is None else search.random_state)
         cv = search.cv
         if not hasattr(cv, "split"):
             cv = check_cv(cv, task.y, classifier=is_classifier(search.estimator))
@@ -114,7 +131,8 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Mo
     except (ValueError, TypeError) as error:  # It is for scikit-learn to accept or refuse these.
         cause = error.__context__ if isinstance(error.__context__, NoFastPath) else error
         raise NoFastPath(str(cause).rstrip(".")) from None
-    return replace(model, is_foreign=True)
+    kind = NestedDraws if getattr(search, "random_state", 0) is None else NestedGrid
+    return kind(**{**vars(model), "is_foreign": True})
 
 
 def _criterion(search: Any, task: Task) -> Criterion:
@@ -122,13 +140,11 @@ def _criterion(search: Any, task: Task) -> Criterion:
     if isinstance(refit, str) and isinstance(scoring, dict | list | tuple) and refit in scoring:
         scoring, refit = scoring[refit] if isinstance(scoring, dict) else refit, True
     if refit is not True or isinstance(scoring, dict | list | tuple):
-        raise NoFastPath(
-            f"GridSearchCV has refit={refit!r:.40}; the fast path needs True or a name"
-        )
+        raise NoFastPath(f"the search has refit={refit!r:.40}; the fast path needs True or a name")
     if scoring is None:
         scoring = "accuracy" if of_classes else "r2"
     if not isinstance(scoring, str) and _sklearn.score_function(scoring) is None:
-        raise NoFastPath("GridSearchCV's scoring needs the fitted model; a name does not")
+        raise NoFastPath("the search's scoring needs the fitted model; a name does not")
     ((name, metric),) = resolve_scoring(scoring, of_classes).items()
     is_weighted = bool(task.fit_weights.size) and metric._takes_weights
     is_weighted = is_weighted and _estimators.weight_argument(search) == "sample_weight"

@@ -105,7 +105,7 @@ def uneven_weights(n_rows=N_ROWS):
         {"categorical_features": [7, 8]},
         {"categorical_features": np.arange(9) == 7, "max_features": 0.6, "random_state": 1},
     ],
-    ids=str,
+    ids=lambda setting: "-".join(setting),
 )
 def test_settings(make, params):
     model = make(**params)
