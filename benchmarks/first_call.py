@@ -1,9 +1,11 @@
 """The first call ever, in this checkout and in an earlier commit.
 
     python benchmarks/first_call.py COMMIT [--rounds 3] [-k NAME ...]
+    python benchmarks/first_call.py --jobs [--rounds 3]
 
 Each figure is the median CPU time of one `evaluate`, after the imports, in a new process with an
-empty kernel cache. The two versions take turns, since a machine's speed drifts.
+empty kernel cache. The two versions take turns, since a machine's speed drifts. With
+`--jobs`, this checkout alone runs each of the headline jobs.
 """
 
 import argparse
@@ -13,6 +15,8 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import median
+
+from jobs import JOBS
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -48,19 +52,41 @@ print(seconds)
 """
 
 
-def seconds_of(call, source):
+JOB_PROGRAM = """
+import sys, time, warnings
+sys.path.insert(0, "benchmarks")
+from jobs import JOBS
+import fastresample as fr
+
+warnings.simplefilter("ignore")
+job = JOBS[{call!r}]
+X, y = job.data()
+started = time.process_time()
+fr.evaluate(job.model, X, y, cv=10, scoring=job.scoring, random_state=0)
+print(time.process_time() - started)
+"""
+
+
+def seconds_of(call, source, program=PROGRAM):
     with tempfile.TemporaryDirectory() as cache:
         variables = os.environ | {"PYTHONPATH": str(source), "NUMBA_CACHE_DIR": cache}
-        command = [sys.executable, "-c", PROGRAM.format(call=call)]
+        command = [sys.executable, "-c", program.format(call=call)]
         return float(subprocess.check_output(command, cwd=source, env=variables))
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("commit")
+    subject = parser.add_mutually_exclusive_group(required=True)
+    subject.add_argument("commit", nargs="?")
+    subject.add_argument("--jobs", action="store_true")
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("-k", nargs="+", choices=CALLS, default=CALLS)
     options = parser.parse_args()
+    if options.jobs:
+        for name in JOBS:
+            turns = [seconds_of(name, ROOT, JOB_PROGRAM) for _ in range(options.rounds)]
+            print(f"| {name} | {median(turns):.1f} |", flush=True)
+        return
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)
         subprocess.run(["tar", "-x", "-C", folder], input=archive, check=True)

@@ -2,11 +2,13 @@
 
 import time
 import tracemalloc
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from jobs import JOBS, LIKE_JOBS, Logistic, Ridge, usual
+from rivals import rivals_of
 from sklearn.base import is_classifier
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
@@ -38,14 +40,16 @@ def test_job(race, name):
         10, shuffle=True, random_state=0
     )
 
-    def peer():
-        cross_validate(job.model, X, y, cv=folds, scoring=job.scoring, error_score="raise")
+    def peer(model):
+        cross_validate(model, X, y, cv=folds, scoring=job.scoring, error_score="raise")
 
+    peers = {"`cross_validate`": (partial(peer, job.model), 10, job.target)}
+    for rival, (model, target) in rivals_of(job.model).items() if name in JOBS else ():
+        peers[rival] = partial(peer, model), 10, target
     race(
         f"{name} ({job.table}; {engine.kind})",
         (lambda: ours(job, X, y, max(1, n_repeats)), 10 * max(1, n_repeats)),
-        {"`cross_validate`": (peer, 10, job.target)},
-        rounds=2, warm_up_peers=False, warm_up=lambda: None,
+        peers, rounds=2, warm_up_peers=False, warm_up=lambda: None,
     )  # fmt: skip
 
 

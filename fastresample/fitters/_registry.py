@@ -1,6 +1,7 @@
 """Find the fast path of an estimator, or the reason why it has none."""
 
 import importlib
+from dataclasses import replace
 from typing import Any
 
 from fastresample._core._task import Task
@@ -36,16 +37,18 @@ def path_named(class_name: str) -> type[FastPath]:
 
 
 def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
-    """Steps other than a last `StandardScaler` have yet to be settled on the data."""
+    """The recipe's steps have yet to be settled on the data."""
     path = _path_of(final := learner_of(estimator))
     params = checked_params(final, path.rules[type(final)])
     check_arguments(estimator, task)
-    steps, scaler = steps_of(estimator), Scaler()
+    steps = steps_of(estimator)
+    recipe = Recipe(type(final), params, Scaler(), n_rows=task.n_rows)
     if steps and isinstance(last := steps[-1], Standardise):
-        scaler, steps = last.scaler, steps[:-1]
-    recipe = Recipe(
-        type(final), params, scaler, Chain.of(steps) if steps else None, n_rows=task.n_rows
-    )
+        scaled = replace(recipe, scaler=last.scaler)
+        loses_gaps = path.takes_gaps(recipe) and not path.takes_gaps(scaled)
+        if not (loses_gaps and (len(steps) > 1 or task.matrix.has_gaps)):
+            recipe, steps = scaled, steps[:-1]
+    recipe = replace(recipe, steps=Chain.of(steps) if steps else None)
     if recipe.steps is None:
         if obstacle := path.any_obstacle(recipe, task):
             raise NoFastPath(obstacle)

@@ -13,6 +13,7 @@ from fastresample._core._task import Task, encode_groups
 from fastresample._core._truth import of_rows
 from fastresample._core._types import Ints
 from fastresample._core._warnings import warn_times
+from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast_path import NoFastPath, Recipe
 from fastresample.fitters._inner_splits import inner_groups
 from fastresample.fitters._registry import check_arguments, check_unknown_steps
@@ -61,6 +62,8 @@ class Transformer:
     @classmethod
     def of(cls, pipeline: Any, task: Task, seed: int) -> tuple[Transformer, Transformed]:
         """For all but the last step, and what they make of all rows."""
+        if learner_of(pipeline) is not last_step(pipeline)[1]:
+            raise NoFastPath(f"{type(pipeline).__name__} is a subclass of Pipeline, or holds one")
         parsed = Chain.of(steps_of(pipeline))
         check_arguments(pipeline, task)
         check_unknown_steps(pipeline, parsed, learner_of(pipeline))

@@ -197,7 +197,8 @@ class Learner:
 
     def _task_of(self, splits: Splits, rows: Ints, X: Floats2, table: Numbers) -> Task:
         truth = replace(splits.truth, given=None).of_rows(rows)
-        y: Array = truth.codes if truth.is_classification else truth.values
+        shape = self._setting.task.y.shape[1:]
+        y: Array = truth.codes if truth.is_classification else truth.values.reshape(-1, *shape)
         if not (truth.is_classification or splits.inverses):
             y = y.astype(self._setting.task.y.dtype, copy=False)  # Paths mind its precision.
         X = X.astype(np.float32) if table.dtype == np.float32 else X

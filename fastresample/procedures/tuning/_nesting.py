@@ -21,7 +21,6 @@ from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._routing import declines_weights, is_routing
 from fastresample.fitters._transforming import Transformer
-from fastresample.fitters.steps._parse import learner_of
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures._models import make_request
 from fastresample.procedures.tuning._grid import Grid, drawn_grid, expand_grid, rank_differently
@@ -56,11 +55,12 @@ def nested_model(
         nest: Callable[..., NestedModel] | None
         nest = _nested_scikit_learn if type(search) in _FOREIGN else None
         nest = vars(type(search)).get("_nested", nest)
-        if nest is None or learner_of(estimator) is not search:
+        if nest is None:
             raise NoFastPath("it holds a search, which takes its own fast path in each split")
         inner_mode = own_mode if mode == "auto" else mode
         if search is estimator:
-            return nest(search, outer, task, inner_mode)
+            nested: NestedModel = nest(search, outer, task, inner_mode)
+            return nested
         transformer, whole = Transformer.of(estimator, task, request.seed)
         nested = nest(search, replace(outer, candidates=[search]), whole.task, inner_mode)
         model = after_steps(outer, transformer, whole, nested, prefix)

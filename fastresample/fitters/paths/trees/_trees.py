@@ -74,6 +74,7 @@ class Trees(FastPath):
         "scikit-learn may refuse the training rows, for their weights, a class that they lack, "
         "max_samples or their scale",
         "two cuts of a node are equally good, and rounding chooses between them",
+        "a value at its column's mean may lie on a threshold, where the scaler's rounding decides",
     )
     is_exact = False
     swept = (*_FOREST, "criterion")

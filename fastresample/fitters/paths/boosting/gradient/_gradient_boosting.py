@@ -17,7 +17,7 @@ from fastresample._sklearn import BOOSTING_HAS_CRITERION, UNSET
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_least, one_of
 from fastresample.fitters.paths.boosting.gradient import _losses as losses
-from fastresample.fitters.paths.boosting.gradient._stages import stage_adder
+from fastresample.fitters.paths.boosting.gradient._stages import STAGE_ADDERS
 from fastresample.fitters.paths.trees._cuts import VARIANCE
 from fastresample.fitters.paths.trees._params import GROWTH, precision_obstacle, sharing_fits
 from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
@@ -102,8 +102,8 @@ class GradientBoosting(FastPath):
         verdicts = np.zeros((len(into), len(block)), np.int64)
         for split, span in enumerate(query.spans()):
             train, asked = block.train_of(split), query.rows[span]
-            table = self._tables.of(train) if self._is_usual(train) else None
-            if table is None:
+            table = self._tables.of(train) if self._is_usual(train) else _MAY_BE_REFUSED
+            if isinstance(table, int):
                 verdicts[:, split] = _MAY_BE_REFUSED
                 continue
             for members in self._families:
@@ -159,7 +159,7 @@ class GradientBoosting(FastPath):
         if BOOSTING_HAS_CRITERION and params["criterion"] == "friedman_mse":
             limits = limits._replace(decrease_is_summed=True)
         twister = twister_of(params["random_state"], self._seed, split)
-        add_stages, space = stage_adder(loss >= losses.ABSOLUTE), new_space(table, limits, False)
+        add_stages, space = STAGE_ADDERS[loss >= losses.ABSOLUTE], new_space(table, limits, False)
         n_grown = 0
         for at in members:
             n_stages = int(self._params[at]["n_estimators"]) - n_grown

@@ -1,6 +1,5 @@
 """Add stages to an ensemble. Each tree moves the training and query rows, and is then dropped."""
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -47,8 +46,7 @@ def _subsample(fit: Fit, twister: Twister) -> None:
         n_wanted -= is_in
 
 
-@cache
-def stage_adder(is_robust: bool) -> Any:
+def _stage_adder(is_robust: bool) -> Any:
     grow = grower(True, False)
     write_gradients = write_robust_gradients if is_robust else write_smooth_gradients
     step_in = robust_step if is_robust else smooth_step
@@ -104,3 +102,6 @@ def stage_adder(is_robust: bool) -> Any:
                         raw[k, row] += steps[leaf_of(tree, table.values, row, 0)]
 
     return add_stages
+
+
+STAGE_ADDERS = _stage_adder(is_robust=False), _stage_adder(is_robust=True)

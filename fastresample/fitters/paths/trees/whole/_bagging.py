@@ -1,6 +1,6 @@
 """Grow a forest's trees (Breiman, 2001; Geurts et al., 2006), and add up their predictions."""
 
-from functools import cache
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -110,8 +110,7 @@ def _tally(bag: Bag, has_many_classes: bool, tallies: OutFloats2) -> None:
             tallies[row, SQUARES] += weight * targets[row, j] * targets[row, j]
 
 
-@cache
-def tree_adder(is_single: bool, is_random: bool) -> Any:
+def _tree_adder(is_single: bool, is_random: bool) -> Any:
     grow = grower(is_single, is_random)
 
     @kernel
@@ -153,3 +152,7 @@ def tree_adder(is_single: bool, is_random: bool) -> Any:
                         sums[entry, j] += totals[leaf, SUMS + j] / weight
 
     return add_whole_trees
+
+
+WHOLE_TREE_ADDERS = {flags: _tree_adder(*flags) for flags in product((False, True), repeat=2)}
+"""By whether the target is single, and whether cuts are random."""

@@ -26,7 +26,7 @@ from fastresample.fitters.paths.trees._params import (
 )
 from fastresample.fitters.paths.trees._samples import MAY_BE_REFUSED, TIED_CUTS
 from fastresample.fitters.paths.trees._ties import least_watched
-from fastresample.fitters.paths.trees.whole._bagging import Bag, tree_adder
+from fastresample.fitters.paths.trees.whole._bagging import WHOLE_TREE_ADDERS, Bag
 from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
 from fastresample.fitters.paths.trees.whole._records import new_space
 from fastresample.fitters.paths.trees.whole._rivals import rivals_differ
@@ -62,9 +62,9 @@ class Forests:
         verdicts = np.zeros((len(into), len(block)), np.int64)
         for split, span in enumerate(query.spans()):
             train = block.train_of(split)
-            table = self._tables.of(train, self._is_exact) if train.size else None
-            if table is None:
-                verdicts[:, split] = MAY_BE_REFUSED
+            table = self._tables.of(train, self._is_exact) if train.size else MAY_BE_REFUSED
+            if isinstance(table, int):
+                verdicts[:, split] = table
                 continue
             for by_depth in self._families:
                 means: dict[int, Floats2] = {}
@@ -112,7 +112,7 @@ class Forests:
                 limits = limits._replace(most_ties=_TIES_IN_STEP)
         most_weight = int(mass) + 1 if is_whole and impurity == ENTROPY else 0
         space = new_space(table, limits, is_random, query.size, most_weight)
-        add_trees = tree_adder(limits.n_targets == 1, is_random)
+        add_trees = WHOLE_TREE_ADDERS[limits.n_targets == 1, is_random]
         sums, means, n_grown = np.zeros((query.size, width)), {}, 0
         for size in sorted({*sizes}):
             n_trees, n_grown = int(size) - n_grown, int(size)

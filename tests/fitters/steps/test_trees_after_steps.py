@@ -1,0 +1,78 @@
+"""Seeded trees and boosting at the end of pipelines, beside real fits."""
+
+import numpy as np
+import pytest
+from sklearn.base import is_classifier
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+)
+from sklearn.impute import SimpleImputer
+from sklearn.model_selection import cross_val_score
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.tree import DecisionTreeClassifier
+
+import fastresample as fr
+from fastresample import compat
+from fastresample._sklearn import TREES_PART_GAPS_AS_KNOWN, TREES_ROUND_AS_WRITTEN
+
+pytestmark = [
+    pytest.mark.paths,
+    pytest.mark.skipif(not TREES_ROUND_AS_WRITTEN, reason="this build may round otherwise"),
+]
+
+RNG = np.random.default_rng(0)
+WHOLE = np.column_stack([RNG.normal(size=(400, 3)), RNG.integers(30, size=400)])
+Y = WHOLE[:, :3].sum(axis=1) + RNG.normal(size=400)
+X = np.where((RNG.random(WHOLE.shape) < 0.1) & [True, True, True, False], np.nan, WHOLE)
+NUMBERS = make_pipeline(SimpleImputer(), StandardScaler())
+ONE_HOT = OneHotEncoder(handle_unknown="ignore")
+STEPS = {
+    "mean, then scaler": NUMBERS,
+    "sparse": make_column_transformer((NUMBERS, [0, 1, 2]), (ONE_HOT, [3])),
+    "scaler on gaps": StandardScaler(),
+}
+
+
+def engine_of(model, X, y, cv):
+    options = {"cv": cv, "random_state": 0, "scoring": "brier" if is_classifier(model) else "mse"}
+    fast, real = (fr.evaluate(model, X, y, engine=e, **options) for e in ("auto", "generic"))
+    np.testing.assert_allclose(fast.scores(), real.scores(), 1e-8)
+    return fast.engines["Pipeline"]
+
+
+@pytest.mark.parametrize("steps", STEPS)
+@pytest.mark.parametrize("kind", [RandomForestClassifier, ExtraTreesClassifier])
+def test_a_seeded_forest_is_exact(kind, steps):
+    if steps == "scaler on gaps" and not TREES_PART_GAPS_AS_KNOWN:
+        pytest.skip("gaps mean real fits")
+    model = make_pipeline(STEPS[steps], kind(3, random_state=42))
+    for cv in (4, fr.Bootstrap(4)):
+        engine = engine_of(model, X, Y > 0, cv)
+        assert (engine.kind, engine.n_fallbacks) == ("exact", 0)
+    ours = compat.cross_val_score(model, X, Y > 0, scoring="roc_auc", engine="fast")
+    np.testing.assert_allclose(ours, cross_val_score(model, X, Y > 0, scoring="roc_auc"), 1e-8)
+
+
+@pytest.mark.parametrize("steps", ["mean, then scaler", "sparse"])
+@pytest.mark.parametrize("kind", [GradientBoostingClassifier, GradientBoostingRegressor])
+def test_boosting_without_ties_is_the_real_one(kind, steps):
+    booster = kind(n_estimators=3, min_samples_leaf=40, subsample=0.8, random_state=0)
+    y = Y > 0 if is_classifier(booster) else Y
+    engine = engine_of(make_pipeline(STEPS[steps], booster), X, y, 4)
+    assert (engine.kind, engine.n_fallbacks) == ("equivalent", 0)
+
+
+@pytest.mark.parametrize("scaler", [StandardScaler(), NUMBERS], ids=["last", "after a step"])
+def test_a_row_on_a_threshold_at_the_mean_is_left_to_the_estimator(scaler):
+    levels = np.array([0.1, 0.7] * 10 + [0.4] * 4)[:, None]
+    splits = [(np.arange(20), np.arange(20, 24))] * 4
+    model = make_pipeline(scaler, DecisionTreeClassifier(random_state=0))
+    options = {"cv": splits, "engine": "fast", "scoring": "accuracy"}
+    engine = fr.evaluate(model, levels, np.arange(24) % 2, **options).engines["Pipeline"]
+    assert engine.n_fallbacks == 4
+    assert "at its column's mean" in engine.reason
