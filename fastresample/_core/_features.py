@@ -71,6 +71,8 @@ def stack_rows(top: Any, bottom: Any) -> Any:
 def as_labelled(given: Any, checked: Array) -> Any:
     """`given` if it is a series or frame, else None. Like `checked`, which holds its values,
     a single column is flat and numbers are not objects."""
+    if isinstance(given, np.ndarray):  # Simulations ask this of every data set.
+        return None
     is_boxed = np.asarray(given).dtype == object and checked.dtype.kind in "fiub"
     if hasattr(given, "iloc"):
         given = given.iloc[:, 0] if given.ndim > checked.ndim else given

@@ -96,7 +96,8 @@ class FastPath(ABC):
     swept: ClassVar[tuple[str, ...]] = ()
     """Parameters in which the recipes of one instance may differ."""
     casts_to_float32: ClassVar[bool] = False
-    """Whether the estimator rounds any X to float32, so that the dtype of X is no matter."""
+    """Whether the estimator rounds any X to float32, so that the dtype of X is no matter.
+    Where the steps' last digits could change that rounding, it is fitted on both extremes."""
     hands_back_by_row: ClassVar[bool] = False
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
     fits_sparse_alike: ClassVar[bool] = False
@@ -114,6 +115,11 @@ class FastPath(ABC):
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
         """Why this recipe cannot run here although each parameter passed, with the remedy."""
         return None
+
+    @classmethod
+    def applies_scaler(cls, recipe: Recipe, task: Task) -> bool:
+        """Else the recipe's scaler is to be the last of its steps."""
+        return True
 
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:

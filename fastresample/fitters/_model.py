@@ -101,8 +101,11 @@ class Model:
 
     @property
     def minds_last_digits(self) -> bool:
-        """Whether those of X can move a prediction, if only of a value on a threshold."""
-        return any(path.minds_last_digits or path.casts_to_float32 for path, _ in self._routes)
+        return any(path.minds_last_digits for path, _ in self._routes)
+
+    @property
+    def casts_to_float32(self) -> bool:
+        return any(path.casts_to_float32 for path, _ in self._routes)
 
     @property
     def _draws(self) -> bool:

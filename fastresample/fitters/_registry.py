@@ -42,13 +42,14 @@ def find_path(estimator: Any, task: Task) -> tuple[type[FastPath], Recipe]:
     params = checked_params(final, path.rules[type(final)])
     check_arguments(estimator, task)
     steps = steps_of(estimator)
-    recipe = Recipe(type(final), params, Scaler(), n_rows=task.n_rows)
+    recipe = Recipe(
+        type(final), params, Scaler(), Chain.of(steps) if steps else None, n_rows=task.n_rows
+    )
     if steps and isinstance(last := steps[-1], Standardise):
-        scaled = replace(recipe, scaler=last.scaler)
-        loses_gaps = path.takes_gaps(recipe) and not path.takes_gaps(scaled)
-        if not (loses_gaps and (len(steps) > 1 or task.matrix.has_gaps)):
-            recipe, steps = scaled, steps[:-1]
-    recipe = replace(recipe, steps=Chain.of(steps) if steps else None)
+        scaled = replace(
+            recipe, scaler=last.scaler, steps=Chain.of(steps[:-1]) if steps[1:] else None
+        )
+        recipe = scaled if path.applies_scaler(scaled, task) else recipe
     if recipe.steps is None:
         if obstacle := path.any_obstacle(recipe, task):
             raise NoFastPath(obstacle)

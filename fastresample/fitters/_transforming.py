@@ -16,8 +16,14 @@ from fastresample._core._warnings import warn_times
 from fastresample.fitters._estimators import last_step
 from fastresample.fitters._fast_path import NoFastPath, Recipe
 from fastresample.fitters._inner_splits import inner_groups
+from fastresample.fitters._model import Model
 from fastresample.fitters._registry import check_arguments, check_unknown_steps
 from fastresample.fitters._settling import check_steps
+from fastresample.fitters.steps._last_digits import (
+    ON_A_THRESHOLD,
+    are_many_midway,
+    brackets,
+)
 from fastresample.fitters.steps._parse import learner_of, steps_of
 from fastresample.fitters.steps._scaler import Scaler
 from fastresample.fitters.steps._settle import (
@@ -46,6 +52,7 @@ class Transformed(NamedTuple):
     is_inexact: bool
     """Whether they would differ in the last digits."""
     warnings: list[str]
+    table: Numbers
 
     def warn(self) -> None:
         for text in self.warnings:
@@ -76,6 +83,18 @@ class Transformer:
     def refitted(self) -> list[str]:
         """A clause on each step that is not compiled."""
         return [describe(real) for real in real_steps(self.steps)]
+
+    def check_thresholds(self, own: Transformed, learner: Model) -> None:
+        """Raise if the last digits could take a row across one of a tree."""
+        X, n_train = own.task.X, own.block.universe.size
+        if not own.is_inexact:
+            return
+        if learner.minds_last_digits:
+            is_open = are_many_midway(own.table, X, n_train)
+        else:
+            is_open = learner.casts_to_float32 and bool(brackets(own.table, X, n_train, self.steps))
+        if is_open:
+            raise NoFastPath(ON_A_THRESHOLD)
 
     def setting(self, task: Task) -> Setting:
         return Setting(task, self.seed, has_real_steps=True)  # So that copies stay rows.
@@ -116,4 +135,5 @@ def _transformed(table: Numbers, task: Task, train: Ints, places: Sequence[Ints]
         bool(table.is_sparse[0]),
         table.is_inexact,
         [note.text for note in notes if note.kind == "warning"],
+        table,
     )

@@ -15,6 +15,11 @@ from fastresample._core._truth import of_rows
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Floats2, Ints
 from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._verdicts import Verdicts, fallbacks
+from fastresample.fitters.steps._last_digits import (
+    ON_A_THRESHOLD,
+    are_many_midway,
+    brackets,
+)
 from fastresample.fitters.steps._rescale import Standardise
 from fastresample.fitters.steps._settle import all_rows, final_numbers, real_steps
 from fastresample.fitters.steps._splits import Setting, Splits
@@ -140,16 +145,37 @@ class Learner:
             for split, span in enumerate(rows.spans()):
                 own = splits.select(np.array([split]))
                 try:
-                    task = self._task_of(splits, np.arange(span.start, span.stop), X[span], part)
+                    versions = self._versions(part, split, X[span])
+                    rows_in_stack = np.arange(span.start, span.stop)
+                    tasks = [self._task_of(splits, rows_in_stack, each, part) for each in versions]
                 except NoFastPath as obstacle:
                     answers.doubt(own.places, str(obstacle))
                     continue
                 number = splits.block.first + int(own.places[0])
                 block = Block.whole(own.block.train.rows - span.start, number)
-                query = RowSets.single(own.query.rows - span.start)
-                with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-                    path = self._path(self._recipes_for(part), task, self._seed)
-                self._on_path(path, block, query, own, answers)
+                query, found = RowSets.single(own.query.rows - span.start), []
+                for task in tasks:
+                    with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+                        path = self._path(self._recipes_for(part), task, self._seed)
+                    found.append(self._on_path(path, block, query, own, answers))
+                if len(found) > 1 and not _are_equal(*found):
+                    answers.doubt(own.places, ON_A_THRESHOLD)
+
+    def _versions(self, table: Numbers, split: int, X: Floats2) -> list[Floats2]:
+        """Of one split's rows. The learner's fits of them all must agree."""
+        if not self._minds_last_digits(table):
+            return [X]
+        own = table.select(np.array([split]))
+        n_train = len(X) - own.splits.query.rows.size
+        if not self._path.minds_last_digits:
+            return brackets(own, X, n_train, self.steps) or [X]
+        if are_many_midway(own, X, n_train):
+            raise NoFastPath(ON_A_THRESHOLD)
+        return [X]
+
+    def _minds_last_digits(self, table: Numbers) -> bool:
+        is_inexact = table.is_inexact or table.is_rounded or bool(self._recipes[0].scaler)
+        return is_inexact and (self._path.casts_to_float32 or self._path.minds_last_digits)
 
     def _on_usual_rows(self, splits: Splits, is_usual: Bools, answers: Answers) -> None:
         """In runs of consecutive splits, since a random learner's draws follow their numbers."""
@@ -164,11 +190,12 @@ class Learner:
 
     def _on_path(
         self, path: FastPath, block: Block, query: RowSets, splits: Splits, answers: Answers
-    ) -> None:
+    ) -> list[Predictions]:
         into = answers.blank(splits)
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             verdicts = path.predict(block, query, into)
         self._enter(splits, query, into, verdicts, of_rows(path.row_hashes, query.rows), answers)
+        return into
 
     def _enter(
         self,
@@ -232,7 +259,7 @@ class Learner:
             table = self.ready(final_numbers(self.steps, self.steps(everyone)))
             everyone.splits.scratch.clear()
             is_doubted = any(note.kind == "doubt" for note in table.notes)
-            if is_doubted or not table.splits.is_shared:
+            if is_doubted or not table.splits.is_shared or self._minds_last_digits(table):
                 return None
             rows = table.splits.block.train
             task = self._task_of(table.splits, rows.rows, self._written(table, rows), table)
@@ -240,6 +267,11 @@ class Learner:
             return None
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             return table, self._path(self._recipes_for(table), task, self._seed)
+
+
+def _are_equal(first: Sequence[Predictions], second: Sequence[Predictions]) -> bool:
+    pairs = zip(first, second, strict=True)
+    return all(np.array_equal(one[output], other[output]) for one, other in pairs for output in one)
 
 
 def _alike(wanted: Bools, *traits: Array) -> Iterator[Ints]:

@@ -57,6 +57,7 @@ class _Fitter(SplitFitter):
             raise NoFastPath(_SPARSE)
         if obstacle := model.search.inner.obstacle(own.task):
             raise NoFastPath(obstacle)
+        model.transformer.check_thresholds(own, model.search.inner)
         search = NestedFitter(model.search, own.task, model.candidates[0])
         fitted = search.on_paths(own.block, own.queries)
         # A real fit of our numbers settles ties by our rounding, and not by that of the real steps.

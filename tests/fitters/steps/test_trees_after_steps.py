@@ -4,16 +4,19 @@ import numpy as np
 import pytest
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
+from sklearn.datasets import load_iris
+from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
+    HistGradientBoostingClassifier,
     RandomForestClassifier,
 )
 from sklearn.impute import SimpleImputer
-from sklearn.model_selection import cross_val_score
+from sklearn.model_selection import KFold, cross_val_predict, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
 import fastresample as fr
@@ -75,4 +78,42 @@ def test_a_row_on_a_threshold_at_the_mean_is_left_to_the_estimator(scaler):
     options = {"cv": splits, "engine": "fast", "scoring": "accuracy"}
     engine = fr.evaluate(model, levels, np.arange(24) % 2, **options).engines["Pipeline"]
     assert engine.n_fallbacks == 4
-    assert "at its column's mean" in engine.reason
+    assert "on a threshold" in engine.reason
+
+
+TREE = DecisionTreeClassifier(random_state=0)
+SECONDS = 1.7e9 + np.arange(300.0)
+
+
+@pytest.mark.parametrize(
+    ("step", "column", "learner"),
+    [
+        (MinMaxScaler(), SECONDS, TREE),
+        (StandardScaler(), 1.7e9 + np.arange(300) / 10, TREE),
+        (PCA(1), 1.1 + 0.3 * np.arange(11), TREE),
+        (MinMaxScaler(), np.arange(58, 98, dtype=np.float32), TREE),
+        (
+            MinMaxScaler(),
+            np.arange(3.0, 50),
+            HistGradientBoostingClassifier(min_samples_leaf=2, max_iter=5),
+        ),
+    ],
+    ids=["range", "scaler", "projection", "float32", "histograms"],
+)
+def test_evenly_spaced_values_fall_on_scikit_learns_side(step, column, learner):
+    y = np.arange(column.size) // 2 % 2
+    splits = [*KFold(11, shuffle=True, random_state=0).split(y)]
+    model, options = make_pipeline(step, learner), {"cv": splits, "scoring": "brier"}
+    fast, real = (
+        fr.evaluate(model, column[:, None], y, engine=e, **options) for e in ("fast", "generic")
+    )
+    np.testing.assert_allclose(fast.scores(), real.scores(), 1e-8)
+    assert "on a threshold" in fast.engines["Pipeline"].reason
+
+
+def test_a_value_that_rounds_to_about_zero_moves_no_threshold():
+    model = make_pipeline(MinMaxScaler((-1, 1)), RandomForestClassifier(10, random_state=3))
+    options = {"cv": KFold(6, shuffle=True, random_state=3), "method": "predict_proba"}
+    data = load_iris(return_X_y=True)
+    ours = compat.cross_val_predict(model, *data, **options)
+    np.testing.assert_allclose(ours, cross_val_predict(model, *data, **options), atol=1e-8)

@@ -72,6 +72,13 @@ def precision_obstacle(recipe: Recipe, task: Task) -> str | None:
     return None
 
 
+def scales_alone(recipe: Recipe, task: Task) -> bool:
+    """Otherwise the steps do, which take gaps and watch for rows on thresholds."""
+    if recipe.steps is not None or task.matrix.has_gaps:
+        return False
+    return task.matrix.is_low_precision or recipe.params["random_state"] is None
+
+
 def scales_in(dtype: type, recipe: Recipe, task: Task) -> bool:
     is_rounded = recipe.scaler and task.matrix.is_low_precision
     return bool(is_rounded and scaler_dtype(task.X) == dtype)

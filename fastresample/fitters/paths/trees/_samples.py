@@ -15,7 +15,7 @@ UNBALANCED, BY_COUNT, BY_WEIGHT, BY_DRAW, NEEDS_ALL_CLASSES = range(5)
 """How classes are weighted: not per split; inversely to their rows, their weight or their
 draws in each tree; or by a dict that scikit-learn may refuse if a class is missing."""
 
-MAY_BE_REFUSED, TIED_CUTS, AT_THE_MEAN = 1, 2, 3
+MAY_BE_REFUSED, TIED_CUTS = 1, 2
 """The codes of the reasons for a real fit."""
 
 

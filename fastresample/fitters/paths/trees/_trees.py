@@ -25,6 +25,7 @@ from fastresample.fitters.paths.trees._params import (
     cuts_at_random,
     precision_obstacle,
     row_weights,
+    scales_alone,
 )
 from fastresample.fitters.paths.trees.whole._forests import Forests
 from fastresample.fitters.paths.trees.whole._trials import (
@@ -74,7 +75,6 @@ class Trees(FastPath):
         "scikit-learn may refuse the training rows, for their weights, a class that they lack, "
         "max_samples or their scale",
         "two cuts of a node are equally good, and rounding chooses between them",
-        "a value at its column's mean may lie on a threshold, where the scaler's rounding decides",
     )
     is_exact = False
     swept = (*_FOREST, "criterion")
@@ -97,6 +97,10 @@ class Trees(FastPath):
         if is_wide and not _is_lazy(recipe, task):
             return "y has too many classes or outputs for the fast path"
         return precision_obstacle(recipe, task)
+
+    @classmethod
+    def applies_scaler(cls, recipe: Recipe, task: Task) -> bool:
+        return scales_alone(recipe, task)
 
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:

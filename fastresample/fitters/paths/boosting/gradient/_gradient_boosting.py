@@ -19,7 +19,12 @@ from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rule, Rules, at_le
 from fastresample.fitters.paths.boosting.gradient import _losses as losses
 from fastresample.fitters.paths.boosting.gradient._stages import STAGE_ADDERS
 from fastresample.fitters.paths.trees._cuts import VARIANCE
-from fastresample.fitters.paths.trees._params import GROWTH, precision_obstacle, sharing_fits
+from fastresample.fitters.paths.trees._params import (
+    GROWTH,
+    precision_obstacle,
+    scales_alone,
+    sharing_fits,
+)
 from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
 from fastresample.fitters.paths.trees.whole._records import new_space
 from fastresample.fitters.paths.trees.whole._streams import twister_of
@@ -83,6 +88,10 @@ class GradientBoosting(FastPath):
         return precision_obstacle(recipe, task)
 
     @classmethod
+    def applies_scaler(cls, recipe: Recipe, task: Task) -> bool:
+        return scales_alone(recipe, task)
+
+    @classmethod
     def is_random(cls, recipe: Recipe) -> bool:
         return recipe.params["random_state"] is None
 
@@ -102,8 +111,8 @@ class GradientBoosting(FastPath):
         verdicts = np.zeros((len(into), len(block)), np.int64)
         for split, span in enumerate(query.spans()):
             train, asked = block.train_of(split), query.rows[span]
-            table = self._tables.of(train) if self._is_usual(train) else _MAY_BE_REFUSED
-            if isinstance(table, int):
+            table = self._tables.of(train) if self._is_usual(train) else None
+            if table is None:
                 verdicts[:, split] = _MAY_BE_REFUSED
                 continue
             for members in self._families:

@@ -27,7 +27,7 @@ def read_columns(task: Task, categorical_features: Any) -> Columns:
     try:
         is_categorical = _mask(task, categorical_features)
     except (ValueError, IndexError):
-        return _unread("categorical_features names columns that X lacks")
+        return _unread("categorical_features is not found in X; after steps, give positions")
     if not is_categorical.any():
         obstacle = _obstacle(task.matrix)
         return _unread(obstacle) if obstacle else Columns(task.matrix.values)

@@ -33,7 +33,6 @@ from fastresample.fitters.paths.trees.whole._rivals import rivals_differ
 from fastresample.fitters.paths.trees.whole._streams import new_twister, twister_of
 from fastresample.fitters.paths.trees.whole._table import Table
 from fastresample.fitters.paths.trees.whole._tables import Tables
-from fastresample.fitters.paths.trees.whole._trials import is_reproduced
 from fastresample.splitters._block import Block
 
 _EXACT_SUMS = 2.0**53
@@ -47,7 +46,6 @@ class Forests:
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._params, self._seed = [recipe.params for recipe in recipes], seed
         self._tables, self._codes = Tables(recipes[0], task), task.truth.codes
-        self._is_exact = any(is_reproduced(recipe, task) for recipe in recipes)
         self._weights = row_weights(recipes[0].params, task)
         self._has_whole_weights = [has_whole_weights(own, task.fit_weights) for own in self._params]
         self._n_classes, self._targets = task.truth.classes.size, task.truth.values
@@ -62,9 +60,9 @@ class Forests:
         verdicts = np.zeros((len(into), len(block)), np.int64)
         for split, span in enumerate(query.spans()):
             train = block.train_of(split)
-            table = self._tables.of(train, self._is_exact) if train.size else MAY_BE_REFUSED
-            if isinstance(table, int):
-                verdicts[:, split] = table
+            table = self._tables.of(train) if train.size else None
+            if table is None:
+                verdicts[:, split] = MAY_BE_REFUSED
                 continue
             for by_depth in self._families:
                 means: dict[int, Floats2] = {}
