@@ -386,15 +386,18 @@ GRID = {
 
 def test_candidates_share_the_steps_that_they_have_in_common(monkeypatch):
     model = make_pipeline(usual(encoder=ordinal()), SelectKBest(f_regression), Ridge())
-    calls, apply = [], Impute.apply
-    monkeypatch.setattr(Impute, "apply", lambda *given: calls.append(1) or apply(*given))
+    imputed, apply = [], Impute.apply
+
+    def counted(step, table):
+        imputed.append(len(table.splits))
+        return apply(step, table)
 
     def search(grid, engine):
-        calls.clear()
-        return fr.GridSearch(model, grid, cv=5, engine=engine, random_state=0).fit(FRAME, Y), len(
-            calls
-        )
+        imputed.clear()
+        search = fr.GridSearch(model, grid, cv=5, engine=engine, random_state=0)
+        return search.fit(FRAME, Y), sum(imputed)
 
+    monkeypatch.setattr(Impute, "apply", counted)
     grid = {**GRID, "ridge__alpha": [1, 100]}
     (ours, n_calls), (real, _) = search(grid, "auto"), search(grid, "generic")
     assert n_calls == search({"selectkbest__k": [2], "ridge__alpha": [1, 100]}, "auto")[1]

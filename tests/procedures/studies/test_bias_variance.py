@@ -185,7 +185,7 @@ def test_empirical_shows_the_sum_for_any_kind_of_x(kind):
 
 def test_workers_and_engines_change_nothing():
     scale = 2.0
-    models = {"line": Ridge(), "tree": DecisionTreeRegressor(splitter="random")}
+    models = {"line": Ridge(), "tree": DecisionTreeRegressor(splitter="random", ccp_alpha=1e-9)}
 
     def run(**options):
         return fr.bias_variance(
