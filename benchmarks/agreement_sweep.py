@@ -1,6 +1,6 @@
 """Every equivalent path against ``engine="generic"``, on real tables.
 
-    python benchmarks/agreement_sweep.py [--tables 120] [--seed 0] [--jobs 2]
+    python benchmarks/agreement_sweep.py [--tables 120] [--seed 0] [--jobs 2] [-k NAME ...]
 
 It prints the table in docs/fast-paths.md, and fails if any run breaks the promise.
 """
@@ -19,10 +19,12 @@ from sklearn.base import clone, is_classifier
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 import fastresample as fr
@@ -39,6 +41,15 @@ SOLVED = {
     ],
     "Lasso, elastic net": [Lasso(0.01), Lasso(), ElasticNet(0.01)],
     "Neighbours": [KNeighborsClassifier(), KNeighborsRegressor()],
+    # Without max_iter, libsvm may take hours over a linear or polynomial kernel on raw columns.
+    "SVC": [
+        SVC(),
+        SVC(C=10, gamma=0.1, class_weight="balanced"),
+        SVC(kernel="linear", max_iter=20_000),
+        SVC(kernel="poly", max_iter=20_000),
+    ],
+    "SVR": [SVR(C=10), SVR(kernel="linear", max_iter=20_000), SVR(kernel="poly", max_iter=20_000)],
+    "Kernel ridge": [KernelRidge(), KernelRidge(0.1, kernel="rbf"), KernelRidge(kernel="poly")],
 }
 RANDOM = {
     "Trees": [DecisionTreeClassifier(max_depth=6), DecisionTreeRegressor(min_samples_leaf=3)],
@@ -48,6 +59,7 @@ RANDOM = {
 CUTS = {"even": (0.5,), "rare": (0.95,), "three": (0.33, 0.67)}
 N_SEEDS = 5
 MOST_ROWS_IF_RANDOM = 600
+MOST_ROWS = dict.fromkeys(["SVC", "SVR", "Kernel ridge"], 800)
 RAREST_CHANCE = 1e-3
 """For all random runs together: a path that is right fails the sweep this often."""
 
@@ -66,7 +78,7 @@ class Job(NamedTuple):
 def jobs_of(table, rng):
     """Each model raw and scaled. The target's classes, the splitter and the dtype are drawn."""
     for family, models in (SOLVED | RANDOM).items():
-        rows = slice(MOST_ROWS_IF_RANDOM if family in RANDOM else None)
+        rows = slice(MOST_ROWS_IF_RANDOM if family in RANDOM else MOST_ROWS.get(family))
         for model, is_scaled in ((model, flag) for model in models for flag in (False, True)):
             own, target = table._replace(X=table.X[rows], y=table.y[rows]), "numbers"
             y, seed = own.y, int(rng.integers(2**31))
@@ -85,6 +97,8 @@ def evaluate(job, engine, seed):
     model = make_pipeline(*[StandardScaler()] * job.is_scaled, clone(job.model))
     ranking = "roc_auc_ovr" if job.target == "three" else "roc_auc"
     scoring = ["accuracy", "log_loss", ranking] if is_classifier(model) else ["rmse", "mae"]
+    if is_classifier(model) and not hasattr(model, "predict_proba"):
+        scoring[1] = "balanced_accuracy"
     with warnings.catch_warnings(record=True, action="always") as caught:
         result = fr.evaluate(
             model, job.X, job.y, cv=job.cv, scoring=scoring, engine=engine, random_state=seed
@@ -166,9 +180,11 @@ def main():
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--jobs", type=int, default=-1)
     parser.add_argument("--csv", help="a file for the single runs")
+    parser.add_argument("-k", nargs="+", default=[""], help="parts of the paths' names")
     options = parser.parse_args()
     rng = np.random.default_rng(options.seed)
     jobs = [job for t in real_tables(options.tables, options.seed) for job in jobs_of(t, rng)]
+    jobs = [job for job in jobs if any(part in job.family for part in options.k)]
     runs = pd.DataFrame(Parallel(options.jobs)(delayed(compare)(job) for job in jobs))
     if options.csv:
         runs.to_csv(options.csv)

@@ -14,6 +14,7 @@ from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.feature_selection import SelectKBest, SelectPercentile, f_regression
 from sklearn.impute import SimpleImputer
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -142,6 +143,10 @@ LIKE_JOBS = {
     "naive Bayes": Job("credit", usual(GaussianNB())),
     "neighbours, gaps": Job("credit", usual(KNeighborsClassifier(9))),
     "neighbours, regression": Job("college", usual(KNeighborsRegressor())),
+    "SVC, table, balanced": Job("attrition", usual(svm.SVC(class_weight="balanced"))),
+    "SVC, linear, wide": Job("speech", scaled(svm.SVC(kernel="linear", C=0.01))),
+    "SVR, gaps": Job("penguins", usual(svm.SVR(C=1000))),
+    "kernel ridge": Job("concrete", scaled(KernelRidge(0.1, kernel="rbf"))),
     "splines on every column": Job("concrete", chain(pre.SplineTransformer(4), Ridge())),
     "scaler, then polynomial": Job("concrete", scaled(pre.PolynomialFeatures(2), Ridge())),
     "PCA by share": Job("meats", scaled(PCA(0.999), linear.LinearRegression())),

@@ -54,6 +54,8 @@ TREE_DRAWS_SIDE_OF_GAPS_FIRST = VERSION >= (1, 10)
 """Whether a random cut draws the side for gaps before its threshold, and not after."""
 TREES_ROUND_AS_WRITTEN = platform.machine() in ("x86_64", "AMD64") and sys.platform != "darwin"
 """Other builds may fuse a product with a sum, or order a heap's equal items otherwise."""
+LIBSVM_ROUNDS_AS_WRITTEN = TREES_ROUND_AS_WRITTEN
+"""Fused products would lead its solver to other pairs."""
 BOOSTING_HAS_CRITERION = VERSION < (1, 9)
 """Whether "friedman_mse" measures a cut's gain in another unit. Since then it has no effect."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)

@@ -119,6 +119,8 @@ def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Mo
             "a metric from make_metric does not"
         )
     for path, recipe in routes:
+        if obstacle := path.output_obstacle(recipe, request.outputs):
+            raise NoFastPath(obstacle)
         is_seeded = recipe.params.get("random_state") is not None
         if mode != "fast" and is_seeded and path.is_random(recipe):
             raise NoFastPath(

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Protocol, TypeAlias
 
 import numpy as np
 
-from fastresample._core._predictions import Predictions
+from fastresample._core._predictions import Output, Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._types import NO_FLOATS, Array, Bools, Floats, Ints
@@ -120,6 +120,11 @@ class FastPath(ABC):
     def applies_scaler(cls, recipe: Recipe, task: Task) -> bool:
         """Else the recipe's scaler is to be the last of its steps."""
         return True
+
+    @classmethod
+    def output_obstacle(cls, recipe: Recipe, outputs: Collection[Output]) -> str | None:
+        """Why only the estimator can give these. `predict` must then hand back every split."""
+        return None
 
     @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:

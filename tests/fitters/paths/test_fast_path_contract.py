@@ -146,7 +146,8 @@ def predictions_of(model, X, y, rows):
         return {"values": values, "std": np.zeros(len(rows))}
     shape = len(rows), y.max() + 1
     expected = {"labels": model.predict(X[rows]), "probabilities": np.zeros(shape)}
-    expected["probabilities"][:, model.classes_] = model.predict_proba(X[rows])
+    if hasattr(model, "predict_proba"):
+        expected["probabilities"][:, model.classes_] = model.predict_proba(X[rows])
     if hasattr(model, "decision_function"):
         given = model.decision_function(X[rows]).reshape(len(rows), -1)
         expected["decisions"] = given

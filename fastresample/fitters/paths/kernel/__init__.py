@@ -1,0 +1,1 @@
+"""Internal: support vector machines and kernel ridge regression."""
