@@ -16,11 +16,20 @@ from joblib import Parallel, delayed
 from real_tables import real_tables
 from scipy.stats import norm
 from sklearn.base import clone, is_classifier
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.kernel_ridge import KernelRidge
-from sklearn.linear_model import ElasticNet, Lasso, LogisticRegression
+from sklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    Lasso,
+    LassoCV,
+    LogisticRegression,
+    LogisticRegressionCV,
+    RidgeCV,
+)
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -40,6 +49,13 @@ SOLVED = {
         LogisticRegression(solver="newton-cholesky"),
     ],
     "Lasso, elastic net": [Lasso(0.01), Lasso(), ElasticNet(0.01)],
+    "PLS": [PLSRegression(2), PLSRegression(2, scale=False)],
+    "RidgeCV": [RidgeCV(), RidgeCV(np.logspace(-3, 3, 13)), RidgeCV(cv=3)],
+    "LassoCV, ElasticNetCV": [LassoCV(), ElasticNetCV(l1_ratio=[0.2, 0.9], alphas=20, cv=3)],
+    "LogisticRegressionCV": [
+        LogisticRegressionCV(cv=3),
+        LogisticRegressionCV(cv=3, scoring="neg_log_loss", class_weight="balanced"),
+    ],
     "Neighbours": [KNeighborsClassifier(), KNeighborsRegressor()],
     # Without max_iter, libsvm may take hours over a linear or polynomial kernel on raw columns.
     "SVC": [

@@ -159,6 +159,10 @@ LIKE_JOBS = {
             Ridge(),
         ),
     ),
+    "PLS, tuned": Job("meats", GridSearchCV(PLSRegression(), {"n_components": range(1, 21)})),
+    "RidgeCV, 19 columns": Job("hitters", usual(linear.RidgeCV(np.logspace(-2, 3, 20)))),
+    "ElasticNetCV": Job("college", usual(linear.ElasticNetCV(l1_ratio=[0.5, 0.9, 1]))),
+    "LogisticRegressionCV": Job("credit", usual(linear.LogisticRegressionCV(max_iter=1000))),
     "an unknown step": Job("hitters", usual(Ridge(), pre.QuantileTransformer(n_quantiles=50))),
 }
 """Other tables and settings of the same kinds, so that no job is tuned for alone."""

@@ -30,6 +30,13 @@ DISCRIMINANT_SVD_SUBTRACTS_CLASSES = VERSION < (1, 9, 1)
 """Whether that solver divides the pooled scatter by rows minus classes, and not by rows."""
 DESCENT_HAS_RIDGE_GAP = VERSION >= (1, 9)
 """Whether coordinate descent without an L1 penalty has a duality gap that can close."""
+GRID_MINDS_POSITIVE = VERSION >= (1, 9)
+"""Whether the penalties of `LassoCV(positive=True)` start from the largest positive covariance."""
+RIDGE_CV_SEEKS_INTERCEPT = VERSION < (1, 9)
+"""Whether `RidgeCV` looks for the intercept among its eigenvectors, and gives its coefficients
+the dtype of X, even one of integers."""
+LOGISTIC_CV_IS_REWRITTEN = VERSION >= (1, 10)
+"""Whether `LogisticRegressionCV` weights its inner scores by class too, and keeps float32."""
 LEAST_SQUARES_CUTS_AT_TOL = VERSION >= (1, 9)
 """Whether `LinearRegression` drops singular values below `tol`. Before, only those of rounding."""
 FOREST_DRAWS_BY_WEIGHT = VERSION >= (1, 9)

@@ -17,6 +17,7 @@ from fastresample._core._truth import of_rows
 from fastresample._core._types import Bools
 from fastresample.fitters._fast_path import FastPath, Recipe
 from fastresample.fitters._generic import Refitter
+from fastresample.fitters._inner_splits import can_use_groups, warn_of_leaks
 from fastresample.fitters._own_validation import early_stoppers, warn_if_groups_are_split
 from fastresample.fitters._protocol import Fitted, Request
 from fastresample.fitters._verdicts import ADRIFT_REASON, RowVerdict, fallbacks, warn_as_estimator
@@ -137,6 +138,10 @@ class FastFitter:
         for candidate, stoppers in self._early_stoppers.items():  # A real fit warns by itself.
             for split in np.flatnonzero(~results[candidate].failed).tolist() if stoppers else ():
                 warn_if_groups_are_split(stoppers, self._paths.task, block.train_of(split))
+        for fitted, (_, recipe) in zip(results, self._paths.routes, strict=True):
+            if "cv" in recipe.params and not can_use_groups(recipe.params["cv"]):
+                name = recipe.estimator_type.__name__
+                warn_of_leaks(name, self._paths.task, block, np.flatnonzero(~fitted.failed))
         if find_losers is not None and any(fitted.reasons for fitted in results):
             for candidate in find_losers(block, results):
                 fitted, recipe = results[candidate], self._paths.routes[candidate][1]

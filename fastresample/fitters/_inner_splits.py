@@ -18,6 +18,7 @@ from fastresample._core._types import Array, Floats, Ints
 from fastresample._core._warnings import warn
 from fastresample.errors import ResamplingWarning
 from fastresample.fitters._routing import declines_weights
+from fastresample.splitters._block import Block
 from fastresample.splitters._resolve import _KNOWN
 
 Choice: TypeAlias = dict[str, Any]
@@ -84,6 +85,15 @@ def warn_of_leak(culprit: str, remedy: str = _REMEDY) -> None:
         f"{remedy}.",
         ResamplingWarning,
     )
+
+
+def warn_of_leaks(name: str, task: Task, block: Block, splits: Ints) -> None:
+    """As real fits on these splits would, of an estimator whose `cv` cannot use groups."""
+    if not task.groups.size and inner_groups(task, block.universe) is None:
+        splits = splits[~block.is_complement[splits]]
+    for split in splits.tolist():
+        if inner_groups(task, block.train_of(split)) is not None:
+            warn_of_leak(name)
 
 
 def holds_own_search(estimator: Any) -> bool:

@@ -30,6 +30,15 @@ def why_fits_must_be_real(estimator: Any) -> str | None:
     return None
 
 
+def why_score_is_its_own(estimator: Any) -> str | None:
+    """For a caller that would take its `score` method to be accuracy or R²."""
+    final = learner_of(estimator)
+    scoring = final.scoring if _name(final) == "LogisticRegressionCV" else None
+    if scoring in (None, "warn", "accuracy"):
+        return None
+    return f"{_name(final)}'s score method follows its own scoring; name a metric"
+
+
 def path_named(class_name: str) -> type[FastPath]:
     module, name = PATHS[class_name].rsplit(".", 1)
     path: type[FastPath] = getattr(importlib.import_module(f"{__package__}.paths.{module}"), name)

@@ -3,7 +3,16 @@
 import numpy as np
 
 from fastresample._core._jit import borrowing, helper
-from fastresample._core._simd import LANES, lane_sum, load, multiply_add, splat, splat_at, store
+from fastresample._core._simd import (
+    LANES,
+    keep_loops_plain,
+    lane_sum,
+    load,
+    multiply_add,
+    splat,
+    splat_at,
+    store,
+)
 from fastresample._core._types import Array, Floats2, OutFloats, OutFloats2
 
 
@@ -29,6 +38,43 @@ def add_multiple(
 def copy(source: Array, source_at: int, out: Array, out_at: int, size: int) -> None:
     for j in range(0, size, LANES):
         store(out, out_at + j, load(source, source_at + j))
+
+
+@borrowing
+def multiply_lines(
+    left: Array,
+    left_at: int,
+    depth: int,
+    right: Array,
+    right_at: int,
+    out: Array,
+    at: int,
+    size: int,
+) -> None:
+    """Four lines of any `depth` times a matrix of depth × size, into four lines of `out`."""
+    keep_loops_plain()
+    second, third, fourth = left_at + depth, left_at + 2 * depth, left_at + 3 * depth
+    for j in range(0, size, 2 * LANES):
+        k = min(j + LANES, size - LANES)  # A tile past the edge does its first half twice.
+        a0 = a1 = b0 = b1 = c0 = c1 = d0 = d1 = splat(0.0)
+        for i in range(depth):
+            u, v = load(right, right_at + i * size + j), load(right, right_at + i * size + k)
+            x = splat_at(left, left_at + i)
+            a0, a1 = multiply_add(x, u, a0), multiply_add(x, v, a1)
+            x = splat_at(left, second + i)
+            b0, b1 = multiply_add(x, u, b0), multiply_add(x, v, b1)
+            x = splat_at(left, third + i)
+            c0, c1 = multiply_add(x, u, c0), multiply_add(x, v, c1)
+            x = splat_at(left, fourth + i)
+            d0, d1 = multiply_add(x, u, d0), multiply_add(x, v, d1)
+        store(out, at + j, a0)
+        store(out, at + k, a1)
+        store(out, at + size + j, b0)
+        store(out, at + size + k, b1)
+        store(out, at + 2 * size + j, c0)
+        store(out, at + 2 * size + k, c1)
+        store(out, at + 3 * size + j, d0)
+        store(out, at + 3 * size + k, d1)
 
 
 @helper

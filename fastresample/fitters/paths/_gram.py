@@ -158,9 +158,7 @@ class GramSource:
 
     def _sums(self, sets: RowSets) -> tuple[Floats3, Floats3]:
         """By set: weighted cross-products, and the scaler's unweighted sums and squares."""
-        plain = np.zeros((len(sets) if self.scaler else 0, 2, self.origin.size))
-        if plain.size:
-            _plain_sums(self.table, sets.rows, sets.offsets, plain)
+        plain = plain_sums(self.table, sets) if self.scaler else np.zeros((0, 2, self.origin.size))
         return cross_products(self.table, self.weights, sets, self.n_features), plain
 
 
@@ -198,6 +196,13 @@ def cross_products(table: Floats2, weights: Floats, sets: RowSets, n_features: i
             part *= np.sqrt(counts * weights_of(weights, rows))[:, None]
         np.matmul(part.T, part, out=products[number])
     return products
+
+
+def plain_sums(table: Floats2, sets: RowSets) -> Floats3:
+    """By set, a line of unweighted sums and one of squares."""
+    plain = np.zeros((len(sets), 2, table.shape[1]))
+    _plain_sums(table, sets.rows, sets.offsets, plain)
+    return plain
 
 
 def regression_source(recipe: Recipe, task: Task, X: Floats2) -> GramSource:

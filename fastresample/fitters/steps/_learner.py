@@ -265,6 +265,8 @@ class Learner:
             task = self._task_of(table.splits, rows.rows, self._written(table, rows), table)
         except (NoFastPath, Unsupported):
             return None
+        given = self._setting.task
+        task = replace(task, groups=given.groups, given_groups=given.given_groups)
         with ONE_BLAS_THREAD, np.errstate(all="ignore"):
             return table, self._path(self._recipes_for(table), task, self._seed)
 

@@ -26,7 +26,7 @@ from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Request
-from fastresample.fitters._registry import why_fits_must_be_real
+from fastresample.fitters._registry import why_fits_must_be_real, why_score_is_its_own
 from fastresample.metrics._metric import Metric
 from fastresample.procedures.compat import _scores as scores
 from fastresample.procedures.compat._splits import DrawnSplits, is_cv
@@ -186,6 +186,8 @@ def find_shortcut(call: Call, engine: Any, obstacle: str | None = None) -> Short
 
 def _obstacle(call: Call) -> str | None:
     if obstacle := why_fits_must_be_real(call["estimator"]):
+        return obstacle
+    if call.get("scoring", "") is None and (obstacle := why_score_is_its_own(call["estimator"])):
         return obstacle
     config = sklearn.get_config()
     for setting in ("enable_metadata_routing", "array_api_dispatch"):

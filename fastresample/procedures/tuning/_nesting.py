@@ -19,6 +19,7 @@ from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._model import Engine, Model
 from fastresample.fitters._protocol import Request
+from fastresample.fitters._registry import why_score_is_its_own
 from fastresample.fitters._routing import declines_weights, is_routing
 from fastresample.fitters._transforming import Transformer
 from fastresample.metrics._lookup import resolve_scoring
@@ -124,6 +125,9 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Ne
             grid = expand_grid(search.estimator, search.param_grid)
         else:
             grid = drawn_grid(search, 0 if search.random_state is None else search.random_state)
+        for candidate in grid.candidates if search.scoring is None else ():
+            if reason := why_score_is_its_own(candidate):
+                raise NoFastPath(reason)
         cv = search.cv
         if not hasattr(cv, "split"):
             cv = check_cv(cv, task.y, classifier=is_classifier(search.estimator))

@@ -9,7 +9,7 @@ import pytest
 import scipy.sparse
 from sklearn.base import clone, is_classifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import Ridge, RidgeCV
+from sklearn.linear_model import BayesianRidge, Ridge
 from sklearn.model_selection import KFold, ShuffleSplit, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -208,9 +208,11 @@ def test_every_registered_path_has_a_thorough_case():
 
 
 def test_a_path_without_cases_gets_one(monkeypatch):
-    monkeypatch.setitem(PATHS, "RidgeCV", PATHS["Ridge"])
-    monkeypatch.setitem(path_named("Ridge").rules, RidgeCV, {})
-    assert [case.thorough for case in all_cases() if type(case.estimator) is RidgeCV] == [True]
+    monkeypatch.setitem(PATHS, "BayesianRidge", PATHS["Ridge"])
+    monkeypatch.setitem(path_named("Ridge").rules, BayesianRidge, {})
+    assert [case.thorough for case in all_cases() if type(case.estimator) is BayesianRidge] == [
+        True
+    ]
 
 
 @pytest.mark.parametrize(

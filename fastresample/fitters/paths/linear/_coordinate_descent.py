@@ -45,7 +45,7 @@ class Settings(NamedTuple):
     has_ridge_gap: bool
 
 
-class _Net(NamedTuple):
+class Net(NamedTuple):
     """One training set's problem on the columns that the model sees, and room to solve it in."""
 
     gram: Floats2
@@ -68,7 +68,7 @@ class _Net(NamedTuple):
 
 
 @borrowing
-def _lower(net: _Net, j: int, amount: float) -> None:
+def lower(net: Net, j: int, amount: float) -> None:
     keep_loops_plain()
     width = net.beta.size
     net.beta[j] -= amount
@@ -87,7 +87,7 @@ def _lower_sparse(sparse: Compressed, j: int, amount: float, pulls: OutFloats) -
 
 
 @borrowing
-def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]:
+def sweep(net: Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]:
     """Whether it changed little. The columns are drawn by xorshift, unless `state` is zero."""
     keep_loops_plain()
     largest = largest_change = 0.0
@@ -109,13 +109,13 @@ def _sweep(net: _Net, n_active: int, state: Any, tol: float) -> tuple[bool, Any]
             fall = (fall - (own + net.l1) * per_curvature) - pull * per_curvature
         if fall != 0:
             largest_change = max(largest_change, abs(fall))
-            _lower(net, j, fall)
+            lower(net, j, fall)
         largest = max(largest, abs(net.beta[j]))
     return largest == 0 or largest_change <= tol * largest, state
 
 
 @borrowing
-def _find_gap(net: _Net, p: int, whole: float, has_ridge_gap: bool) -> tuple[float, float]:
+def find_gap(net: Net, p: int, whole: float, has_ridge_gap: bool) -> tuple[float, float]:
     """The duality gap, and the strongest pull that the L2 penalty leaves."""
     keep_loops_plain()
     _, _, means, _, targets, beta, pulls, lag, _, _, l1, l2, positive = net
@@ -137,23 +137,23 @@ def _find_gap(net: _Net, p: int, whole: float, has_ridge_gap: bool) -> tuple[flo
 
 
 @borrowing
-def _screen(net: _Net, n_active: int, gap: float, strongest: float) -> int:
+def screen(net: Net, n_active: int, gap: float, strongest: float) -> int:
     """Drop the columns that are provably zero at the optimum, and count the others."""
     keep_loops_plain()
-    radius, n_kept = np.sqrt(2 * abs(gap)) / net.l1, 0
+    squared_radius, per_pull, n_kept = 2 * abs(gap) / net.l1 / net.l1, 1 / max(net.l1, strongest), 0
     for place in range(n_active):
         j = net.active[place]
-        slack = 1 - abs(net.pulls[j] - net.l2 * net.beta[j]) / max(net.l1, strongest)
-        if slack * np.sqrt(net.per_curvature[j]) <= radius:
+        slack = 1 - abs(net.pulls[j] - net.l2 * net.beta[j]) * per_pull
+        if slack * abs(slack) * net.per_curvature[j] <= squared_radius:
             net.active[place], net.active[n_kept] = net.active[n_kept], j
             n_kept += 1
     for place in range(n_kept, n_active):
-        _lower(net, net.active[place], net.beta[net.active[place]])
+        lower(net, net.active[place], net.beta[net.active[place]])
     return n_kept
 
 
 @borrowing
-def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> float:
+def _gap_of_rounding(net: Net, p: int, squares: float, rounding: float) -> float:
     """What the estimator's gap may stay above, since its pulls are rounded: beside a weak L1
     penalty, that makes the residuals look far from feasible."""
     keep_loops_plain()
@@ -165,13 +165,33 @@ def _gap_of_rounding(net: _Net, p: int, squares: float, rounding: float) -> floa
     return float(0.5 * (squares * (share * share) if net.l1 else noise * noise / net.l2))
 
 
+@borrowing
+def is_clear_of_rounding(own: float, size: float, squares: float, l1: float, l2: float) -> bool:
+    """Whether a column's sum of squares, `size` before any subtraction, is known or no matter."""
+    least = _LEAST_SPREAD * size
+    cannot_enter = (own + least * _LEAST_SPREAD * 100) * squares < l1 * l1
+    return (own + l2 >= least and least < np.inf) or cannot_enter
+
+
+@borrowing
+def ending_of(net: Net, p: int, gap: float, squares: float, size: float, settings: Settings) -> int:
+    """The verdict on a descent that stopped at this gap."""
+    tol, rounding = settings.tol, settings.rounding
+    if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
+        return STOPS_BY_ROUNDING
+    if gap > tol * squares:
+        return UNCONVERGED
+    is_rounded = _gap_of_rounding(net, p, squares, rounding) > tol * squares
+    return STOPS_BY_ROUNDING if is_rounded else TRUSTED
+
+
 @uncounted
 def _settle(
-    halt: Bools, net: _Net, p: int, squares: float, size: float, settings: Settings, state: int
+    halt: Bools, net: Net, p: int, squares: float, size: float, settings: Settings, state: int
 ) -> int:
     """From zero. `squares` is the target's sum of them, and `size` that before any subtraction."""
     keep_loops_plain()
-    _, tol, max_iter, rounding, has_ridge_gap = settings
+    _, tol, max_iter, _, has_ridge_gap = settings
     net.lag[0] = 0.0
     for j in range(net.beta.size):
         net.beta[j], net.pulls[j] = 0.0, net.targets[j]
@@ -179,19 +199,14 @@ def _settle(
     n_active, is_settled, gap = p, True, 0.0
     for n_sweeps in range(max_iter + 1):
         if is_settled or n_sweeps == max_iter or halt[0]:
-            gap, strongest = _find_gap(net, p, squares, has_ridge_gap)
+            gap, strongest = find_gap(net, p, squares, has_ridge_gap)
             if gap <= tol * squares or halt[0]:
                 break
             if net.l1 > 0:
-                n_active = _screen(net, n_active, gap, strongest)
+                n_active = screen(net, n_active, gap, strongest)
         if n_sweeps < max_iter:
-            is_settled, state = _sweep(net, n_active, state, tol)
-    if max(gap / 1000, tol * squares) < _LEAST_GAP * rounding * size:
-        return STOPS_BY_ROUNDING
-    if gap > tol * squares:
-        return UNCONVERGED
-    is_rounded = _gap_of_rounding(net, p, squares, rounding) > tol * squares
-    return STOPS_BY_ROUNDING if is_rounded else TRUSTED
+            is_settled, state = sweep(net, n_active, state, tol)
+    return ending_of(net, p, gap, squares, size, settings)
 
 
 @kernel
@@ -214,7 +229,7 @@ def descend_sparse(
     pulls, per_curvature, lag = np.empty(width), np.empty(width), np.empty(1)
     active, (l1, l2) = np.empty(width, np.int64), (penalties[0], penalties[1])
     for target in range(codes.size):
-        net = _Net(
+        net = Net(
             targets[:0], products, means, diagonal, targets[target], coefficients[target], pulls,
             lag, per_curvature, active, l1, l2, settings.positive,
         )  # fmt: skip
@@ -257,7 +272,7 @@ def descend(
             for j in range(0, width, LANES):
                 lanes = load(products, (split * width + i) * width + j) * splat(factors[i])
                 store(gram, i * width + j, lanes * load(factors, j))
-        net = _Net(
+        net = Net(
             gram,
             none,
             factors[:0],
@@ -277,9 +292,8 @@ def descend(
             squares, size = gram[column, column], magnitude[split, column]
             is_sound &= size <= MAX_AMPLIFICATION * squares
             for j in range(p):
-                least = _LEAST_SPREAD * magnitude[split, j] * (factors[j] * factors[j])
-                cannot_enter = (gram[j, j] + least * _LEAST_SPREAD * 100) * squares < l1 * l1
-                is_sound &= (gram[j, j] + l2 >= least and least < np.inf) or cannot_enter
+                before = magnitude[split, j] * (factors[j] * factors[j])
+                is_sound &= is_clear_of_rounding(gram[j, j], before, squares, l1, l2)
                 diagonal[j] = gram[j, j]
             if not is_sound:
                 break

@@ -47,7 +47,7 @@ _MOST_COLUMNS = 200
 _MOST_COLUMNS_OF_TABLE = 500
 """There it also saves the steps."""
 
-_LASSO: Rules = {
+LASSO: Rules = {
     "alpha": Rule(lambda alpha: at_least(0).accepts(alpha) and alpha > 0, "a positive number"),
     "fit_intercept": FLAG,
     "precompute": FLAG,
@@ -59,13 +59,13 @@ _LASSO: Rules = {
     "random_state": IGNORED,
     "selection": one_of("cyclic", "random"),
 }
-_SHARE = Rule(lambda share: at_least(0).accepts(share) and share <= 1, "a number from 0 to 1")
+SHARE = Rule(lambda share: at_least(0).accepts(share) and share <= 1, "a number from 0 to 1")
 
 
 class ElasticNetPath(FastPath):
     rules: ClassVar[Mapping[type, Rules]] = {
-        Lasso: _LASSO,
-        ElasticNet: {**_LASSO, "l1_ratio": _SHARE},
+        Lasso: LASSO,
+        ElasticNet: {**LASSO, "l1_ratio": SHARE},
     }
     method = "coordinate descent on shared cross-products"
     fallback_reasons = (
@@ -144,7 +144,7 @@ def _predict(
     into: Sequence[Predictions],
 ) -> Verdicts:
     params, codes = recipes[0].params, np.empty((len(into), states.size), np.int64)
-    settings, l1_ratio = _settings(params, rounding), float(params.get("l1_ratio", 1))
+    settings, l1_ratio = settings_of(params, rounding), float(params.get("l1_ratio", 1))
     # Up to the default number of sweeps, the size of the arguments bounds the time.
     steps_per_number = (settings.max_iter - 1000) * (source.origin.size // 8 + 2)
     for splits, entries, grams, predict in source.chunks():
@@ -163,7 +163,7 @@ def _predict_sparse(
     recipes: Sequence[Recipe], table: Numbers, rounding: float, into: Sequence[Predictions]
 ) -> Verdicts:
     params, codes = recipes[0].params, np.empty((len(into), len(table.splits)), np.int64)
-    settings, l1_ratio = _settings(params, rounding), float(params.get("l1_ratio", 1))
+    settings, l1_ratio = settings_of(params, rounding), float(params.get("l1_ratio", 1))
     state, p = _fixed_state(recipes[0]), int(table.n_kept[0])
     for split, own in enumerate(sparse_splits(table, bool(params["fit_intercept"]))):
         products, mass = (own.X.T @ own.X).tocsr(), own.roots @ own.roots
@@ -186,6 +186,6 @@ def _predict_sparse(
     return list(codes)
 
 
-def _settings(params: Mapping[str, Any], rounding: float) -> Settings:
+def settings_of(params: Mapping[str, Any], rounding: float) -> Settings:
     stopping = float(params["tol"]), int(params["max_iter"]), rounding
     return Settings(bool(params["positive"]), *stopping, DESCENT_HAS_RIDGE_GAP)

@@ -1,0 +1,1 @@
+"""Estimators that choose their own penalty within each training set."""
