@@ -24,17 +24,22 @@ from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import (
     ElasticNet,
     ElasticNetCV,
+    GammaRegressor,
     Lasso,
     LassoCV,
     LogisticRegression,
     LogisticRegressionCV,
+    PoissonRegressor,
+    RidgeClassifier,
     RidgeCV,
+    TweedieRegressor,
 )
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import get_tags
 
 import fastresample as fr
 
@@ -48,6 +53,18 @@ SOLVED = {
         LogisticRegression(solver="newton-cg"),
         LogisticRegression(solver="newton-cholesky"),
     ],
+    "Logistic, liblinear": [
+        LogisticRegression(solver="liblinear"),
+        LogisticRegression(solver="liblinear", l1_ratio=1, class_weight="balanced", random_state=0),
+    ],
+    "Logistic, saga": [LogisticRegression(solver="saga", l1_ratio=0.5, C=0.1, random_state=0)],
+    "Poisson, gamma, Tweedie": [
+        PoissonRegressor(alpha=0.01),
+        GammaRegressor(),
+        TweedieRegressor(alpha=0.1),
+        TweedieRegressor(power=1.5, alpha=0.001, solver="newton-cholesky"),
+    ],
+    "Ridge classifier": [RidgeClassifier(class_weight="balanced")],
     "Lasso, elastic net": [Lasso(0.01), Lasso(), ElasticNet(0.01)],
     "PLS": [PLSRegression(2), PLSRegression(2, scale=False)],
     "RidgeCV": [RidgeCV(), RidgeCV(np.logspace(-3, 3, 13)), RidgeCV(cv=3)],
@@ -67,7 +84,14 @@ SOLVED = {
     "SVR": [SVR(C=10), SVR(kernel="linear", max_iter=20_000), SVR(kernel="poly", max_iter=20_000)],
     "Kernel ridge": [KernelRidge(), KernelRidge(0.1, kernel="rbf"), KernelRidge(kernel="poly")],
 }
+if "l1_ratio" in PoissonRegressor().get_params():
+    SOLVED["Logistic, Poisson, newton-cd"] = [
+        LogisticRegression(l1_ratio=1),
+        PoissonRegressor(alpha=0.01, l1_ratio=0.5),
+    ]
+    SOLVED["Poisson, gamma, Tweedie"].append(GammaRegressor(alpha=0.01, solver="newton-cg"))
 RANDOM = {
+    "Logistic, liblinear unseeded": [LogisticRegression(solver="liblinear", l1_ratio=1, C=10)],
     "Trees": [DecisionTreeClassifier(max_depth=6), DecisionTreeRegressor(min_samples_leaf=3)],
     "Forests": [RandomForestClassifier(10), RandomForestRegressor(10, max_features=0.5)],
     "Random dummy": [DummyClassifier(strategy="stratified")],
@@ -100,8 +124,12 @@ def jobs_of(table, rng):
             y, seed = own.y, int(rng.integers(2**31))
             if is_classifier(model):
                 drawn = rng.permutation(list(CUTS))
+                if getattr(model, "solver", "") == "liblinear":
+                    drawn = drawn[drawn != "three"]
                 usable = [(name, own.classes(*CUTS[name])) for name in drawn]
                 target, y = next(((n, y) for n, y in usable if y is not None), (None, None))
+            elif get_tags(model).target_tags.positive_only and y.min() <= 0:
+                y = y - y.min() + 0.1 * y.std()
             folds = fr.KFold(5, n_repeats=2, stratify=is_classifier(model), random_state=seed)
             cv = fr.Bootstrap(10, random_state=seed) if rng.random() < 1 / 3 else folds
             X = own.X.astype(np.float32) if rng.random() < 0.1 else own.X
@@ -201,6 +229,11 @@ def main():
     rng = np.random.default_rng(options.seed)
     jobs = [job for t in real_tables(options.tables, options.seed) for job in jobs_of(t, rng)]
     jobs = [job for job in jobs if any(part in job.family for part in options.k)]
+    parser.add_argument("--only", nargs="+", default=[""], help="parts of the paths' names")
+    options = parser.parse_args()
+    rng = np.random.default_rng(options.seed)
+    jobs = [job for t in real_tables(options.tables, options.seed) for job in jobs_of(t, rng)]
+    jobs = [job for job in jobs if any(part in job.family for part in options.only)]
     runs = pd.DataFrame(Parallel(options.jobs)(delayed(compare)(job) for job in jobs))
     if options.csv:
         runs.to_csv(options.csv)

@@ -163,6 +163,14 @@ LIKE_JOBS = {
     "RidgeCV, 19 columns": Job("hitters", usual(linear.RidgeCV(np.logspace(-2, 3, 20)))),
     "ElasticNetCV": Job("college", usual(linear.ElasticNetCV(l1_ratio=[0.5, 0.9, 1]))),
     "LogisticRegressionCV": Job("credit", usual(linear.LogisticRegressionCV(max_iter=1000))),
+    "liblinear, L2": Job("churn", usual(Logistic(solver="liblinear"))),
+    "elastic-net logistic, saga": Job(
+        "cells", scaled(Logistic(l1_ratio=0.5, C=0.1, solver="saga", random_state=0))
+    ),
+    "Tweedie, sparse": Job("ames", usual(linear.TweedieRegressor(power=1.5, alpha=0.1))),
+    "ridge classifier, balanced": Job(
+        "credit", usual(linear.RidgeClassifier(class_weight="balanced"))
+    ),
     "an unknown step": Job("hitters", usual(Ridge(), pre.QuantileTransformer(n_quantiles=50))),
 }
 """Other tables and settings of the same kinds, so that no job is tuned for alone."""

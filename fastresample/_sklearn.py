@@ -67,6 +67,8 @@ BOOSTING_HAS_CRITERION = VERSION < (1, 9)
 """Whether "friedman_mse" measures a cut's gain in another unit. Since then it has no effect."""
 WARNS_OF_CONSTANT_GROUPS = VERSION >= (1, 10)
 """Whether `permutation_test_score` warns when shuffling within groups cannot change y."""
+SAG_STEPS_BY_WEIGHT = VERSION >= (1, 10)
+"""Whether "sag" and "saga" scale the weights to a mean of 1, and mind them in their step size."""
 VERSION_IN_STATE = "_sklearn_version"
 """The key that a pickled estimator gains."""
 _ABSENT = object()
@@ -111,13 +113,32 @@ def logistic_strength(params: Mapping[str, Any]) -> float | None:
     return 1 / float(C) if alpha == 1 else None
 
 
+def l1_share(params: Mapping[str, Any]) -> float:
+    """Of a linear model's penalty. Before 1.10, `penalty` overrides `l1_ratio`."""
+    named = {"l1": 1.0, "l2": 0.0, None: 0.0}
+    return named.get(params.get("penalty", UNSET), float(params.get("l1_ratio") or 0))
+
+
+def penalty_warning(params: Mapping[str, Any]) -> str | None:
+    """Of `LogisticRegression`, if `penalty` says otherwise than `l1_ratio`."""
+    if params.get("penalty") != "l1" or params["l1_ratio"] == 1:
+        return None
+    return (
+        f"Inconsistent values: penalty=l1 with l1_ratio={params['l1_ratio']}. "
+        "penalty is deprecated. Please use l1_ratio only."
+    )
+
+
 def logistic_solver(params: Mapping[str, Any]) -> str:
-    """Without an L1 penalty."""
-    return "lbfgs" if params["solver"] == "auto" else str(params["solver"])
+    """Also that of the generalised linear regressors. With an L1 penalty "auto" takes either form
+    of coordinate descent, which have the same steps unless there are over two classes."""
+    if params["solver"] == "auto":
+        return "newton-cd-gram" if l1_share(params) else "lbfgs"
+    return str(params["solver"])
 
 
 def logistic_keeps_float32(solver: str) -> bool:
-    return solver != "lbfgs" or VERSION >= (1, 9)
+    return solver != "liblinear" and (solver != "lbfgs" or VERSION >= (1, 9))
 
 
 def has_other_defaults_than(version: str | None) -> bool:

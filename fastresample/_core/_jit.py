@@ -18,7 +18,7 @@ from typing import Any, TypeVar, cast, get_args, get_type_hints
 import numba
 import numpy as np
 from numba.core import event
-from numba.extending import register_jitable
+from numba.extending import overload, register_jitable
 
 from fastresample._core._kernel_cache import digest_of_code, sealed
 
@@ -77,6 +77,30 @@ def borrowing(function: F) -> F:
 def uncounted(function: F) -> F:
     """As `borrowing`, but too large to inline."""
     return helper(function, _nrt=False)
+
+
+def spliced(function: F) -> F:
+    """A `helper` whose code is copied into its caller before either is compiled.
+
+    Numba optimises a helper again for each helper above it, so this saves time in a deep chain.
+    """
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def by_class(kind: type, own: F, other: F) -> F:
+    """An `uncounted` helper: `own` if its first argument is this named tuple, and else `other`.
+
+    A kernel compiles only the one that it calls. Both must have the same parameters.
+    """
+
+    def dispatch(*arguments: Any) -> Any:
+        return (own if isinstance(arguments[0], kind) else other)(*arguments)
+
+    @overload(dispatch, jit_options={**_OPTIONS, "_nrt": False}, strict=False)  # type: ignore[untyped-decorator]
+    def choose(*types: Any) -> F:
+        return own if types[0].instance_class is kind else other
+
+    return cast(F, dispatch)
 
 
 def vectorised(function: F) -> F:

@@ -175,6 +175,10 @@ def _emit_maximum(context: Any, builder: Any, signature: Any, arguments: Any) ->
     return builder.select(builder.fcmp_ordered("<", *arguments), arguments[1], arguments[0])
 
 
+def _emit_filled(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.select(builder.fcmp_ordered("==", arguments[0], arguments[0]), *arguments)
+
+
 def _emit_exponential(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """2ᵏ exp(r) with |r| ≤ ln 2 / 2, where 13 terms of the series reach full precision."""
     x, vector, count = arguments[0], arguments[0].type, arguments[0].type.count
@@ -247,6 +251,33 @@ def _emit_store_columns(context: Any, builder: Any, signature: Any, arguments: A
     return context.get_dummy_value()
 
 
+def _indexed(context: Any, builder: Any, signature: Any, arguments: Any, spacing: int) -> Any:
+    """By lane of a line, its element's address."""
+    first, whole = _address(context, builder, signature, arguments, ir.DoubleType()), ir.IntType(64)
+    data = context.make_array(signature.args[2])(context, builder, arguments[2]).data
+    indices = builder.gep(
+        data, [context.cast(builder, arguments[3], signature.args[3], types.intp)]
+    )
+    for lane in range(LINE):
+        index = builder.zext(builder.load(builder.gep(indices, [whole(lane)])), whole)
+        offset = builder.add(builder.mul(index, whole(spacing)), whole(lane % spacing))
+        yield ir.IntType(32)(lane), builder.gep(first, [offset])
+
+
+def _emit_gather_line(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    line = ir.Constant(_LINE.vector, ir.Undefined)
+    for lane, address in _indexed(context, builder, signature, arguments, 1):
+        line = builder.insert_element(line, builder.load(address, typ=ir.DoubleType()), lane)
+    return line
+
+
+def _emit_scatter_line(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    for lane, address in _indexed(context, builder, signature, arguments, LANES):
+        own = builder.extract_element(arguments[4], lane)
+        builder.store(builder.fadd(builder.load(address, typ=ir.DoubleType()), own), address)
+    return context.get_dummy_value()
+
+
 def _emit_lane_sum(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     a, b, c, d = (builder.extract_element(arguments[0], ir.IntType(32)(i)) for i in range(LANES))
     return builder.fadd(builder.fadd(a, c), builder.fadd(b, d))
@@ -301,6 +332,22 @@ def load_line(array: Array, position: int) -> Any:
     return array.reshape(-1)[position + np.arange(LINE)]
 
 
+@_compiles_to(_emit_gather_line, _LINE, *[types.Array, types.Integer] * 2)
+def gather_line(array: Array, position: int, indices: Array, first: int) -> Any:
+    """The elements so far beyond `position` as the unsigned `indices` say, from `first` on."""
+    return array.reshape(-1)[position + indices.reshape(-1)[first + np.arange(LINE)].astype(int)]
+
+
+@_compiles_to(_emit_scatter_line, types.none, *[types.Array, types.Integer] * 2, _LanesType)
+def scatter_line(array: Array, position: int, indices: Array, first: int, line: Any) -> None:
+    """Add to the sums that `gather_line` would read, if each took `LANES` elements.
+
+    A sum is kept in parts, so that an index which comes again soon need not wait for itself.
+    """
+    places = LANES * indices.reshape(-1)[first + np.arange(LINE)].astype(int)
+    np.add.at(array.reshape(-1), position + places + np.arange(LINE) % LANES, line)
+
+
 @_compiles_to(_emit_splat, _LINE, types.Float)
 def splat_line(value: float) -> Any:
     return np.full(LINE, value)
@@ -340,6 +387,12 @@ def lane_sums(a: Any, b: Any, c: Any, d: Any) -> Any:
 @_compiles_to(_emit_maximum, _ALIKE, _LanesType, _LanesType)
 def maximum(a: Any, b: Any) -> Any:
     return np.where(a < b, b, a)
+
+
+@_compiles_to(_emit_filled, _ALIKE, _LanesType, _LanesType)
+def filled(lanes: Any, fills: Any) -> Any:
+    """With `fills` in the place of NaN."""
+    return np.where(lanes == lanes, lanes, fills)
 
 
 @_compiles_to(_emit_exponential, _ALIKE, _LanesType)

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
+from sklearn.metrics import d2_tweedie_score, make_scorer
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
@@ -41,6 +42,24 @@ def check_estimator(name: str, estimator: Any) -> None:
             f"{name}={estimator!r:.60} has no fit method; "
             "pass an object with fit and predict, or a dict of them by name."
         )
+
+
+def deviance_power(estimator: Any) -> float | None:
+    """If its `score` method gives the share of a Tweedie deviance that it explains, and not R²."""
+    while isinstance(estimator, Pipeline):
+        estimator = estimator.steps[-1][1]
+    powers = {"PoissonRegressor": 1, "GammaRegressor": 2}
+    if type(estimator).__name__ == "TweedieRegressor":
+        return float(estimator.power) or None
+    return powers.get(type(estimator).__name__)
+
+
+def deviance_scorer(candidates: Iterable[Any]) -> Any:
+    """The scorer that stands for their `score` method, if that is neither accuracy nor R²."""
+    power, *others = {deviance_power(each) for each in candidates}
+    if others or (power is not None and 0 < power < 1):
+        raise ValueError("its score method has no one metric here; name a scoring")
+    return None if power is None else make_scorer(d2_tweedie_score, power=power)
 
 
 def fresh_copy(estimator: Any) -> Any:

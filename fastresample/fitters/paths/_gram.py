@@ -5,6 +5,7 @@ afterwards (Engstrøm and Jensen's cvmatrix does the same). A bootstrap sample's
 is summed over its distinct rows, weighted by their counts.
 """
 
+import copy
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import NamedTuple, Protocol, TypeAlias
@@ -131,6 +132,11 @@ class GramSource:
         self.table = np.empty((len(X), self.origin.size))
         _fill_table(X, Y, self.origin, self.table)
         self._whole = ByUniverse[tuple[Floats3, Floats3]]()
+
+    def with_weights(self, weights: Floats) -> "GramSource":
+        other = copy.copy(self)
+        other.weights, other._whole = weights, ByUniverse()
+        return other
 
     def on(self, block: Block, query: RowSets) -> Products:
         return _OfBlock(self, block, query)

@@ -214,7 +214,9 @@ def _shortcut(call: Call, engine: str) -> Shortcut:
         by_method = {"predict_proba": {"probabilities"}, "decision_function": {"decisions"}}
         outputs = {*(offered & by_method.get(call["method"], plain))} or {None}
     else:
-        metrics = scores.metrics_of(call["scoring"], task.truth)
+        scoring = call["scoring"]
+        scoring = _estimators.deviance_scorer([estimator]) if scoring is None else scoring
+        metrics = scores.metrics_of(scoring, task.truth)
         outputs = {metric._output(offered) for metric in metrics.values()} or {None}
     if None in outputs:
         raise NoFastPath("the estimator lacks a method that is asked for")

@@ -131,7 +131,7 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Ne
         cv = search.cv
         if not hasattr(cv, "split"):
             cv = check_cv(cv, task.y, classifier=is_classifier(search.estimator))
-        model = nested_grid(outer, grid, _criterion(search, task), cv, None, task, mode)
+        model = nested_grid(outer, grid, _criterion(search, grid, task), cv, None, task, mode)
     except (ValueError, TypeError) as error:  # It is for scikit-learn to accept or refuse these.
         cause = error.__context__ if isinstance(error.__context__, NoFastPath) else error
         raise NoFastPath(str(cause).rstrip(".")) from None
@@ -139,14 +139,15 @@ def _nested_scikit_learn(search: Any, outer: Model, task: Task, mode: str) -> Ne
     return kind(**{**vars(model), "is_foreign": True})
 
 
-def _criterion(search: Any, task: Task) -> Criterion:
+def _criterion(search: Any, grid: Grid, task: Task) -> Criterion:
     scoring, refit, of_classes = search.scoring, search.refit, task.truth.is_classification
     if isinstance(refit, str) and isinstance(scoring, dict | list | tuple) and refit in scoring:
         scoring, refit = scoring[refit] if isinstance(scoring, dict) else refit, True
     if refit is not True or isinstance(scoring, dict | list | tuple):
         raise NoFastPath(f"the search has refit={refit!r:.40}; the fast path needs True or a name")
     if scoring is None:
-        scoring = "accuracy" if of_classes else "r2"
+        usual = "accuracy" if of_classes else "r2"
+        scoring = _estimators.deviance_scorer(grid.candidates) or usual
     if not isinstance(scoring, str) and _sklearn.score_function(scoring) is None:
         raise NoFastPath("the search's scoring needs the fitted model; a name does not")
     ((name, metric),) = resolve_scoring(scoring, of_classes).items()

@@ -83,6 +83,8 @@ def make_data(estimator, *scenarios):
             y[7] = 1
     elif "many" in scenarios:
         y = np.column_stack([y, X[:, 3] + rng.normal(size=N_ROWS)])
+    if estimator.__sklearn_tags__().target_tags.positive_only:
+        y = np.exp(y / 4)
     if "constant" in scenarios:
         X[:, 1] = 0.3
     if "constant_in_training" in scenarios:

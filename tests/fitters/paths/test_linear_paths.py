@@ -247,7 +247,7 @@ def test_exact_paths_give_scikit_learns_scores_on_real_data(model, load, scoring
     ("model", "reason"),
     [
         (LogisticRegression(solver="sag", tol=0.01), "solver='sag'"),
-        (LogisticRegression(l1_ratio=0.5, solver="saga", tol=0.01), "l1_ratio=0.5"),
+        (LogisticRegression(C=np.inf, l1_ratio=0.5, solver="saga", tol=0.1), "without a penalty"),
         (LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto"), "shrinkage='auto'"),
         (LinearDiscriminantAnalysis(solver="lsqr", priors=[0.5, 0.5]), "priors"),
         (GaussianNB(priors=[0.5, 0.500001]), "priors="),

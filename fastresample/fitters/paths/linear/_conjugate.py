@@ -25,7 +25,16 @@ from fastresample._core._simd import (
     splat,
     store,
 )
-from fastresample._core._types import Bools, Floats, Floats2, Floats3, Ints, OutFloats, OutFloats2
+from fastresample._core._types import (
+    Array,
+    Bools,
+    Floats,
+    Floats2,
+    Floats3,
+    Ints,
+    OutFloats,
+    OutFloats2,
+)
 from fastresample.fitters._verdicts import TRUSTED
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION
@@ -114,8 +123,14 @@ def follow_gradients(
             # A wide fit has far smaller residuals than errors. Stacked rows hide the latter.
             errors = predicted - splits.truth.values[splits.query.rows[own.entries]]
             is_near = _are_harmless(drifts, errors * splits.is_shared, fitted, n_rows)
+            if splits.setting.task.truth.is_classification:
+                is_near &= bool((_labels(predicted + drifts) == _labels(predicted)).all())
             verdicts[split] = TRUSTED if is_near else DRIFTS
     return codes
+
+
+def _labels(scores: Array) -> Array:
+    return scores[..., 0] > 0 if scores.shape[-1] == 1 else scores.argmax(axis=-1)
 
 
 def _are_harmless(drifts: Floats3, errors: Floats2, fitted: Floats, n_rows: int) -> bool:

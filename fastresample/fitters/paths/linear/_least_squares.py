@@ -1,5 +1,6 @@
 """The fast path of `LinearRegression` and `Ridge`."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -9,7 +10,7 @@ from sklearn.linear_model import LinearRegression, Ridge
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import Bools, Ints
+from fastresample._core._types import Bools, Floats, Ints
 from fastresample._sklearn import LEAST_SQUARES_CUTS_AT_TOL
 from fastresample.fitters._fast_path import Exactness, FastPath, Recipe
 from fastresample.fitters._rules import COUNT, FLAG, IGNORED, Rules, at_least, one_of, or_none
@@ -134,6 +135,12 @@ class LeastSquares(FastPath):
                     own[:] = predicted[asked]
                 return list(held_out.is_trusted[:, asked])
         return self._solver.predict(block, query, values)
+
+    def with_weights(self, weights: Floats) -> "LeastSquares":
+        """It shares what does not depend on them."""
+        other = copy.copy(self)
+        other._solver, other._held_out = self._solver.with_weights(weights), ByUniverse()
+        return other
 
     def _leave_one_out(self, universe: Ints) -> tuple[Ints, HeldOut | None]:
         """All rows at once, so that the result does not depend on the blocks."""

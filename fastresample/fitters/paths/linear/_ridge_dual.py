@@ -3,6 +3,7 @@
 With no more rows than columns, that matrix is no larger than X itself.
 """
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -35,6 +36,11 @@ class DualRidge:
         else:
             near_origin = X - X.mean(axis=0) if intercept else X
             self._inner = near_origin @ near_origin.T
+
+    def with_weights(self, weights: Floats) -> "DualRidge":
+        other = copy.copy(self)
+        other._weights = weights
+        return other
 
     def predict(self, block: Block, query: RowSets, values: Sequence[Floats2]) -> Sequence[Bools]:
         is_trusted = np.zeros((len(self._alphas), len(block)), bool)

@@ -1,5 +1,6 @@
 """Ridge and least squares on tall data, through the columns' cross-products."""
 
+import copy
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -78,6 +79,11 @@ class PrimalRidge:
     def __init__(self, recipe: Recipe, task: Task, alphas: Sequence[float], cutoff: float) -> None:
         self._alphas, self._cutoff = alphas, cutoff
         self._source = regression_source(recipe, task, task.matrix.values)
+
+    def with_weights(self, weights: Floats) -> "PrimalRidge":
+        other = copy.copy(self)
+        other._source = self._source.with_weights(weights)
+        return other
 
     def predict(self, block: Block, query: RowSets, values: Sequence[Floats2]) -> Sequence[Bools]:
         products = self._source.on(block, query)

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import helper, uncounted
-from fastresample._core._simd import keep_loops_plain
+from fastresample._core._simd import LANES, keep_loops_plain, lane_sum, load, splat, store
 from fastresample._core._types import Floats, Ints, Ints2, OutFloats, OutFloats2
 from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
 
@@ -18,8 +18,8 @@ class Coded(NamedTuple):
     hits: Floats
     """By indicator, its value where it is set."""
     terms: OutFloats2
-    """By output and combination: its part of a score, and after those the residuals' sums."""
-    line: OutFloats
+    """By output and combination: its part of a score, and after those, in lanes, the
+    residuals' sums."""
 
 
 @helper
@@ -32,14 +32,14 @@ def new_coded(
         for bundle in range(by_row.shape[1]):
             for i in range(TILE_ROWS):
                 combinations[tile, bundle, i] = by_row[rows[tile * TILE_ROWS + i], bundle]
-    terms = np.empty((2 * n_outputs, len(slots)))
-    return Coded(combinations, slots, hits, terms, np.empty(TILE_ROWS))
+    terms = np.empty((2 * n_outputs, LANES * len(slots)))
+    return Coded(combinations, slots, hits, terms)
 
 
 @uncounted
 def begin_pass(coded: Coded, theta: Floats) -> None:
     keep_loops_plain()
-    _, slots, hits, terms, _ = coded
+    _, slots, hits, terms = coded
     n_outputs = len(terms) // 2
     for k in range(n_outputs):
         first = np.uint64((k + 1) * (theta.size // n_outputs) - hits.size)
@@ -48,38 +48,20 @@ def begin_pass(coded: Coded, theta: Floats) -> None:
             for j in range(slots.shape[1]):
                 slot = np.uint64(slots[combination, j])
                 total += theta[first + slot] * hits[slot]
-            terms[k, combination], terms[n_outputs + k, combination] = total, 0.0
+            terms[k, combination] = total
+            store(terms, ((n_outputs + k) * len(slots) + combination) * LANES, splat(0.0))
 
 
 @uncounted
 def end_pass(coded: Coded, gradient: OutFloats) -> None:
     keep_loops_plain()
-    _, slots, hits, terms, _ = coded
+    _, slots, hits, terms = coded
     n_outputs = len(terms) // 2
     for k in range(n_outputs):
         first = np.uint64((k + 1) * (gradient.size // n_outputs) - hits.size)
         for combination in range(len(slots)):
-            total = terms[n_outputs + k, combination]
+            total = lane_sum(load(terms, ((n_outputs + k) * len(slots) + combination) * LANES))
             if total != 0:
                 for j in range(slots.shape[1]):
                     slot = np.uint64(slots[combination, j])
                     gradient[first + slot] += total * hits[slot]
-
-
-@uncounted
-def add_terms(coded: Coded, tile: int, output: int) -> None:
-    """To the line, each row's own."""
-    combinations, _, _, terms, line = coded
-    for bundle in range(combinations.shape[1]):
-        for i in range(TILE_ROWS):
-            line[i] += terms[output, combinations[tile, bundle, i]]
-
-
-@uncounted
-def add_residuals(coded: Coded, tile: int, output: int) -> None:
-    """From the line, to each row's combinations."""
-    combinations, _, _, terms, line = coded
-    sums = len(terms) // 2 + output
-    for bundle in range(combinations.shape[1]):
-        for i in range(TILE_ROWS):
-            terms[sums, combinations[tile, bundle, i]] += line[i]

@@ -68,6 +68,7 @@ def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tup
         strain -= np.log(stretch * bend / dot(history, move, history, move, size))
         if n_moves + 1 == max_iter:  # SciPy looks at this first.
             return OUT_OF_STEPS, strain
-        if largest(gradient) <= tol or start[1] - loss <= _LEAST_GAIN * max(start[1], 1.0):
+        size_of_loss = max(max(start[1], -loss), 1.0)
+        if largest(gradient) <= tol or start[1] - loss <= _LEAST_GAIN * size_of_loss:
             return CONVERGED, strain
     return ASTRAY, strain

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fastresample._core._jit import helper, uncounted
+from fastresample._core._jit import helper, spliced, uncounted
 from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import OutFloats, OutFloats2, OutFloats3
 from fastresample.fitters.paths._cholesky import add_multiple, copy, dot
@@ -42,9 +42,8 @@ def mark_place(walk: Walk) -> float:
     return dot(walk.gradient, 0, walk.direction, 0, size)
 
 
-@uncounted
+@spliced
 def try_step(problem: Problem, walk: Walk, step: float) -> Point:
-    keep_loops_plain()
     size = walk.theta.size
     copy(walk.last_theta, 0, walk.theta, 0, size)
     add_multiple(step, walk.direction, 0, walk.theta, 0, size)
@@ -86,7 +85,7 @@ def _tilted(point: Point, slope: float) -> Point:
     return point[0], point[1] - point[0] * slope, point[2] - slope
 
 
-@uncounted
+@spliced
 def search_line(
     problem: Problem,
     walk: Walk,

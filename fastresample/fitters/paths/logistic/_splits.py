@@ -1,4 +1,4 @@
-"""Logistic regression on many splits: each is laid out, solved and predicted while in the cache."""
+"""A linear model on many splits: each is laid out, solved and predicted while in the cache."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import kernel, uncounted
-from fastresample._core._simd import keep_loops_plain
+from fastresample._core._simd import folded_sum, keep_loops_plain, lane_sum, load_line, splat_line
 from fastresample._core._truth import weight_of
 from fastresample._core._types import (
+    NO_FLOATS,
+    NO_INTS,
     Bools,
     Floats,
     Floats2,
@@ -24,8 +26,16 @@ from fastresample._core._types import (
 )
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.logistic._codes import Coded, begin_pass, new_coded
+from fastresample.fitters.paths.logistic._family import Family, linked, lowest_target
 from fastresample.fitters.paths.logistic._line_search import MEMORY, Walk
-from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, new_problem, set_penalty
+from fastresample.fitters.paths.logistic._loss import (
+    ASTRAY,
+    CONVERGED,
+    Regression,
+    as_regression,
+    new_problem,
+    set_penalty,
+)
 from fastresample.fitters.paths.logistic._newton import centre_classes
 from fastresample.fitters.paths.logistic._tiles import (
     CLASSES,
@@ -35,7 +45,7 @@ from fastresample.fitters.paths.logistic._tiles import (
     linear_value,
 )
 
-LACKS_CLASS, UNSURE_SCALE = ASTRAY + 1, ASTRAY + 2
+BAD_TARGETS, UNSURE_SCALE = ASTRAY + 1, ASTRAY + 2
 """Further endings: why a training set cannot be fitted."""
 
 
@@ -46,6 +56,7 @@ class Data(NamedTuple):
     n_features: int
     n_columns: int
     codes: Ints
+    """By row: its class, or the place of its target in `Details.targets`."""
     weights: Floats
     class_weights: Floats
     combinations: Ints2
@@ -69,7 +80,7 @@ class Splits(NamedTuple):
     query: Ints
     query_offsets: Ints
     scalers: Floats3
-    """By split, a line of shifts and one of factors."""
+    """By split, a line of shifts, one of factors, and perhaps one of fills."""
     hits: Floats2
     slots: Ints3
     """Both by split, as `Coded` has them."""
@@ -82,6 +93,41 @@ class Fits(NamedTuple):
     decisions: OutFloats3
     endings: OutInts2
     strains: OutFloats2
+
+
+@grouped
+class Details(NamedTuple):
+    """What only some losses and solvers read."""
+
+    targets: Floats = NO_FLOATS
+    power: float = 0.0
+    is_logged: bool = False
+    noises: OutFloats2 = np.empty((0, 0))
+    """By split and strength: the residuals' spread, on the scale of the scores."""
+    l1_share: float = 0.0
+    seeds: Ints = NO_INTS
+    """By split."""
+    is_sparse: bool = False
+    variant: int = 0
+    """Its solver gives it a meaning."""
+
+
+PLAIN = Details()
+
+
+class Fit(NamedTuple):
+    """One fit, for a solver that needs more than its `Problem`."""
+
+    data: Data
+    details: Details
+    rows: Ints
+    """In the estimator's order, copies included."""
+    distinct: Ints
+    """The rows of the tiles."""
+    class_weights: Floats
+    strength: float
+    """Of the penalty, per unit of weight."""
+    split: int
 
 
 @uncounted
@@ -128,6 +174,38 @@ def _weigh_rows(
 
 
 @uncounted
+def _weigh_targets(
+    data: Data, details: Details, distinct: Ints, copies: OutFloats, tiles: OutFloats3
+) -> float:
+    """As `_weigh_rows`. Gives the score of their mean; NaN if the estimator would refuse them."""
+    keep_loops_plain()
+    codes, weights, targets = data.codes, data.weights, details.targets
+    total, mass, lowest = 0.0, 0.0, np.inf
+    for tile in range(len(tiles)):
+        for i in range(TILE_ROWS):
+            row = np.uint64(distinct[tile * TILE_ROWS + i])
+            target, weight = targets[np.uint64(codes[row])], copies[row] * weight_of(weights, row)
+            tiles[tile, CLASSES, i], tiles[tile, WEIGHTS, i], copies[row] = target, weight, 0.0
+            total, mass, lowest = total + weight * target, mass + weight, min(lowest, target)
+    is_in_range = lowest >= lowest_target(details.power)
+    return linked(total / mass, details.is_logged) if is_in_range else np.nan
+
+
+@uncounted
+def _noise(problem: Regression) -> float:
+    keep_loops_plain()
+    squares = bends = splat_line(0.0)
+    for tile in range(len(problem.tiles)):
+        end = (tile + 1) * problem.tiles.shape[1] * TILE_ROWS
+        weights = load_line(problem.tiles, end + WEIGHTS * TILE_ROWS)
+        pulls = load_line(problem.pulls, tile * TILE_ROWS)
+        squares = squares + weights * pulls * pulls
+        bends = bends + weights * load_line(problem.shares, tile * TILE_ROWS)
+    spread = np.sqrt(lane_sum(folded_sum(squares)) / problem.per_mass)
+    return float(spread / abs(lane_sum(folded_sum(bends))))
+
+
+@uncounted
 def _decide(
     data: Data,
     query: Ints,
@@ -150,12 +228,27 @@ def _decide(
             decisions[entry, k] = value
 
 
-def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> Any:
-    """A kernel for one solver, so that only the solvers in use are compiled."""
+def split_fitter(
+    solve: Callable[..., tuple[int, float]],
+    is_newton: bool,
+    is_detailed: bool = False,
+    fits_means: bool = False,
+) -> Any:
+    """A kernel for one solver and kind of loss, so that only those in use are compiled.
+
+    A solver that `is_detailed` is also given the `Fit`.
+    """
+    keeps_shares, centres = is_newton or fits_means, is_newton and not (is_detailed or fits_means)
 
     @kernel
     def fit_splits(
-        halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits
+        halt: Bools,
+        data: Data,
+        settings: Settings,
+        splits: Splits,
+        room: OutFloats3,
+        fits: Fits,
+        details: Details,
     ) -> None:
         """Fits whose ending is set are left out. `room` is for the tiles."""
         keep_loops_plain()
@@ -182,8 +275,11 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
             scaler = scalers[split]
             for j in range(n_features):
                 obstacle = obstacle if scaler[1, j] > 0 else UNSURE_SCALE
-            if not _weigh_rows(data, distinct, copies, by_class, tiles):
-                obstacle = LACKS_CLASS
+            if fits_means:
+                start = _weigh_targets(data, details, distinct, copies, tiles)
+                obstacle = obstacle if abs(start) < np.inf else BAD_TARGETS
+            elif not _weigh_rows(data, distinct, copies, by_class, tiles):
+                obstacle = BAD_TARGETS
             fill_tiles(table, distinct, len(tiles), scaler, tiles)
             for j in range(len(shakes)):
                 for tile in range(len(tiles)):
@@ -192,17 +288,40 @@ def split_fitter(solve: Callable[..., tuple[int, float]], is_newton: bool) -> An
             coded = new_coded(
                 combinations, distinct, len(tiles), slots[split], hits[split], n_outputs
             )
-            problem = new_problem(halt, tiles, coded, n_columns, n_outputs, is_single, is_newton)
+            plain = new_problem(halt, tiles, coded, n_columns, n_outputs, is_single, keeps_shares)
+            if fits_means:
+                problem = as_regression(plain, Family(details.power, details.is_logged))
+            else:
+                problem = plain
             for level in range(strengths.size):
                 endings[split, level] = max(endings[split, level], obstacle)
                 if endings[split, level] != CONVERGED:
                     continue
-                set_penalty(problem, strengths[level], n_features)
+                # A regressor's penalty is on the mean loss, and a classifier's on the sum.
+                strength = strengths[level] / (plain.per_mass if fits_means else 1.0)
+                set_penalty(plain, strength * (1 - details.l1_share), n_features)
                 theta.fill(0.0)
-                endings[split, level], strains[split, level] = solve(problem, walk, tol, max_iter)
-                if is_newton:
+                if fits_means:
+                    for j in range(n_features, n_columns):
+                        theta[j] = start
+                if is_detailed:
+                    per_mass = strength * plain.per_mass
+                    fit = Fit(data, details, rows, distinct, by_class, per_mass, split)
+                    outcome = solve(problem, walk, tol, max_iter, fit)
+                else:
+                    outcome = solve(problem, walk, tol, max_iter)
+                endings[split, level], strains[split, level] = outcome
+                if fits_means:
+                    details.noises[split, level] = _noise(problem)
+                if centres:
                     centre_classes(problem, theta)
                 asked = query_offsets[split], query_offsets[split + 1]
                 _decide(data, query, asked, scaler, coded, theta, decisions[level])
 
-    return fit_splits
+    def call(
+        halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits,
+        details: Details = PLAIN,
+    ) -> None:  # fmt: skip
+        fit_splits(halt, data, settings, splits, room, fits, details)
+
+    return call

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
+from fastresample._core._rows import RowSets
 from fastresample._core._simd import padded
 from fastresample._core._types import Bools, Floats, Ints2
 from fastresample.fitters.paths.logistic._splits import Data, Splits
@@ -13,8 +15,10 @@ from fastresample.fitters.steps._tables import Numbers
 from fastresample.fitters.steps._writing import write_rows
 
 _CELLS_AT_ONCE = 1 << 19
+_ROWS_PER_RUN = 4000
+"""Writing so many takes as long as starting a run of splits."""
 _MOST_COMBINATIONS, _ROWS_PER_COMBINATION = 256, 8
-_FEWEST_INDICATORS = 8
+_FEWEST_INDICATORS = 4
 """Fewer are quicker as columns than as a code."""
 
 
@@ -30,9 +34,16 @@ class _Bundles(NamedTuple):
 
 
 def laid_out(
-    table: Numbers, intercept: bool, class_weights: Floats, takes_codes: bool
+    table: Numbers,
+    intercept: bool,
+    class_weights: Floats,
+    takes_codes: bool,
+    may_share: bool = False,
 ) -> Iterator[tuple[slice, slice, Data, Splits]]:
-    """As `chunks`, for splits that keep equally many columns."""
+    """As `chunks`, for splits that keep equally many columns.
+
+    Each has rows of its own, as `Splits.stack` gives them, unless they `may_share` one table.
+    """
     is_set = table.shift.any(axis=0)  # Centred indicators are not zero anywhere.
     factors = sorted({*table.coded_by.tolist()} - {-1, *table.coded_by[is_set].tolist()})
     factors = factors if takes_codes else []
@@ -47,22 +58,60 @@ def laid_out(
     slots = np.append(is_bundled.cumsum() * is_bundled, 0)[table.slots]
     slots = np.column_stack([slots, np.zeros(n_splits, np.int64)])
     dense = replace(table, kept=table.kept & ~is_bundled)
-    per_row = width + combinations.shape[1] + 4
+    bounds = _runs_of_one_table(dense) if may_share else None
+    per_row = width + combinations.shape[1] + 4 if bounds is None else 4
     step = max(1, _CELLS_AT_ONCE // int(table.splits.n_train.max() * per_row))
-    for start in range(0, n_splits, step):
-        part = slice(start, min(start + step, n_splits))
-        rows, own = table.splits.select(np.arange(part.start, part.stop)).stack
-        cells = write_rows(dense, rows, width, first=start)
-        cells[:, n_features:n_columns] = 1.0
-        scalers, train = np.zeros((len(own), 2, width)), own.block.train
-        scalers[:, 1] = 1.0
-        codes = combinations.take(rows.rows, axis=0) if levels.size else combinations
-        sets = train.rows, train.offsets, own.query.rows, own.query.offsets
-        yield (
-            part, slice(query.offsets[part.start], query.offsets[part.stop]),
-            Data(cells, n_features, n_columns, own.truth.codes, own.weights, class_weights, codes),
-            Splits(*sets, scalers, hits[part], slots[part].take(levels, axis=1)),
-        )  # fmt: skip
+    for first, stop in pairwise([0, n_splits] if bounds is None else bounds):
+        for start in range(first, stop, step):
+            part = slice(start, min(start + step, stop))
+            own = table.splits.select(np.arange(part.start, part.stop))
+            scalers = np.zeros((len(own), 3, width))
+            scalers[:, 1] = 1.0
+            if bounds is None:
+                rows, own = own.stack
+                cells = write_rows(dense, rows, width, first=start)
+                codes = combinations.take(rows.rows, axis=0) if levels.size else combinations
+            else:
+                if start == first:
+                    rows, codes = RowSets.single(np.arange(len(table.values.array))), combinations
+                    cells = write_rows(_unmapped(dense, first), rows, width)
+                for line, given in enumerate((table.shift, table.factor, table.fill)):
+                    scalers[:, line, : dense.n_kept[first]] = given[part][:, dense.kept[first]]
+            cells[:, n_features:n_columns] = 1.0
+            labels = own.truth.codes if own.truth.is_classification else rows.rows
+            sets = own.block.train.rows, own.block.train.offsets, own.query.rows, own.query.offsets
+            yield (
+                part, slice(query.offsets[part.start], query.offsets[part.stop]),
+                Data(cells, n_features, n_columns, labels, own.weights, class_weights, codes),
+                Splits(*sets, scalers, hits[part], slots[part].take(levels, axis=1)),
+            )  # fmt: skip
+
+
+def _runs_of_one_table(table: Numbers) -> list[int] | None:
+    """The bounds of runs of splits that differ only in how they fill, shift and scale the kept
+    columns, which the kernel can do. None if each is better off with its own rows written out."""
+    splits, n_rows = table.splits, len(table.values.array)
+    if not (splits.is_shared and (table.factor > 0).all()):
+        return None
+    is_written = np.take_along_axis(table.kept, table.slots, axis=1) & (table.slots >= 0)
+    traits = (
+        table.kept,
+        np.where(is_written, table.slots, -1),
+        np.where(is_written, table.amounts, 0),
+    )
+    is_new = np.any([(own[1:] != own[:-1]).any(axis=1) for own in traits], axis=0)
+    bounds = [0, *(1 + np.flatnonzero(is_new)).tolist(), len(splits)]
+    n_written = (len(bounds) - 1) * (n_rows + _ROWS_PER_RUN)
+    return bounds if n_written <= splits.n_train.sum() + _ROWS_PER_RUN else None
+
+
+def _unmapped(table: Numbers, split: int) -> Numbers:
+    """For one split: its kept columns before they are filled, shifted and scaled."""
+    shape, own = (1, table.width), slice(split, split + 1)
+    return replace(
+        table, slots=table.slots[own], amounts=table.amounts[own], kept=table.kept[own],
+        fill=np.full(shape, np.nan), shift=np.zeros(shape), factor=np.ones(shape),
+    )  # fmt: skip
 
 
 def _bundles(table: Numbers, factors: list[int]) -> _Bundles:

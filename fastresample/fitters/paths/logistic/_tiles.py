@@ -12,6 +12,7 @@ from fastresample._core._simd import (
     CACHE_LINE,
     LANES,
     LINE,
+    filled,
     folded_sum,
     lane_sum,
     lane_sums,
@@ -66,10 +67,10 @@ def add_rows(tiles: Floats3, at: int, n_columns: int, factors: Any, out: Array, 
 
 @borrowing
 def _scaled(table: Floats2, row: int, scaler: Floats2, column: int) -> Any:
-    """`scaler` holds a line of shifts, and one of factors."""
-    width = table.shape[1]
-    shifted = load(table, row * width + column) - load(scaler, column)
-    return shifted * load(scaler, width + column)
+    """`scaler` holds a line of shifts, one of factors and, if there are gaps, one to fill them."""
+    width, last = table.shape[1], (len(scaler) - 1) * table.shape[1]
+    values = filled(load(table, row * width + column), load(scaler, last + column))
+    return (values - load(scaler, column)) * load(scaler, width + column)
 
 
 @uncounted

@@ -35,3 +35,22 @@ CASES = [
     case(class_weight="balanced"),
     case(class_weight={0: 3, 1: 0.5}, fit_intercept=False),
 ]
+
+TWO_CLASSES = {"many": "two classes"}
+CASES += [
+    case(solver="liblinear", falls_back=TWO_CLASSES, class_weight="balanced"),
+    case(solver="liblinear", falls_back=TWO_CLASSES, max_iter=2, fit_intercept=False),
+    case(solver="liblinear", falls_back=TWO_CLASSES, l1_ratio=1, random_state=0),
+    case(
+        C=20, solver="liblinear", falls_back=TWO_CLASSES, l1_ratio=1, max_iter=3,
+        intercept_scaling=3, class_weight={0: 2}, random_state=np.random.RandomState(1),
+    ),
+    case(solver="saga", max_iter=4, class_weight="balanced", random_state=0),
+    case(C=0.3, solver="saga", l1_ratio=0.5, tol=0.1, fit_intercept=False, random_state=1),
+]  # fmt: skip
+if STRENGTH == "alpha":
+    CASES += [
+        case(l1_ratio=1, C=0.5),
+        case(l1_ratio=0.3, solver="newton-cd-gram", fit_intercept=False, max_iter=2),
+        case(solver="newton-cd", falls_back=TWO_CLASSES, class_weight="balanced"),
+    ]
