@@ -66,10 +66,14 @@ nav:
   - Resume, distribute, save or draw:
       - long-runs.md
       - plots.md
-  - Background:
+  - Know what runs fast:
       - fast-paths.md
       - pipelines.md
+      - linear-paths.md
+      - kernel-paths.md
+      - tree-paths.md
       - performance.md
+  - Background:
       - architecture.md
   - API reference:
       - Overview: api.md # The hook adds the generated pages.

@@ -1,4 +1,4 @@
-"""Sparse logistic models, liblinear, the Tweedie family and `RidgeClassifier`, as users call them."""
+"""Sparse logistic models, liblinear, the Tweedie family and `RidgeClassifier`."""
 
 import warnings
 

@@ -78,7 +78,7 @@ def _step_within(problem: Problem, walk: Walk, radius: float, residual: OutFloat
         add_multiple(stride, heading, 0, step, 0, size)
         add_multiple(-stride, product, 0, residual, 0, size)
         if squares / bend > to_edge:
-            return strain
+            return float(strain)
         last_squares, squares = squares, dot(residual, 0, residual, 0, size)
         for j in range(size):
             heading[j] = squares / last_squares * heading[j] + residual[j]

@@ -3,6 +3,7 @@
 The parameters are one padded row of coefficients for each class, or a single row for two.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -260,7 +261,9 @@ def _mean_step(problem: Any, tile: int, i: int) -> tuple[float, float]:
 row_step = by_class(Regression, _mean_step, _class_step)
 """A row's curvature, and its slope over that; infinite if the curvature is not to be trusted."""
 find_loss = by_class(Regression, _deviance, _log_loss)
-is_regression = by_class(Regression, lambda problem: True, lambda problem: False)
+is_regression: Callable[[Any], bool] = by_class(
+    Regression, lambda problem: True, lambda problem: False
+)
 
 
 @uncounted

@@ -131,7 +131,7 @@ class Fit(NamedTuple):
 
 
 @uncounted
-def _count_copies(rows: Ints, copies: OutFloats, distinct: OutInts) -> int:
+def count_copies(rows: Ints, copies: OutFloats, distinct: OutInts) -> int:
     """Count the distinct rows, and list them, followed by a tile's worth of the first."""
     n_rows = 0
     for row in rows:
@@ -144,7 +144,7 @@ def _count_copies(rows: Ints, copies: OutFloats, distinct: OutInts) -> int:
 
 
 @uncounted
-def _weigh_rows(
+def weigh_rows(
     data: Data, distinct: Ints, copies: OutFloats, by_class: OutFloats, tiles: OutFloats3
 ) -> bool:
     """By the product of their copies, which are cleared, `weights` and their classes' weights.
@@ -177,7 +177,7 @@ def _weigh_rows(
 def _weigh_targets(
     data: Data, details: Details, distinct: Ints, copies: OutFloats, tiles: OutFloats3
 ) -> float:
-    """As `_weigh_rows`. Gives the score of their mean; NaN if the estimator would refuse them."""
+    """As `weigh_rows`. Gives the score of their mean; NaN if the estimator would refuse them."""
     keep_loops_plain()
     codes, weights, targets = data.codes, data.weights, details.targets
     total, mass, lowest = 0.0, 0.0, np.inf
@@ -206,7 +206,7 @@ def _noise(problem: Regression) -> float:
 
 
 @uncounted
-def _decide(
+def decide(
     data: Data,
     query: Ints,
     entries: tuple[int, int],
@@ -271,14 +271,14 @@ def split_fitter(
             if obstacle != CONVERGED:
                 continue
             rows = train[train_offsets[split] : train_offsets[split + 1]]
-            tiles = room[: -(-_count_copies(rows, copies, distinct) // TILE_ROWS)]
+            tiles = room[: -(-count_copies(rows, copies, distinct) // TILE_ROWS)]
             scaler = scalers[split]
             for j in range(n_features):
                 obstacle = obstacle if scaler[1, j] > 0 else UNSURE_SCALE
             if fits_means:
                 start = _weigh_targets(data, details, distinct, copies, tiles)
                 obstacle = obstacle if abs(start) < np.inf else BAD_TARGETS
-            elif not _weigh_rows(data, distinct, copies, by_class, tiles):
+            elif not weigh_rows(data, distinct, copies, by_class, tiles):
                 obstacle = BAD_TARGETS
             fill_tiles(table, distinct, len(tiles), scaler, tiles)
             for j in range(len(shakes)):
@@ -316,7 +316,7 @@ def split_fitter(
                 if centres:
                     centre_classes(problem, theta)
                 asked = query_offsets[split], query_offsets[split + 1]
-                _decide(data, query, asked, scaler, coded, theta, decisions[level])
+                decide(data, query, asked, scaler, coded, theta, decisions[level])
 
     def call(
         halt: Bools, data: Data, settings: Settings, splits: Splits, room: OutFloats3, fits: Fits,

@@ -158,9 +158,8 @@ def _row_weights(given: Any, truth: Truth, weights: Floats, train: RowSets) -> F
         return weights
     own, n_classes = weights_of(weights, np.arange(truth.codes.size)), truth.classes.size
     if given != "balanced":
-        return (
-            own * np.array([given.get(label, 1) for label in truth.classes.tolist()])[truth.codes]
-        )
+        by_class: Floats = np.array([given.get(label, 1.0) for label in truth.classes.tolist()])
+        return own * by_class[truth.codes]
     cells = train.set_numbers() * n_classes + truth.codes[train.rows]
     masses = np.bincount(cells, own[train.rows], len(train) * n_classes).reshape(-1, n_classes)
     own[train.rows] *= (masses.sum(axis=1, keepdims=True) / (n_classes * masses)).flat[cells]
@@ -200,7 +199,8 @@ class _Search:
         n_folds, numbers = len(folds.test) // n_splits, np.arange(n_splits)
         inner = Splits(
             folds.train.rows, folds.train.offsets, folds.test.rows, folds.test.offsets,
-            *(own.repeat(n_folds, axis=0) for own in (sets.scalers, sets.hits, sets.slots)),
+            sets.scalers.repeat(n_folds, axis=0), sets.hits.repeat(n_folds, axis=0),
+            sets.slots.repeat(n_folds, axis=0),
         )  # fmt: skip
         shape, strengths = (
             (n_splits, n_folds, n_levels),

@@ -269,7 +269,7 @@ class _Search:
         sizes = grams.magnitude[:, self._p : self._ones]
         return np.asarray(~(sizes < MAX_AMPLIFICATION * self._squares(grams)).all(axis=1))
 
-    def _loses_intercept(self, eigenvalues: Floats2, mass: Array) -> Array:
+    def _loses_intercept(self, eigenvalues: Floats2, mass: Array | float) -> Array:
         """Whether another direction has the intercept's eigenvalue, as one scaled column does."""
         is_near = (np.abs(eigenvalues - mass) * MAX_AMPLIFICATION < eigenvalues[:, -1:]).any(axis=1)
         return np.asarray(is_near & (RIDGE_CV_SEEKS_INTERCEPT and self._intercept))

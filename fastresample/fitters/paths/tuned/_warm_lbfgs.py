@@ -15,9 +15,9 @@ from fastresample.fitters.paths.logistic._splits import (
     Fits,
     Settings,
     Splits,
-    _count_copies,
-    _decide,
-    _weigh_rows,
+    count_copies,
+    decide,
+    weigh_rows,
 )
 from fastresample.fitters.paths.logistic._tiles import TILE_ROWS, fill_tiles
 
@@ -55,10 +55,10 @@ def follow_strengths(
             continue
         rows = sets.train[sets.train_offsets[at] : sets.train_offsets[at + 1]]
         tiles, scaler = (
-            room[: -(-_count_copies(rows, copies, distinct) // TILE_ROWS)],
+            room[: -(-count_copies(rows, copies, distinct) // TILE_ROWS)],
             sets.scalers[at],
         )
-        if not _weigh_rows(data, distinct, copies, by_class, tiles):
+        if not weigh_rows(data, distinct, copies, by_class, tiles):
             endings[at, 0] = LACKS_CLASS
             continue
         fill_tiles(data.table, distinct, len(tiles), scaler, tiles)
@@ -77,4 +77,4 @@ def follow_strengths(
                 break
             copy(walk.theta, 0, thetas, (at * n_levels + level) * size, size)
             asked = sets.query_offsets[at], sets.query_offsets[at + 1]
-            _decide(data, sets.query, asked, scaler, coded, walk.theta, decisions[level])
+            decide(data, sets.query, asked, scaler, coded, walk.theta, decisions[level])

@@ -1,6 +1,7 @@
 """The table behind the contract test. Each module here lists its `CASES`."""
 
 import importlib
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -28,7 +29,8 @@ class Case:
     """Scenarios in which scikit-learn's answer is not unique."""
 
     def __str__(self):
-        return "".join(repr(self.estimator).split())
+        """Without addresses, which differ between the processes that collect the tests."""
+        return re.sub(r"\s+|\bat\s+0x\w+", "", repr(self.estimator))
 
 
 def all_cases():
