@@ -50,7 +50,7 @@ def report(request):
 def race(report, request):
     """``race(case, (call, units), {peer: (call, units, target)})``, on one core each.
 
-    After a warm-up the sides take turns, and each one's best round counts.
+    After a warm-up the sides take turns, and each one's best round counts. Gives the ratios.
     """
     clock = time.process_time if request.config.getoption("cpu_time") else time.perf_counter
 
@@ -85,6 +85,7 @@ def race(report, request):
                 f"| {case} | {name} | {_duration(peer)} | {_duration(own)} "
                 f"| {_three_digits(peer / own)}× | {goal} |"
             )
+        return [min(seconds[name]) / own for name in peers]
 
     return run
 

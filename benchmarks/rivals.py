@@ -2,7 +2,9 @@
 
 import importlib
 from contextlib import suppress
+from functools import partial
 
+import numpy as np
 from lightgbm import LGBMClassifier
 from sklearn.base import clone
 from sklearn.ensemble import HistGradientBoostingClassifier
@@ -34,3 +36,17 @@ def ending_in(model, learner):
     if not isinstance(model, Pipeline):
         return learner
     return clone(model).set_params(**{model.steps[-1][0]: learner})
+
+
+def pls_by_ikpls(model, X, y, folds):
+    """Its own loop over the same folds, with the algorithm that shares cross-products."""
+    fast = importlib.import_module("ikpls.fast_cross_validation.numpy").PLS(algorithm=2)
+    X, y, labels = X.to_numpy(), y.to_numpy()[:, None], np.empty(len(y), int)
+    for number, (_, test) in enumerate(folds.split(X)):
+        labels[test] = number
+
+    def scores(truth, by_components):
+        error = np.mean((truth - by_components[-1]) ** 2)
+        return np.sqrt(error), 1 - error / truth.var()
+
+    return partial(fast.cross_validate, X, y, model.n_components, labels, scores, None, 1, 0)

@@ -3,21 +3,27 @@
 import time
 import tracemalloc
 from functools import partial
+from importlib.util import find_spec
+from statistics import geometric_mean
 
 import numpy as np
 import pandas as pd
 import pytest
 from jobs import JOBS, LIKE_JOBS, Logistic, Ridge, usual
-from rivals import rivals_of
+from rivals import pls_by_ikpls, rivals_of
+from sklearn import ensemble
 from sklearn.base import is_classifier
+from sklearn.datasets import make_friedman1
 from sklearn.linear_model import Lasso
 from sklearn.model_selection import KFold, StratifiedKFold, cross_validate
+from sklearn.tree import DecisionTreeClassifier
 
 import fastresample as fr
 
 pytestmark = pytest.mark.filterwarnings("ignore")
 
 SECONDS, MOST_REPEATS = 3, 100
+RATIOS = {}
 
 
 def ours(job, X, y, n_repeats, **options):
@@ -46,11 +52,64 @@ def test_job(race, name):
     peers = {"`cross_validate`": (partial(peer, job.model), 10, job.target)}
     for rival, (model, target) in rivals_of(job.model).items() if name in JOBS else ():
         peers[rival] = partial(peer, model), 10, target
-    race(
+    if name == "PLS" and find_spec("ikpls"):
+        peers["ikpls, fast cross-validation"] = pls_by_ikpls(job.model, X, y, folds), 10, 1
+    RATIOS[name] = race(
         f"{name} ({job.table}; {engine.kind})",
         (lambda: ours(job, X, y, max(1, n_repeats)), 10 * max(1, n_repeats)),
         peers, rounds=2, warm_up_peers=False, warm_up=lambda: None,
     )  # fmt: skip
+
+
+@pytest.mark.parametrize("jobs", [JOBS, LIKE_JOBS], ids=["headline", "like"])
+def test_job_summary(report, jobs):
+    if not jobs.keys() <= RATIOS.keys():
+        pytest.skip("it needs every job's ratio")
+    ratios = [RATIOS[name][0] for name in jobs]
+    report(
+        f"| {len(jobs)} jobs: geometric mean; least | `cross_validate` | | "
+        f"| {geometric_mean(ratios):.1f}×; {min(ratios):.1f}× | 40×; 5× |"
+    )
+
+
+def race_one_run(race, case, model, X, y, scoring=None):
+    """One 5-fold run, which shares least. The peer is spared four of its folds."""
+    cv, first = fr.KFold(5), [next(KFold(5, shuffle=True, random_state=0).split(X))]
+
+    peer = partial(cross_validate, model, X, y, cv=first, scoring=scoring)
+    race(
+        case,
+        (lambda: fr.evaluate(model, X, y, cv=cv, scoring=scoring, random_state=0), 5),
+        {"`cross_validate`": (peer, 1, 1)},
+        rounds=1, warm_up_peers=False,
+    )  # fmt: skip
+
+
+@pytest.mark.parametrize("name", JOBS)
+def test_ten_times_the_rows(race, name):
+    """Ten copies of the table, with noise of a tenth of its spread on each column of fractions."""
+    job, rng = JOBS[name], np.random.default_rng(0)
+    X, y = (pd.concat([part] * 10, ignore_index=True) for part in job.data())
+    fractions = X.select_dtypes(float)
+    X[fractions.columns] += 0.1 * fractions.std().to_numpy() * rng.normal(size=fractions.shape)
+    race_one_run(race, f"{name}, ten times the rows", job.model, X, y, job.scoring)
+
+
+LARGE = [
+    DecisionTreeClassifier(random_state=0),
+    ensemble.RandomForestClassifier(10, random_state=0),
+    ensemble.RandomForestRegressor(2, random_state=0),
+    ensemble.ExtraTreesRegressor(4, random_state=0),
+    ensemble.GradientBoostingRegressor(n_estimators=10, random_state=0),
+    ensemble.HistGradientBoostingClassifier(random_state=0),
+]
+
+
+@pytest.mark.parametrize("model", LARGE, ids=lambda model: type(model).__name__)
+def test_trees_on_large_data(race, model):
+    X, y = make_friedman1(100_000, 50, noise=1, random_state=0)
+    y = y > np.median(y) if is_classifier(model) else y
+    race_one_run(race, f"{model}, 100,000 × 50", model, X, y)
 
 
 @pytest.mark.parametrize("learner", [Logistic(max_iter=1000), Ridge(), Lasso(0.001)], ids=repr)
