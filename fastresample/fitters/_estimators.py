@@ -20,6 +20,7 @@ from fastresample.fitters._inner_splits import (
     values_in_grid,
 )
 from fastresample.fitters._routing import is_routing, known_names, routed_to_fit
+from fastresample.fitters._seeding import is_unseeded
 from fastresample.metrics._custom import takes_argument
 
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
@@ -155,14 +156,12 @@ def decides_by_pairs(estimator: Any) -> bool:
 
 
 def unseeded_parts(estimator: Any) -> Iterator[Any]:
-    """The estimator and its nested estimators and splitters, where random_state is None."""
+    """The estimator and its nested estimators and splitters, where they have no seed."""
     parts = list(_parts(estimator, set()))
     # Clones share a frozen model with the caller, and never refit it.
     frozen = [part for part in parts if isinstance(part, FrozenEstimator)]
     shared = {id(each) for part in frozen for each in (part, part.estimator)}
-    for part in parts:
-        if id(part) not in shared and getattr(part, "random_state", 0) is None:
-            yield part
+    return (part for part in parts if id(part) not in shared and is_unseeded(part))
 
 
 def _parts(estimator: Any, seen: set[int]) -> Iterator[Any]:

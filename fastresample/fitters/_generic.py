@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._predictions import ABSENT_CLASS_DECISION, Output, output_shape
-from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
 from fastresample._core._truth import encode
@@ -22,6 +21,7 @@ from fastresample.fitters._own_validation import early_stoppers, warn_if_groups_
 from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.fitters._routing import scorer_arguments
 from fastresample.fitters._sandbox import current_guard
+from fastresample.fitters._seeding import fit_seed, set_seed
 from fastresample.metrics._arguments import check_probabilities
 from fastresample.splitters._block import Block
 
@@ -164,13 +164,13 @@ class Refitter:
 
     def _fit(self, data: Handover, train: Ints, number: int) -> Any:
         model = _estimators.fresh_copy(self._template)
-        if self._is_unseeded:
-            for position, part in enumerate(_estimators.unseeded_parts(model)):
-                place = self._seed_places[position] if self._seed_places else position
-                _set_seed(part, fit_seed(self._request.seed, number, place))
+        unseeded = _estimators.unseeded_parts(model) if self._is_unseeded else ()
         arguments = data.arguments(self._fit_arguments, train)
         warn_if_groups_are_split(self._early_stoppers, self._task, train)
         with inner_splits(model, self.splitting_parts, self._task, train):
+            for position, part in enumerate(unseeded):
+                place = self._seed_places[position] if self._seed_places else position
+                set_seed(part, fit_seed(self._request.seed, number, place))
             model.fit(data.features(train, train), data.target(train), **arguments)
         return model
 
@@ -253,19 +253,6 @@ class Refitter:
                 raise
             faults.append(Fault.of(number, name, error))
             return np.nan
-
-
-def fit_seed(seed: int, number: int, position: int) -> int:
-    """For split `number`, the seed of an estimator's unseeded part at `position`."""
-    return derive_seed(seed, "fit", number, position) % 2**31
-
-
-def _set_seed(part: Any, seed: int) -> None:
-    # Other libraries' set_params does more than scikit-learn's, which only sets the attribute.
-    if type(part).__module__.startswith("sklearn.") or not hasattr(part, "set_params"):
-        part.random_state = seed
-    elif "random_state" in part.get_params(deep=False):
-        part.set_params(random_state=seed)
 
 
 def _shaped(method: str, array: Array, shape: tuple[int, ...]) -> Array:

@@ -24,11 +24,11 @@ from fastresample._core._truth import of_rows
 from fastresample._core._types import Ints
 from fastresample.fitters._estimators import unseeded_parts
 from fastresample.fitters._fast_path import NoFastPath
-from fastresample.fitters._generic import fit_seed
 from fastresample.fitters._inner_splits import Choice, can_use_groups, inner_groups, warn_of_leak
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fitted, Fitter
 from fastresample.fitters._reasons import Reasons, summed
+from fastresample.fitters._seeding import fit_seed
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
 from fastresample.splitters._resolve import make_plan

@@ -239,13 +239,15 @@ def test_only_an_unknown_step_is_refitted(steps, culprit, monkeypatch):
     assert 1 <= len(fits) <= 2  # Those of the check.
 
 
-def test_a_step_that_draws_from_numpys_state_and_fits_across_folds():
+def test_a_step_that_fits_across_shuffled_folds_gets_the_runs_seed():
     columns = make_column_transformer((TargetEncoder(), ["town"]), (SimpleImputer(), NUMBERS))
     model = make_pipeline(columns, Ridge())
     ours, real = (run(model, FRAME, Y, engine) for engine in ("auto", "generic"))
     assert "TargetEncoder" in ours.engines["m"].reason
     assert ours.engines["m"].kind == "exact"
-    assert ours.estimate() == pytest.approx(real.estimate(), rel=0.02)
+    np.testing.assert_allclose(ours.scores(), real.scores(), rtol=1e-8)
+    kept = fr.evaluate(model, FRAME, Y, cv=2, keep="models", random_state=0)
+    assert kept.models()[0][0].transformers[0][1].cv == 5
 
 
 @pytest.mark.parametrize("options", [{}, {"p": 1}, {"weights": "distance"}, {"n_neighbors": 1}])
