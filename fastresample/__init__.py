@@ -12,6 +12,7 @@ from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.fixed._evaluate_predictions import evaluate_predictions
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 from fastresample.procedures.intervals._error_interval import error_interval
+from fastresample.procedures.permutation._permutation_test import permutation_test
 from fastresample.procedures.studies._bias_variance import bias_variance
 from fastresample.procedures.studies._simulate import simulate
 from fastresample.procedures.studies._simulation import Simulation
@@ -59,6 +60,7 @@ __all__ = [
     "learning_curve",
     "load",
     "metrics",
+    "permutation_test",
     "plot",
     "simulate",
     "sources",

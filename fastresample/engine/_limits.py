@@ -52,6 +52,15 @@ def check_candidate_scores(n_splits: int | None, scores_per_split: int) -> None:
         )
 
 
+def check_permutations(n_permutations: int, n_splits: int | None, scores_each: int) -> None:
+    check_n_units(n_permutations * (n_splits or 1), "split")
+    if (size := 8 * n_permutations * scores_each) > MAX_KEPT_BYTES:
+        raise ValueError(
+            f"The scores of n_permutations={n_permutations:,} would take {size / 2**30:,.0f} GiB, "
+            f"over the limit of {MAX_KEPT_BYTES // 2**30} GiB; ask for fewer."
+        )
+
+
 def _check_bytes(keep: str, per_split: dict[str, float], n_splits: int, units: str) -> None:
     if per_split[keep] * n_splits > MAX_KEPT_BYTES:
         fitting = [level for level, size in per_split.items() if size * n_splits <= MAX_KEPT_BYTES]

@@ -102,6 +102,8 @@ class FastPath(ABC):
     """Whether one query row can put a split in doubt, so that other rows are worth a check."""
     fits_sparse_alike: ClassVar[bool] = False
     """Whether `predict` also stands for the estimator's fit of a sparse matrix."""
+    fits_targets_apart: ClassVar[bool] = False
+    """Whether each column of a numeric y gets the fit that it would get alone, at less cost."""
     reports_drift: ClassVar[bool] = False
     """Whether it gives the output of that name, and saves work by it."""
     minds_last_digits: ClassVar[bool] = False

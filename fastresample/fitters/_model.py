@@ -19,6 +19,7 @@ from fastresample.fitters._generic import GenericFitter
 from fastresample.fitters._protocol import Fitter, Request
 from fastresample.fitters._reasons import Reasons, commonest, summed
 from fastresample.fitters.steps._settle import real_steps
+from fastresample.fitters.steps._unsupervised import is_unsupervised
 from fastresample.splitters._block import Block
 
 
@@ -97,6 +98,13 @@ class Model:
         """Whether the dense form of a sparse X gives it the same fits."""
         return all(
             path.fits_sparse_alike and not (own.steps or own.scaler) for path, own in self._routes
+        )
+
+    @property
+    def fits_targets_apart(self) -> bool:
+        """Whether one fit of many columns of y gives the predictions of a fit of each."""
+        return (self.is_deterministic and not self.derived) and all(
+            path.fits_targets_apart and is_unsupervised(own.steps) for path, own in self._routes
         )
 
     @property

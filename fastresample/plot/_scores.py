@@ -11,11 +11,13 @@ from fastresample._core._types import Floats
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import add_legend, axes, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, named_rows
+from fastresample.plot._null_scores import null_scores
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.procedures.bootstrap._bootstrapping import METHODS, estimates
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
+from fastresample.procedures.permutation._result import PermutationTest
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -25,7 +27,7 @@ _MOST_REPEATS_ON_LINEAR_SCALE = 50
 
 
 def scores(
-    result: Evaluation | PredictionEvaluation | BootstrapValidation,
+    result: Evaluation | PredictionEvaluation | BootstrapValidation | PermutationTest,
     metric: str | None = None,
     *,
     model: str | Sequence[str] | None = None,
@@ -34,11 +36,12 @@ def scores(
     """Draw a box of each model's scores, with a diamond at its estimate.
 
     The boxes show a spread, not a confidence interval. A `BootstrapValidation` keeps no
-    single scores, so its methods' estimates are drawn side by side.
+    single scores, so its methods' estimates are drawn side by side. Of a permutation test,
+    it draws a histogram of the null scores, with a line at the estimate.
 
     Parameters
     ----------
-    result : Evaluation, PredictionEvaluation or BootstrapValidation
+    result : Evaluation, PredictionEvaluation, BootstrapValidation or PermutationTest
     metric : str, optional
         May be left out when there is only one.
     model : str or list of str, optional
@@ -53,7 +56,9 @@ def scores(
     >>> fr.plot.scores(result).get_xlabel()
     'mae (lower is better)'
     """
-    makers = "evaluate, evaluate_predictions or bootstrap_validate"
+    if isinstance(result, PermutationTest):
+        return null_scores(result, metric, model, ax)
+    makers = "evaluate, evaluate_predictions, bootstrap_validate or permutation_test"
     _inputs.check_result(result, _inputs.Evaluated | BootstrapValidation, makers)
     if isinstance(result, BootstrapValidation):
         return _bootstrap_estimates(result, metric, model, ax)

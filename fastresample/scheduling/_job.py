@@ -38,6 +38,8 @@ class Job:
     unit: str = "split"
     stride: int = 1
     """A piece is whole strides, or lies within one. A run stops early only between them."""
+    smallest_piece: int = 1
+    """Fewer units would cost as much as these."""
     largest_piece: int = 1 << 16
     piece: Callable[[int, int], Piece] = range
     """What a worker needs to do these units. Called in order."""

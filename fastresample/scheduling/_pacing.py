@@ -29,6 +29,7 @@ class Pacer:
         size = self._size
         if self._remaining is not None:  # The last wave is cut finer, so that all end together.
             size = min(size, -(-self._remaining // max(1, n_pieces // 2)))
+        size = max(size, self._job.smallest_piece)
         pieces: list[Piece] = []
         while len(pieces) < n_pieces and not self.is_drawn:
             length = min(size, self._remaining or size)

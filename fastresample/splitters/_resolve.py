@@ -49,6 +49,16 @@ def make_plan(cv: Any, task: Task, seed: int) -> Plan:
     return plan
 
 
+def may_read_target(cv: Any, task: Task) -> bool:
+    """Whether another y could give other splits."""
+    if isinstance(cv, numbers.Integral):
+        return task.truth.is_classification
+    if isinstance(cv, Splitter) and type(cv).split is Splitter.split:
+        return getattr(cv, "stratify", False) is True
+    is_known = type(cv) in (*_KNOWN, sk.PredefinedSplit)
+    return isinstance(cv, _STRATIFIED) if is_known else hasattr(cv, "split")
+
+
 def _plan_of(cv: Any, task: Task, seed: int) -> Plan:
     layout = Layout.of(task)
     if isinstance(cv, numbers.Integral) and not isinstance(cv, bool):

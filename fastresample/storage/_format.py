@@ -51,6 +51,7 @@ _RECORDS = {
     "prediction_evaluation": "sample metrics replicates n_workers progress default_method",
     "curve_band": "x estimate low high kind confidence_level n_curves",
     "bootstrap_validation": "tally engines seed",
+    "permutation_test": "observed null engines seed shuffle n_asked",
     "score_curve": "name values metrics engine random_state scores n_failed splits roots",
     "candidates": "params metric mean std scores n_failed best_index engine random_state "
     "higher_is_better margin splits rounding",

@@ -28,6 +28,7 @@ from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import why_fits_must_be_real
 from fastresample.metrics._metric import Metric
+from fastresample.procedures._shuffled import shuffled_task
 from fastresample.procedures.compat import _scores as scores
 from fastresample.procedures.compat._splits import DrawnSplits, is_cv
 from fastresample.scheduling._job import Job
@@ -84,11 +85,7 @@ class Shortcut:
 
     def run_shuffled(self, order: Ints, splits: DrawnSplits, seed: int) -> Done:
         """As `run`, in this thread, with the targets of the rows in `order`."""
-        task, truth = self.task, self.task.truth
-        arrays = {"values": truth.values, "codes": truth.codes}
-        moved: Any = {name: array[order] for name, array in arrays.items() if array.size}
-        shuffled = replace(task, y=task.y[order], truth=replace(truth, given=None, **moved))
-        vars(shuffled).update(matrix=task.matrix, readings=task.readings)  # X is not read again.
+        shuffled = shuffled_task(self.task, order, is_labelled=False)
         step = self._splits_per_block(splits)
         work = replace(self, task=shuffled)._prepare(splits, step, seed)
         return _joined([work(start) for start in range(0, len(splits), step)])

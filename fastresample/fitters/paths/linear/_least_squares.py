@@ -76,6 +76,7 @@ class LeastSquares(FastPath):
         "rounding decides where its solver for a sparse matrix stops; scale X, or make it dense",
     )
     swept = ("alpha",)
+    fits_targets_apart = True
 
     @classmethod
     def exactness(cls, recipe: Recipe) -> Exactness:

@@ -81,6 +81,7 @@ class Neighbours(FastPath):
     swept = ("n_neighbors",)
     hands_back_by_row = True
     fits_sparse_alike = True
+    fits_targets_apart = True
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
