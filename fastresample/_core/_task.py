@@ -53,7 +53,7 @@ class Task:
 
     @cached_property
     def readings(self) -> dict[Any, Any]:
-        """What the steps of pipelines have made of X alone."""
+        """What steps and paths have made of X alone."""
         return {}
 
     def __getstate__(self) -> dict[str, Any]:

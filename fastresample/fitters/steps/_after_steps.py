@@ -23,7 +23,8 @@ _FIRST_ROWS = 1 << 12
 class AfterSteps:
     def __init__(self, learners: Sequence[Learner], setting: Setting) -> None:
         self._learners, self._setting = learners, setting
-        self._step = {True: 0, False: 0}
+        key = "splits at once", *(each.steps.key for each in learners)
+        self._step: dict[bool, int] = setting.task.readings.setdefault(key, {True: 0, False: 0})
         """How many splits fit the budget, with shared rows and apart. It changes no result."""
 
     def predict(

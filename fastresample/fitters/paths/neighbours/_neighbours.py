@@ -4,6 +4,7 @@ import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
+from types import SimpleNamespace
 from typing import ClassVar
 
 import numpy as np
@@ -164,8 +165,9 @@ class Neighbours(FastPath):
         by_products = is_wide and is_squared and X.size >= _FEWEST_CELLS_FOR_PRODUCTS
         self._by_products = bool(by_products)
         self._scaler_fitter, self._ones = ScalerFitter(self._scaler, X), np.ones((1, X.shape[1]))
-        self._lock, self._n_asked = threading.Lock(), 0
-        self._shared: Lists | None = None
+        # The lists follow from X alone, so that they also serve other targets.
+        blank = SimpleNamespace(lock=threading.Lock(), n_asked=0, lists=None)
+        self._shared = task.readings.setdefault(("neighbours", is_squared, self._length), blank)
 
     @cached_property
     def _tree(self) -> Tree:
@@ -291,13 +293,14 @@ class Neighbours(FastPath):
         n_rows = len(self._X)
         if self._scaler.scales or 16 * n_rows * self._length > LIST_BYTES:
             return None
-        with self._lock:
-            self._n_asked += query.size
+        with (shared := self._shared).lock:
+            shared.n_asked += query.size
             # Lists pay from the second repeat on, or at once in place of many small products.
             is_early = self._by_products and n_rows <= _MOST_ROWS_FOR_EARLY_LISTS
-            if self._shared is None and self._n_asked > (n_rows // 2 if is_early else 2 * n_rows):
-                self._shared = self._lists_of_all(self._length)
-            return self._shared
+            if shared.lists is None and shared.n_asked > (n_rows // 2 if is_early else 2 * n_rows):
+                shared.lists = self._lists_of_all(self._length)
+            lists: Lists | None = shared.lists
+            return lists
 
     def _lists_of_all(self, length: int) -> Lists:
         everyone = RowSets.single(np.arange(len(self._X)))
