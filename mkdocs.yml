@@ -56,6 +56,7 @@ nav:
   - Get an interval or a test:
       - intervals.md
       - coverage.md
+      - permutation-tests.md
       - fixed-predictions.md
   - Choose a model:
       - tuning.md

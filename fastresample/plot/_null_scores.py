@@ -37,7 +37,7 @@ def null_scores(
         if finite.size:
             counts, edges = np.histogram(finite, _edges(finite))
             ax.stairs(counts, edges, fill=True, color=style["color"], alpha=0.35, linewidth=0)
-            tallest = max(tallest, counts.max())
+            tallest = max(tallest, float(counts.max()))
         estimate = result.estimate(metric, model=name)
         lines.append(ax.axvline(estimate, ymax=1 / _HEADROOM, linewidth=2, label=label, **style))
     ax.set_ylim(0, max(_HEADROOM * tallest, ax.get_ylim()[1]))
@@ -50,7 +50,7 @@ def null_scores(
 
 def _edges(scores: Floats) -> Floats:
     """Scores such as accuracy lie on a lattice, and bars of unequal shares of it would zigzag."""
-    low, span = scores.min(), np.ptp(scores)
+    low, span = float(scores.min()), float(np.ptp(scores))
     if span <= 1e-9 * abs(low):
         return np.array([-0.005, 0.005]) * (abs(low) or 1) + low
     gaps = np.diff(np.sort(scores))

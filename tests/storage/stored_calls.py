@@ -67,6 +67,10 @@ CALLS = {
         fr.benchmark, MODELS, {"a": (X, Y), "b": (X, Y**2), "c": lambda: (X[::-1], Y)}, cv=4
     ),
 }
+PERMUTATION_TEST = partial(
+    fr.permutation_test, MODELS, X, Y, cv=4, n_permutations=9, scoring=["rmse", "r2"]
+)
+"""Its files are in version2/added, since it came after the others of that version."""
 
 
 def all_results():
@@ -84,6 +88,7 @@ def all_results():
         "comparison": evaluation.compare("bayes", "prior", metric="roc_auc"),
         "pairs": evaluation.pairwise(metric="accuracy"),
         "predictions": evaluation.predictions(model="bayes"),
+        "permutation_test": PERMUTATION_TEST(random_state=0),
         "fixed": fixed,
         "band": fixed.roc_band(),
         "performance": results["simulate"].performance("cv"),

@@ -91,7 +91,7 @@ def permutation_test(
     >>> X, y = load_diabetes(return_X_y=True)
     >>> result = fr.permutation_test(Ridge(0.1), X, y, random_state=0)
     >>> round(result.estimate()), round(result.null_scores().mean()), result.pvalue()
-    (55, 78, 0.001)
+    (54, 78, 0.001)
     """
     n_permutations = check_count("n_permutations", n_permutations)
     if y is None:

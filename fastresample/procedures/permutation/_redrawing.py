@@ -8,7 +8,7 @@ So a splitter that reads y draws again for each permutation, from the same seed.
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -31,8 +31,8 @@ _JUDGED_SPLITS, _JUDGED_PERMUTATIONS = 20, 60
 
 
 def reusable(cv: Any) -> Any:
-    """An iterator of splits as a list."""
-    if hasattr(cv, "split") or not isinstance(cv, Iterator):
+    """Splits that may come only once, as a list."""
+    if hasattr(cv, "split") or isinstance(cv, Sized) or not isinstance(cv, Iterable):
         return cv
     pairs, n_rows = [], 0
     for pair in cv:
