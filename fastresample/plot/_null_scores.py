@@ -52,7 +52,8 @@ def _edges(scores: Floats) -> Floats:
     """Scores such as accuracy lie on a lattice, and bars of unequal shares of it would zigzag."""
     low, span = float(scores.min()), float(np.ptp(scores))
     if span <= 1e-9 * abs(low):
-        return np.array([-0.005, 0.005]) * (abs(low) or 1) + low
+        margin = 0.005 * (abs(low) or 1)
+        return np.array([low - margin, low + margin])
     gaps = np.diff(np.sort(scores))
     step = max(gaps[gaps > 1e-9 * span].min(), 1e-6 * span)
     n_bars = min(_MOST_BARS, max(5, round(2 * np.sqrt(scores.size))))
