@@ -42,10 +42,11 @@ bench: $(VENV)/.with-bench
 check-install:
 	PYTHON="$(PYTHON)" .ci/check-install $(FROM)
 
+# scikit-survival lags behind scikit-learn, so in the test extra it would hold that back.
 test-lowest:
 	mkdir -p $(LOWEST)
 	$(PYTHON) .ci/lowest_versions.py > $(LOWEST)/pins.txt
-	$(MAKE) test VENV=$(LOWEST) PINS="-c $(LOWEST)/pins.txt"
+	$(MAKE) test VENV=$(LOWEST) PINS="-c $(LOWEST)/pins.txt" ALSO=scikit-survival
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
@@ -55,5 +56,5 @@ $(VENV)/.with-core: pyproject.toml | $(BIN)/python
 	touch $@
 
 $(VENV)/.with-%: pyproject.toml | $(BIN)/python
-	$(INSTALL) $(PINS) -e ".[$*]"
+	$(INSTALL) $(PINS) -e ".[$*]" $(ALSO)
 	touch $@

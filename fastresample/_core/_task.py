@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._checks import (
-    as_array,
     as_floats,
     as_vector,
     as_weights,
@@ -18,6 +17,7 @@ from fastresample._core._checks import (
     listing,
 )
 from fastresample._core._features import Matrix, as_labelled, as_matrix, count_rows, sliceable
+from fastresample._core._targets import checked_target, is_passed_through, kind_of_target
 from fastresample._core._truth import Truth, classification_truth, find_classes, regression_truth
 from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
 
@@ -26,8 +26,8 @@ from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Ints
 class Task:
     X: Any
     """As the user gave it."""
-    y: Array
-    """With its original labels."""
+    y: Any
+    """An array with its original labels. One that is passed through may be sparse, or None."""
     truth: Truth
     groups: Ints = field(default_factory=lambda: NO_INTS)
     """Codes from 0, or empty."""
@@ -40,7 +40,7 @@ class Task:
 
     @property
     def n_rows(self) -> int:
-        return len(self.y)
+        return len(self.y) if isinstance(self.y, np.ndarray) else len(self.truth.values)
 
     @property
     def target(self) -> Any:
@@ -74,8 +74,9 @@ def make_task(
 ) -> Task:
     X = sliceable("X", X)
     n_rows = count_rows(X)
-    given, y = y, as_array("y", y)
-    check_length("y", len(y), "X", n_rows)
+    given, y = y, checked_target(y)
+    if y is not None:
+        check_length("y", y.shape[0], "X", n_rows)
     if n_rows < 2:
         raise ValueError(f"X has {n_rows} rows; resampling needs at least 2.")
 
@@ -87,13 +88,20 @@ def make_task(
     if params is not None and not isinstance(params, Mapping):
         raise TypeError(f"params is a {type(params).__name__}; pass a dict of fit arguments.")
 
-    if is_classification:
+    if is_passed_through(y, is_classification):
+        if pos_label is not None:
+            raise ValueError(
+                f"pos_label={pos_label!r} has no meaning where y is {kind_of_target(y)}; "
+                "leave it out."
+            )
+        truth = regression_truth(np.empty((n_rows, 0)), score_weights)
+    elif is_classification:
         truth = _class_truth(y, pos_label, score_weights)
     elif pos_label is not None:
         raise ValueError(f"pos_label={pos_label!r} has no meaning in regression; leave it out.")
     else:
         truth = regression_truth(as_floats("y", y), score_weights)
-    truth.given = as_labelled(given, y)
+    truth.given = as_labelled(given, y) if isinstance(y, np.ndarray) else None
     groups = None if groups is None else as_vector("groups", groups)
     return Task(X, y, truth, encode_groups(groups, n_rows), fit_weights, dict(params or {}), groups)
 
@@ -107,11 +115,6 @@ def encode_groups(groups: Any, n_rows: int) -> Ints:
 
 
 def _class_truth(y: Array, pos_label: Any, weights: Floats) -> Truth:
-    if y.ndim != 1:
-        raise ValueError(
-            f"y has shape {y.shape}, but a classifier is evaluated on one label per row; "
-            "evaluate each column on its own."
-        )
     classes = find_classes("y", y)
     if y.size > 20 and classes.size > 0.9 * y.size:
         raise ValueError(

@@ -9,6 +9,7 @@ from fastresample._core._checks import listing
 from fastresample._core._features import take_rows
 from fastresample._core._jit import inlined
 from fastresample._core._stored import stored
+from fastresample._core._targets import PASSED_THROUGH
 from fastresample._core._types import NO_FLOATS, NO_INTS, Array, Floats, Floats2, Ints
 
 MAX_CLASSES = 10_000
@@ -37,9 +38,22 @@ class Truth:
     def is_classification(self) -> bool:
         return self.classes.size > 0
 
+    @property
+    def is_passed_through(self) -> bool:
+        """Whether only the model and its scorers read y. `values` then has rows, but no columns."""
+        return self.values.shape[1] == 0 == self.classes.size
+
+    def check_is_read(self, what: str) -> None:
+        if self.is_passed_through:
+            raise ValueError(
+                f"There are no {what} for {PASSED_THROUGH}, which only the model and its scorers "
+                "read; use a scorer, or keep='models' and ask the fitted models."
+            )
+
     def of_rows(self, rows: Ints) -> "Truth":
         """These rows as a data set of their own, with the same classes."""
         values, weights, codes = (of_rows(a, rows) for a in (self.values, self.weights, self.codes))
+        values = self.values[rows] if self.is_passed_through else values
         given = None if self.given is None else take_rows(self.given, rows)
         return replace(self, values=values, weights=weights, codes=codes, given=given)
 

@@ -63,6 +63,8 @@ class Batch:
     failed: Array
     """Splits × models."""
     train_scores: Scores | None = None
+    times: Scores | None = None
+    """For pooling: by split, with NaN for the metrics that are no times."""
 
     def __len__(self) -> int:
         return len(self.test)
@@ -77,10 +79,12 @@ class Batch:
         if len(parts) == 1:
             return parts[0]
         train_scores = [part.train_scores for part in parts if part.train_scores is not None]
+        times = [part.times for part in parts if part.times is not None]
         return cls(
             parts[0].first,
             RowSets.joined([part.test for part in parts]),
             [join(own) for own in zip(*(part.predictions for part in parts), strict=True)],
             np.concatenate([part.failed for part in parts]),
             Scores.joined(train_scores) if train_scores else None,
+            Scores.joined(times) if times else None,
         )

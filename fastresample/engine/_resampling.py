@@ -13,12 +13,13 @@ import numpy as np
 from fastresample._core._predictions import output_shape
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample.engine._batch import Batch
+from fastresample.engine._batch import Batch, Scores
 from fastresample.engine._outcome import Outcome
 from fastresample.engine._reducing import Tally
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._model import Model
 from fastresample.fitters._protocol import Fault, Fitted, Fitter
+from fastresample.metrics._timings import timed_columns
 from fastresample.scheduling._job import Job, aligned_stop, first_of
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
@@ -60,9 +61,13 @@ class ScoreSplits:
         batch = Batch(block.first, block.test, [fit.predictions[0] for fit in fits], failed)
         if self.predicts_train:
             batch.train_scores = scoring.score_query(block.train, fits, 1, block.first, outcome)
+        if scoring.is_pooled and timed_columns(scoring.metrics):
+            batch.times = Scores.blank(len(block), len(fits), len(scoring.metrics))
+            batch.times.add_scorers(scoring.metrics, fits, 0, block.first)
         if scoring.can_score(batch):
             scores = scoring.score(batch, outcome).scores["test"]
-            scores.add_scorers(scoring.metrics, fits, 0, block.first)
+            if not scoring.is_pooled:
+                scores.add_scorers(scoring.metrics, fits, 0, block.first)
         if self.keeps_predictions or not outcome.scores:
             outcome.batch = batch
         return outcome

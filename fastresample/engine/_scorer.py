@@ -24,6 +24,7 @@ from fastresample.metrics._curves import GRID, curves_on_grid
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing, timed_columns
 from fastresample.reducers._by_time import SumsByTime
 from fastresample.reducers._confusion import ConfusionSum
 from fastresample.reducers._moments import Moments
@@ -57,6 +58,8 @@ class Scoring:
         design = self.design
         if self.is_pooled:
             return "Another metric may avoid that."
+        if self.truth.is_passed_through:
+            return "Larger test sets, or ones that are stratified by an array, may avoid that."
         if design is not None and design.held_out_groups is not None:
             return (
                 "A metric that every group can have, such as a mean of row losses, may avoid that; "
@@ -84,6 +87,9 @@ class Scoring:
             train = None if train is None else train.averaged(step)
         numbers = range(batch.first, batch.first + len(batch), step)
         test, faults = self.score_sets(sets, batch.predictions, failed, numbers)
+        if batch.times is not None and (columns := timed_columns(self.metrics)):
+            means = batch.times.averaged(step).values[..., columns]
+            test.values[..., columns] = np.where(failed[..., None], np.nan, means)
         into.scores["test"], into.faults = test, into.faults + faults
         if train is not None:
             into.scores["train"] = train
@@ -234,10 +240,11 @@ def make_scoring(
     is_pooled = is_leave_one_out if pooled is None else check_flag("pooled", pooled)
     for name, metric in metrics.items():
         metric._check(truth)
-        if is_pooled and isinstance(metric, ModelScorer):
+        if is_pooled and isinstance(metric, ModelScorer) and not isinstance(metric, Timing):
+            other = ", or wrap a function of the predictions in make_metric"
             raise ValueError(
                 f"scoring={name!r} scores a fitted model, so it cannot be pooled over splits; "
-                "pass pooled=False, or wrap a function of the predictions in make_metric."
+                f"pass pooled=False{'' if truth.is_passed_through else other}."
             )
     ranking = [name for name, metric in metrics.items() if metric.needs == "scores"]
     if is_pooled and design.held_out_groups is not None and ranking:

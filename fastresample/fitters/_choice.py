@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._predictions import Output
+from fastresample._core._targets import kind_of_target
 from fastresample._core._task import Task
 from fastresample._core._warnings import WarningLog, warn_once
 from fastresample._sklearn import untested_version, version_warning
@@ -22,6 +23,7 @@ from fastresample.fitters._protocol import Request
 from fastresample.fitters._registry import find_path
 from fastresample.fitters._settling import check_steps, settled_routes
 from fastresample.fitters.steps._settle import describe, real_steps
+from fastresample.metrics._timings import Stopwatch
 
 ENGINE_MODES = ("auto", "exact", "fast", "generic")
 
@@ -107,9 +109,19 @@ def with_candidates(model: Model, candidates: Sequence[Any], task: Task) -> Mode
     return _routed(replace(model, candidates=candidates, _prepared=None), task, mode, None)
 
 
+def check_needs_no_real_fits(task: Task, request: Request) -> None:
+    """Raise what rules out every path, whatever the estimator."""
+    for name, scorer in request.scorers.items():
+        if isinstance(scorer, Stopwatch):
+            raise NoFastPath(f"{name!r} times the estimator itself, so nothing may stand in for it")
+    if task.truth.is_passed_through:
+        raise NoFastPath(f"y is {kind_of_target(task.y)}, which only the estimator itself can take")
+
+
 def _routed(model: Model, task: Task, mode: str, why_not_real: str | None) -> Model:
     if mode == "generic":
         raise NoFastPath("engine='generic' was asked for")
+    check_needs_no_real_fits(task, model.request)
     routes, request = [find_path(each, task) for each in model.candidates], model.request
     if request.keep_models:
         raise NoFastPath("keep='models' needs real fits; keep='predictions' does not")

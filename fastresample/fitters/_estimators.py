@@ -19,7 +19,7 @@ from fastresample.fitters._inner_splits import (
     values_in_grid,
 )
 from fastresample.fitters._routing import is_routing, known_names, routed_to_fit
-from fastresample.metrics._custom import takes_argument
+from fastresample.metrics._custom import can_call, takes_argument
 
 _SEARCHES = ("GridSearchCV", "RandomizedSearchCV", "HalvingGridSearchCV", "HalvingRandomSearchCV")
 _HAND_ON_ARGUMENTS = (
@@ -56,6 +56,19 @@ def kind_of(estimator: Any) -> str | None:
 def is_classifier(estimator: Any) -> bool | None:
     """None if it is neither that nor a regressor, or does not say."""
     return {"classifier": True, "regressor": False}.get(str(kind_of(estimator)))
+
+
+def innermost(estimator: Any) -> Any:
+    """The learner, within pipelines and searches."""
+    step = last_step(estimator)[1]
+    is_search = isinstance(step, OwnSearch) or is_one_of(step, _SEARCHES)
+    return innermost(getattr(step, "best_estimator_", step.estimator)) if is_search else step
+
+
+def needs_target(estimator: Any) -> bool:
+    """Whether it cannot be fitted on X alone."""
+    step = innermost(estimator)
+    return hasattr(step, "fit") and not can_call(step.fit, 1)
 
 
 def is_pairwise(estimator: Any) -> bool:

@@ -23,6 +23,8 @@ from fastresample.fitters._protocol import Fault, Fitted, Request
 from fastresample.fitters._routing import scorer_arguments
 from fastresample.fitters._sandbox import current_guard
 from fastresample.metrics._arguments import check_probabilities
+from fastresample.metrics._custom import can_call
+from fastresample.metrics._timings import Stopwatch, timed
 from fastresample.splitters._block import Block
 
 
@@ -56,8 +58,11 @@ class Refitter:
         self._early_stoppers = early_stoppers(self._template, task)
         self._fit_arguments = _estimators.fit_arguments(estimator, task)
         self._scorer_arguments = {
-            name: scorer_arguments(scorer, task) for name, scorer in request.scorers.items()
+            name: scorer_arguments(scorer, task)
+            for name, scorer in request.scorers.items()
+            if not isinstance(scorer, Stopwatch)
         }
+        self._times_predict = Stopwatch("predict") in request.scorers.values()
 
     def on(self, task: Task) -> "Refitter":
         """For `fit` on other data, without arguments."""
@@ -95,16 +100,23 @@ class Refitter:
         train = block.train_of(split)
 
         def attempt(data: Handover) -> Any:
-            model = self._fit(data, train, number)
+            model, fit_time = self._timed_fit(data, train, number)
+            seconds = {"fit": fit_time}
             faults: list[Fault] = []
             for query, sets in enumerate(queries):
                 rows = sets[split]
                 if rows.size:
-                    for output, array in self._predict(data, model, rows, train).items():
+                    plain = None
+                    if self._times_predict:  # First, since a model may remember its answers.
+                        plain, seconds["predict"] = timed(model.predict, data.features(rows, train))
+                    for output, array in self._predict(data, model, rows, train, plain).items():
                         fitted.predictions[query][output][sets.span(split)] = array
-                    for name in self._request.scorers:
-                        score = self._call_scorer(name, data, model, rows, train, number, faults)
-                        fitted.scorer_scores[name][query, split] = score
+                    for name, scorer in self._request.scorers.items():
+                        fitted.scorer_scores[name][query, split] = (
+                            seconds[scorer.method]
+                            if isinstance(scorer, Stopwatch)
+                            else self._call_scorer(name, data, model, rows, train, number, faults)
+                        )
             fitted.faults += faults
             return model
 
@@ -163,6 +175,10 @@ class Refitter:
         return own.shape == new.shape and np.allclose(own, new, 1e-6, 1e-6 * own.std(), True)
 
     def _fit(self, data: Handover, train: Ints, number: int) -> Any:
+        return self._timed_fit(data, train, number)[0]
+
+    def _timed_fit(self, data: Handover, train: Ints, number: int) -> tuple[Any, float]:
+        """The model, and the seconds in its `fit` alone."""
         model = _estimators.fresh_copy(self._template)
         if self._is_unseeded:
             for position, part in enumerate(_estimators.unseeded_parts(model)):
@@ -171,11 +187,16 @@ class Refitter:
         arguments = data.arguments(self._fit_arguments, train)
         warn_if_groups_are_split(self._early_stoppers, self._task, train)
         with inner_splits(model, self.splitting_parts, self._task, train):
-            model.fit(data.features(train, train), data.target(train), **arguments)
-        return model
+            _, seconds = timed(model.fit, *data.pair(train, train), **arguments)
+        return model, seconds
 
-    def _predict(self, data: Handover, model: Any, rows: Ints, train: Ints) -> dict[Output, Array]:
-        """Call each method that is needed once, and check what it returns."""
+    def _predict(
+        self, data: Handover, model: Any, rows: Ints, train: Ints, plain: Any = None
+    ) -> dict[Output, Array]:
+        """Call each method that is needed once, and check what it returns.
+
+        `plain` is the answer of `predict`, if that was called already.
+        """
         outputs, truth = self._request.outputs, self._task.truth
         # Each method gets its own rows, since a step with copy=False overwrites them.
         features, n_rows = partial(data.features, rows, train), rows.size
@@ -183,13 +204,14 @@ class Refitter:
         if "std" in outputs:
             raw["values"], raw["std"] = model.predict(features(), return_std=True)
         elif "values" in outputs:
-            raw["values"] = model.predict(features())
+            raw["values"] = model.predict(features()) if plain is None else plain
         checked = {
             output: _numbers("predict", array, (n_rows, *output_shape(output, truth)))
             for output, array in raw.items()
         }
         if "labels" in outputs:
-            labels = _shaped("predict", np.asarray(model.predict(features())), (n_rows,))
+            plain = model.predict(features()) if plain is None else plain
+            labels = _shaped("predict", np.asarray(plain), (n_rows,))
             checked["labels"] = encode("The result of predict", labels, truth.classes)
         if "probabilities" in outputs or "decisions" in outputs:
             seen = self._seen_classes(model, train)
@@ -245,9 +267,11 @@ class Refitter:
         faults: list[Fault],
     ) -> float:
         arguments = data.arguments(self._scorer_arguments[name], rows)
-        X, y = data.features(rows, train), data.target(rows)
+        scorer, given = self._request.scorers[name], data.pair(rows, train)
+        if len(given) == 1 and not can_call(scorer, 2):
+            given = *given, None
         try:
-            return float(self._request.scorers[name](model, X, y, **arguments))
+            return float(scorer(model, *given, **arguments))
         except Exception as error:
             if self._request.raise_errors:
                 raise

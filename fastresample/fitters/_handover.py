@@ -26,7 +26,12 @@ class Handover:
         return take_pairs(X, rows, train) if self.is_pairwise else self._take(X, rows)
 
     def target(self, rows: Ints) -> Any:
-        return self._take(self.task.target, rows)
+        return None if self.task.y is None else self._take(self.task.target, rows)
+
+    def pair(self, rows: Ints, train: Ints) -> tuple[Any, ...]:
+        """X and y. Like scikit-learn, it leaves out a y that is None."""
+        X = self.features(rows, train)
+        return (X,) if self.task.y is None else (X, self.target(rows))
 
     def arguments(self, given: Mapping[str, Any], rows: Ints) -> dict[str, Any]:
         """Those with an item per row are sliced."""

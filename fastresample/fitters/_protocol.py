@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pickle
 import traceback
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
@@ -30,8 +30,8 @@ class Request:
     seed: int
     raise_errors: bool = False
     keep_models: bool = False
-    scorers: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    """Callables ``(model, X, y)``, by name."""
+    scorers: Mapping[str, Any] = field(default_factory=dict)
+    """By name, a callable ``(model, X, y)`` or a `Stopwatch`."""
     keeps_warnings: bool = False
     """Whether a split on which a step would warn is for the estimator, whose warning is wanted."""
 

@@ -23,6 +23,7 @@ from fastresample.metrics._counted import counted, is_form_of
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing
 from fastresample.splitters._foreign import apparent_strata
 
 _LEAST_SEPARATION = 0.5
@@ -91,7 +92,9 @@ def strata_terms(held_out: HeldOut, strata: Ints, groups: Ints) -> Array:
         if metric is not given:  # A sum, which a split takes over its share of the rows.
             n_sets = 1 if scoring.is_pooled else strata.size * n_splits / max(rows.size, 1)
             metric = replace(metric, _scale=metric._scale / n_sets)
-        if rows.size and not isinstance(metric, ModelScorer):
+        if isinstance(metric, Timing):  # It does not turn on the shares of the strata.
+            slopes[:, column] = 0
+        elif rows.size and not isinstance(metric, ModelScorer):
             with np.errstate(all="ignore"):
                 slopes[:, column] = _slopes(metric, truth, rows, predicted, strata, n_strata)
     weights = weights / weights.sum()

@@ -25,6 +25,7 @@ from fastresample.inference._variances import linked_limits, of_left_out
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import has_row_losses
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing
 from fastresample.reducers._scores import ScoreStream
 from fastresample.splitters._plan import Design
 from fastresample.stats._corrected_t import StudentT
@@ -40,6 +41,7 @@ _SETTINGS: tuple[Setting, ...] = (
     "fixed",
 )
 _NO_ROW_LOSSES = "The Wald method needs the row losses; run with keep='predictions'."
+_MORE = "run cv=KFold(10, n_repeats=10) instead"
 _LINKED = ("adjusted_t", "half_sampling", "hac")
 _HOLDOUT_RESAMPLES = 2000
 
@@ -183,6 +185,10 @@ class ResampledInference:
             return reason
         if self._is_holdout:
             return self._why_not_fixed(column)
+        if isinstance(metric, Timing) and method == "half_sampling":
+            return f"{name} on half the rows tells nothing of that on all; use method='auto'."
+        if isinstance(metric, Timing) and tally.scoring.is_pooled:
+            return f"Inference on {name} needs k-fold or repeated holdouts, with pooled=False."
         if method == "adjusted_t" and self._setting == "leave_one_out":
             if not has_row_losses(metric, tally.scoring.truth):
                 return (
@@ -229,6 +235,8 @@ class ResampledInference:
 
     def _why_not_fixed(self, column: int) -> str | None:
         name, metric = self._metric(column)
+        if isinstance(metric, Timing) or self.tally.scoring.truth.is_passed_through:
+            return f"One split gives a single {name}, and no predictions to resample; {_MORE}."
         if isinstance(metric, ModelScorer):
             return (
                 f"{name} needs the fitted model, so its predictions cannot be resampled; wrap "

@@ -87,6 +87,16 @@ def takes_argument(function: Callable[..., Any], name: str) -> bool:
     return name in parameters or any(p.kind is p.VAR_KEYWORD for p in parameters.values())
 
 
+def can_call(function: Callable[..., Any], n_arguments: int) -> bool:
+    try:
+        inspect.signature(function).bind(*range(n_arguments))
+    except TypeError:
+        return False
+    except ValueError:  # It has no signature to go by.
+        pass
+    return True
+
+
 def score_each_set(
     score: Callable[..., Any], truth: Truth, sets: RowSets, predicted: Predictions
 ) -> Floats:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from sklearn.metrics import get_scorer, get_scorer_names
@@ -9,6 +10,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from fastresample._core._checks import suggestion
 from fastresample.metrics._metric import BUILT_IN, Metric
 from fastresample.metrics._scorers import metric_of_scorer, name_of_scorer
+from fastresample.metrics._timings import TIMINGS
 
 _NEGATED = {
     "neg_mean_squared_error": "mse",
@@ -40,6 +42,8 @@ def get(name: str) -> Metric:
     """
     if name in BUILT_IN:
         return BUILT_IN[name]
+    if name in TIMINGS:
+        return TIMINGS[name]
     if name in _NEGATED:
         return BUILT_IN[_NEGATED[name]]._negated(name)
     if name in _RENAMED:
@@ -51,8 +55,9 @@ def get(name: str) -> Metric:
         )
     if name in get_scorer_names():
         raise ValueError(f"{name!r} has no kernel here; it works as scoring, through scikit-learn.")
-    near = suggestion(str(name), {*BUILT_IN, *get_scorer_names()})
-    raise ValueError(f"{name!r} is not a metric.{near} Ours are: {', '.join(BUILT_IN)}.")
+    near = suggestion(str(name), {*BUILT_IN, *TIMINGS, *get_scorer_names()})
+    ours = ", ".join([*BUILT_IN, *TIMINGS])
+    raise ValueError(f"{name!r} is not a metric.{near} Ours are: {ours}.")
 
 
 def is_built_in(metric: Metric) -> bool:
@@ -60,14 +65,15 @@ def is_built_in(metric: Metric) -> bool:
     return metric._origin is not None
 
 
-def resolve_scoring(scoring: Any, is_classification: bool) -> dict[str, Metric]:
+def resolve_scoring(scoring: Any, is_classification: bool, has_y: bool = True) -> dict[str, Metric]:
+    """Unless `has_y`, a scorer may take only the model and X."""
+    resolve = partial(_resolve, is_classification=is_classification, has_y=has_y)
     if scoring is None:
         scoring = "accuracy" if is_classification else "rmse"
     if isinstance(scoring, Mapping):
-        named = [(str(key), _resolve(item, is_classification)) for key, item in scoring.items()]
+        named = [(str(key), resolve(item)) for key, item in scoring.items()]
     else:
-        resolved = (_resolve(item, is_classification) for item in _items(scoring))
-        named = [(metric.name, metric) for metric in resolved]
+        named = [(metric.name, metric) for metric in map(resolve, _items(scoring))]
     if not named:
         raise ValueError("scoring is empty; name at least one metric.")
     names = [name for name, _ in named]
@@ -79,10 +85,8 @@ def resolve_scoring(scoring: Any, is_classification: bool) -> dict[str, Metric]:
 def implies_classes(scoring: Any) -> bool | None:
     """Whether the metrics are for classes or for numbers; None if they do not tell."""
     if scoring is not None:
-        pairs = zip(
-            *(resolve_scoring(scoring, kind).values() for kind in (True, False)), strict=True
-        )
-        told = [first.needs for first, second in pairs if first.needs == second.needs]
+        both = (resolve_scoring(scoring, kind, has_y=False).values() for kind in (True, False))
+        told = [a.needs for a, b in zip(*both, strict=True) if a.needs == b.needs != "time"]
         if told:
             return any(needs not in ("values", "mean_and_std") for needs in told)
     return None
@@ -94,7 +98,7 @@ def _items(scoring: Any) -> list[Any]:
     return list(scoring) if isinstance(scoring, list | tuple) else [scoring]
 
 
-def _resolve(item: Any, is_classification: bool) -> Metric:
+def _resolve(item: Any, is_classification: bool, has_y: bool) -> Metric:
     if isinstance(item, Metric):
         return item
     if isinstance(item, str):
@@ -107,7 +111,7 @@ def _resolve(item: Any, is_classification: bool) -> Metric:
         except ValueError as error:
             raise ValueError(f"scoring={error}") from None
     if callable(item):
-        return metric_of_scorer(item, name_of_scorer(item), is_classification)
+        return metric_of_scorer(item, name_of_scorer(item), is_classification, has_y=has_y)
     raise TypeError(
         f"scoring={item!r} is not valid; use a name, a Metric, a scorer, or a list or dict of them."
     )

@@ -16,7 +16,7 @@ from fastresample._core._truth import Truth
 from fastresample._core._types import Floats, Ints, OutFloats
 from fastresample.metrics import _arguments
 
-Needs: TypeAlias = Literal["labels", "scores", "probabilities", "values", "mean_and_std"]
+Needs: TypeAlias = Literal["labels", "scores", "probabilities", "values", "mean_and_std", "time"]
 Better: TypeAlias = Literal["higher", "lower"] | None
 
 SetKernel: TypeAlias = Callable[[Truth, RowSets, Predictions], Floats]
@@ -28,6 +28,7 @@ _READS: dict[Needs, tuple[Output, ...]] = {
     "probabilities": ("probabilities",),
     "values": ("values",),
     "mean_and_std": ("std",),
+    "time": (),
 }
 _OPPOSITE: dict[Better, Better] = {"higher": "lower", "lower": "higher", None: None}
 
@@ -49,8 +50,8 @@ class Metric:
     Attributes
     ----------
     name : str
-    needs : {"labels", "scores", "probabilities", "values", "mean_and_std"}
-        What the model must predict.
+    needs : {"labels", "scores", "probabilities", "values", "mean_and_std", "time"}
+        What the model must predict. A metric of time reads the clock instead.
     better : {"higher", "lower", None}
         None for a diagnostic whose ideal lies inside its range.
     bounds : tuple of float

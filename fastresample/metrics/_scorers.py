@@ -1,6 +1,5 @@
 """scikit-learn's scorers as metrics."""
 
-import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -16,7 +15,7 @@ from fastresample._core._rows import RowSets
 from fastresample._core._truth import Truth, regression_truth
 from fastresample._core._types import NO_FLOATS, Floats, Ints
 from fastresample._core._warnings import collect_warnings
-from fastresample.metrics._custom import flat_if_single, score_each_set, takes_argument
+from fastresample.metrics._custom import can_call, flat_if_single, score_each_set, takes_argument
 from fastresample.metrics._metric import Metric, Needs
 
 _OUTPUT_OF_METHOD: dict[str, Output] = {
@@ -30,7 +29,12 @@ _MOST_TRIAL_CLASSES = 500  # A trial's predictions grow with the square of this.
 class ModelScorer(Metric):
     """A callable that needs the fitted model itself, so only the generic fitter serves it."""
 
-    _scorer: Callable[..., Any]
+    _scorer: Any
+
+    def _check(self, truth: Truth) -> None:
+        super()._check(truth)
+        if callable(self._scorer) and not truth.is_passed_through:
+            _check_signature(self._scorer, self.name, has_y=True)
 
 
 class _StoredScorer(Metric):
@@ -78,7 +82,11 @@ def _made_up(truth: Truth) -> tuple[Truth, Predictions]:
 
 
 def metric_of_scorer(
-    scorer: Callable[..., Any], name: str, is_classification: bool, of_positive: bool = False
+    scorer: Callable[..., Any],
+    name: str,
+    is_classification: bool,
+    of_positive: bool = False,
+    has_y: bool = True,
 ) -> Metric:
     """With `of_positive`, the scorer sees the labels as 1 for the positive class and else 0."""
     methods = _sklearn.response_methods(scorer)
@@ -86,7 +94,7 @@ def metric_of_scorer(
     takes_weights = takes_argument(_sklearn.score_function(scorer) or scorer, "sample_weight")
     traits: dict[str, Any] = {"name": name, "better": "higher", "_takes_weights": takes_weights}
     if not methods or not set(methods) <= {"predict", *_OUTPUT_OF_METHOD}:
-        _check_signature(scorer, name)
+        _check_signature(scorer, name, has_y)
         return ModelScorer(needs=plain, _scorer=scorer, _is_compiled=False, **traits)
 
     predict: Output = "labels" if is_classification else "values"
@@ -108,7 +116,7 @@ def metric_of_scorer(
 def scorer_of(metric: Metric) -> Any:
     """The scorer that a metric was made of, or None."""
     if isinstance(metric, ModelScorer):
-        return metric._scorer
+        return metric._scorer if callable(metric._scorer) else None
     return metric._kernel.scorer if isinstance(metric._kernel, _Replay) else None
 
 
@@ -126,14 +134,29 @@ def name_of_scorer(scorer: Any) -> str:
     return f"neg_{name}" if _sklearn.is_negated(scorer) else name
 
 
-def _check_signature(scorer: Callable[..., Any], name: str) -> None:
-    try:
-        inspect.signature(scorer).bind("estimator", "X", "y")
-    except TypeError:
+def is_scikit_learns(scorer: Any) -> bool:
+    return str(getattr(_sklearn.score_function(scorer), "__module__", "")).startswith("sklearn.")
+
+
+def check_scores_itself(name: str, scorer: Any, y: Any, kind: str) -> None:
+    """Refuse one of scikit-learn's metrics of labels if it cannot score y as its own prediction."""
+    if is_scikit_learns(scorer) and _sklearn.response_methods(scorer) == ("predict",):
+        try:
+            with collect_warnings():
+                scorer(_Regressor({"values": y}), None, y)
+        except (TypeError, ValueError) as error:
+            raise ValueError(
+                f"scoring={name!r} cannot score a y that is {kind}; choose another metric, such "
+                f"as 'f1_macro'. scikit-learn says: {error}"
+            ) from error
+
+
+def _check_signature(scorer: Callable[..., Any], name: str, has_y: bool) -> None:
+    if not can_call(scorer, 3) and (has_y or not can_call(scorer, 2)):
         raise TypeError(
             f"scoring={name} cannot be called as (estimator, X, y); wrap a function of "
             "(y_true, y_pred) in fastresample.metrics.make_metric."
-        ) from None
+        )
 
 
 @dataclass(frozen=True)
@@ -145,8 +168,7 @@ class _Replay:
 
     @property
     def is_scikit_learns(self) -> bool:
-        function = _sklearn.score_function(self.scorer)
-        return str(getattr(function, "__module__", "")).startswith("sklearn.")
+        return is_scikit_learns(self.scorer)
 
     def __call__(self, truth: Truth, sets: RowSets, predicted: Predictions) -> Floats:
         # Only the user's own function can tell a series from an array, which is quicker.

@@ -52,6 +52,7 @@ def wants_bands(band: Any, n_lines: int) -> bool:
 
 
 def metric_label(name: str, metric: Metric) -> str:
+    name += " in seconds" * (metric.needs == "time")
     return f"{name} ({metric.better} is better)" if metric.better else name
 
 

@@ -16,6 +16,7 @@ from fastresample.plot._canvas import GREY, add_legend, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, mark_rows, parameter_axis
 from fastresample.plot._text import explain, label_axes, wrapped
 from fastresample.procedures.studies._simulation import _TARGETS, Simulation
+from fastresample.procedures.studies._study_sums import describe_sample
 from fastresample.procedures.studies._terms import BiasVariance, Terms
 
 if TYPE_CHECKING:
@@ -96,10 +97,11 @@ def simulation(
     model: str | None = None,
     metric: str | None = None,
     n_samples: int | None = None,
+    source: Any = None,
     target: str = "fitted",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw a simulation's methods side by side, for one model and sample size.
+    """Draw a simulation's methods side by side, for one model, source and sample size.
 
     Further calls on the same axes add others, each in its own colour, with a legend.
 
@@ -110,7 +112,7 @@ def simulation(
         ``"error"`` draws a box of each method's estimates minus the true score, with a
         diamond at its bias. Any measure of `Simulation.performance`, such as ``"rmse"`` or
         ``"coverage"``, draws its value with a bar of one Monte Carlo error each way.
-    model, metric, n_samples, target
+    model, metric, n_samples, source, target
         As in `Simulation.performance`.
     ax : matplotlib.axes.Axes, optional
 
@@ -129,7 +131,12 @@ def simulation(
     check_choice("measure", measure, _MEASURES)
     methods = result._sums.grid.methods
     metric = _inputs.chosen_name("metric", metric, result._sums.grid.metrics)
-    cell: dict[str, Any] = {"model": model, "metric": metric, "n_samples": n_samples}
+    cell: dict[str, Any] = {
+        "model": model,
+        "metric": metric,
+        "n_samples": n_samples,
+        "source": source,
+    }
     found = [result.performance(method, **cell, target=target) for method in methods]
     if measure == "error":
         truth = result.true_scores(**cell)
@@ -149,7 +156,7 @@ def simulation(
         note = "Bar: ± 1 Monte Carlo error."
     ax, grid = series.ax, result._sums.grid
     name = _inputs.chosen_name("model", model, grid.models)
-    subject = f"{name} on {grid.sizes[result._size(n_samples)]:,} rows"
+    subject = f"{name} on {describe_sample(*grid.samples[result._sample(source, n_samples)])}"
     series.marks.set_label(wrapped(subject + ", expected score" * (target == "expected")))
     if series.earlier:
         unlisted = series.earlier if ax.get_legend() is None else []

@@ -7,9 +7,9 @@ from typing import Any
 from fastresample._core._task import Task, make_task
 from fastresample.engine._runner import Runner
 from fastresample.fitters._model import Model
-from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._passing import metrics_for
 from fastresample.procedures._recipients import settle_recipients
 
 
@@ -25,8 +25,8 @@ class Call:
     def make_task(self, X: Any, y: Any, scoring: Any, cv: Any = None, **data: Any) -> Task:
         """This also settles `metrics`. `data` holds the keywords of `make_task`."""
         is_classification = _setup.is_classification(self.estimators, y, scoring)
-        metrics = resolve_scoring(scoring, is_classification)
         task = make_task(X, y, is_classification=is_classification, **data)
+        metrics = metrics_for(task, scoring, self.estimators)
         task, self.metrics = settle_recipients(task, metrics, self.estimators.values(), cv)
         return task
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from fastresample._core._targets import by_field
 from fastresample._core._task import Task
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._estimators import fresh_copy
@@ -39,7 +40,7 @@ def of_estimator(name: str, given: Any) -> Parts:
 def of_data(task: Task, cv: Any = None) -> Parts:
     return {
         "X": task.X,
-        "y": task.y,
+        "y": by_field(task.y),
         "groups": task.given_groups,
         "sample_weight": task.fit_weights,
         "score_weight": task.truth.weights,

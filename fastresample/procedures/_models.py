@@ -15,6 +15,8 @@ from fastresample.fitters._generic import Refitter
 from fastresample.fitters._protocol import Request
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing
+from fastresample.procedures._passing import metrics_for
 from fastresample.procedures.tuning._grid import kinds_of_candidate, rank_differently
 
 _SOURCE_OF = {
@@ -38,6 +40,9 @@ def make_request(
     """Check that the candidates can serve the task and the metrics. Also give what is derived."""
     for candidate in candidates:
         _check_fits_task(name, candidate, task)
+        _check_can_be_timed(name, candidate, metrics)
+    if keep == "predictions":
+        task.truth.check_is_read("kept predictions")
     offered = set.intersection(*(_offered(each, task, metrics, seed) for each in candidates))
     sources = derivable(offered, task)
     wanted: set[Output] = set()
@@ -75,7 +80,15 @@ def _check_fits_task(name: str, estimator: Any, task: Task) -> None:
         )
 
 
+def _check_can_be_timed(name: str, estimator: Any, metrics: Mapping[str, Metric]) -> None:
+    for key, metric in metrics.items():
+        if isinstance(metric, Timing) and not hasattr(estimator, method := metric._scorer.method):
+            raise ValueError(f"scoring={key!r} times {method}, but {name} has no such method.")
+
+
 def _offered(estimator: Any, task: Task, metrics: Mapping[str, Metric], seed: int) -> set[Output]:
+    if task.truth.is_passed_through:
+        return set()
     of_classes = task.truth.is_classification
     step = _estimators.last_step(estimator)[1]
     if hasattr(step, "best_estimator_"):  # The last winner's methods need not be the next one's.
@@ -116,8 +129,9 @@ def unsuited_metrics(
     errors: dict[str, Exception] = {}
     for name, metric in metrics.items():
         try:
-            metric._check(task.truth)
-            make_request(model, [estimator], task, {name: metric}, seed)
+            own = metrics_for(task, {name: metric}, {model: estimator})
+            own[name]._check(task.truth)
+            make_request(model, [estimator], task, own, seed)
         except ValueError as error:
             errors[name] = error
         # A metric that we do not know may read the positive class without saying so.

@@ -15,6 +15,7 @@ from fastresample.fitters._estimators import kind_of
 from fastresample.fitters._routing import consumed, is_routing, route, scorer_arguments
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import on_fitted_model, scorer_of
+from fastresample.metrics._timings import Timing
 
 
 def settle_recipients(
@@ -28,6 +29,7 @@ def routed_task(task: Task, metrics: Mapping[str, Metric], cv: Any) -> Task:
     """With routing on, `params` may hold the splitter's groups and the scorers' arguments."""
     if not is_routing() or not task.params:
         return task
+    metrics = {name: each for name, each in metrics.items() if not isinstance(each, Timing)}
     claimed: set[str] = set()
     groups = route(cv, "split", task.params).requested.get("groups")
     if groups is not None and not task.groups.size:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._checks import as_array, check_choice, check_names
+from fastresample._core._targets import is_unreadable
 from fastresample._core._task import Task
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
@@ -42,7 +43,7 @@ def is_classification(estimators: Mapping[str, Any], y: Any, scoring: Any) -> bo
             f"estimator mixes the classifier {told[True]!r} with the regressor {told[False]!r}; "
             "evaluate them in separate calls."
         )
-    if True in told or False in told:
+    if True in told or False in told or is_unreadable(y):
         return True in told
     if (implied := implies_classes(scoring)) is not None:
         return implied

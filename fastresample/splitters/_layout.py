@@ -10,6 +10,7 @@ import numpy as np
 
 from fastresample._core._checks import as_array, as_vector, check_length
 from fastresample._core._rows import RowSets
+from fastresample._core._targets import is_unreadable, kind_of_target
 from fastresample._core._task import Task
 from fastresample._core._types import Array, Ints
 
@@ -101,6 +102,11 @@ class Layout:
     def _single_target(self) -> Array:
         if self.y is None:
             raise ValueError("stratify=True needs y; pass it, or give stratify an array.")
+        if is_unreadable(self.y):
+            raise ValueError(
+                f"stratify=True needs a single target, but y is {kind_of_target(self.y)}; give "
+                "stratify an array with one label per row, such as whether it had the event."
+            )
         y = as_array("y", self.y)
         if y.ndim != 1:
             raise ValueError(

@@ -9,6 +9,7 @@ from typing import Any
 from sklearn import model_selection as sk
 
 from fastresample._core._rng import derive_seed
+from fastresample._core._targets import kind_of_target
 from fastresample._core._task import Task
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._dates import warn_of_unsorted_dates
@@ -77,6 +78,11 @@ def _plan_of_splitter(cv: Any, task: Task, layout: Layout, seed: int) -> Plan:
         raise ValueError(
             f"cv={name} ignores groups, so a group would be on both sides of a split; "
             "use a splitter that honours them, such as fastresample.KFold."
+        )
+    if isinstance(cv, _STRATIFIED) and task.truth.is_passed_through:
+        raise ValueError(
+            f"cv={name} needs one label per row, but y is {kind_of_target(task.y)}; use "
+            "fastresample.KFold, and give its stratify an array of labels."
         )
     if scheme == "leave_one_out" and layout.is_grouped == uses_groups:
         return LeaveOneOut()._bind(layout, seed)  # The same splits, without n² indices.

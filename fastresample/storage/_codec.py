@@ -13,7 +13,7 @@ from fastresample.metrics._lookup import get, is_built_in
 from fastresample.metrics._metric import Metric
 from fastresample.stats._record import NoValidMethod
 from fastresample.storage import _version1
-from fastresample.storage._format import FIELDS, build, fields_of, record_of
+from fastresample.storage._format import FIELDS, OPTIONAL, build, fields_of, record_of
 from fastresample.storage._store import Record
 
 _TRAITS = "name needs better bounds is_row_mean is_proper is_binary needs_pos_label _scale"
@@ -104,7 +104,8 @@ class _Decoder:
         members = {name: self.decode(item) for name, item in content[0].items()}
         if tag[:1].isupper():
             return _version1.migrated(tag, members)
-        if differing := members.keys() ^ (_TRAITS.split() if tag == "metric" else FIELDS[tag]):
+        expected = _TRAITS.split() if tag == "metric" else FIELDS[tag]
+        if differing := (members.keys() ^ expected).difference(OPTIONAL.get(tag, ())):
             raise ValueError(f"{tag} differs in its field {min(differing)}")
         if tag != "metric":
             return build(tag, **members)

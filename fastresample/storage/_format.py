@@ -31,7 +31,7 @@ _RECORDS = {
     "study_sums": "grid errors kept",
     # The engine.
     "scores": "values is_error",
-    "batch": "first test predictions failed train_scores",
+    "batch": "first test predictions failed train_scores times",
     "scoring": "metrics truth is_pooled splits_per_repeat raise_errors design",
     "outcome": "n_splits scores parts faults reasons choices n_test_rows n_train_rows batch",
     "side": "stream n_errors n_scores",
@@ -55,7 +55,7 @@ _RECORDS = {
     "candidates": "params metric mean std scores n_failed best_index engine random_state "
     "higher_is_better margin splits rounding",
     "steps": "actions features n_features scores criterion engine random_state",
-    "grid": "sizes models methods metrics",
+    "grid": "sizes models methods metrics sources",
     "measure": "value mc_error",
     "performance": "bias sd rmse correlation coverage width data_variance split_variance n subject",
     "simulation": "tally engines truths confidence_level random_state aim_at_expected",
@@ -73,6 +73,8 @@ _RECORDS = {
     "benchmark": "suite metric random_state",
 }
 FIELDS = {record: fields.split() for record, fields in _RECORDS.items()}
+OPTIONAL = {"batch": {"times"}, "grid": {"sources"}}
+"""Fields that are None by default, and are stored only if they are not."""
 
 
 def build(record: str, /, **fields: Any) -> Any:
@@ -81,7 +83,9 @@ def build(record: str, /, **fields: Any) -> Any:
 
 
 def fields_of(record: str, value: Any) -> dict[str, Any]:
-    return {name: getattr(value, _attributes(record)[name]) for name in FIELDS[record]}
+    found = {name: getattr(value, _attributes(record)[name]) for name in FIELDS[record]}
+    optional = OPTIONAL.get(record, ())
+    return {name: own for name, own in found.items() if own is not None or name not in optional}
 
 
 def record_of(kind: type) -> str:

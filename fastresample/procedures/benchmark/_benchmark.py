@@ -6,13 +6,16 @@ from typing import Any
 
 from fastresample._core._checks import check_choice, check_flag, check_names
 from fastresample._core._rng import RandomState
+from fastresample._core._targets import is_passed_through
 from fastresample._core._warnings import warn
 from fastresample.engine._reducing import KEEP_LEVELS
 from fastresample.engine._runner import Runner, start_run
 from fastresample.errors import FitFailedWarning
 from fastresample.fitters._estimators import is_classifier
 from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._own_score import own_score
 from fastresample.procedures.benchmark._cells import FORMS, CellCollector, CellRunner, unpacked
 from fastresample.procedures.benchmark._suite import Benchmark, Suite
 from fastresample.procedures.evaluate._evaluate import check_keep
@@ -84,13 +87,8 @@ def benchmark(
             check_flag("pooled", pooled)
         seed = runner.seed
         estimators, named = _setup.named_estimators(estimator), _named_datasets(datasets)
-        is_told = any(is_classifier(each) is not None for each in estimators.values())
-        if scoring is None and not is_told:
-            raise ValueError(
-                "scoring=None needs a model that says whether it is a classifier; name a metric."
-            )
         is_classification = _setup.is_classification(estimators, [0.5], scoring)
-        metrics = resolve_scoring(scoring, is_classification)
+        metrics = _metrics(scoring, estimators, named, is_classification)
         cv = checked_cv("cv", cv)
 
         options = {
@@ -126,6 +124,24 @@ def benchmark(
                 f"{failures}\nSee the result's failures, or use on_error='raise'.", FitFailedWarning
             )
         return Benchmark(suite, next(iter(metrics)), seed)
+
+
+def _metrics(
+    scoring: Any, estimators: Mapping[str, Any], named: Mapping[str, Any], is_classification: bool
+) -> dict[str, Metric]:
+    """Those of all cells. Loaders have not run yet, so their targets cannot decide the default."""
+    is_told = any(is_classifier(each) is not None for each in estimators.values())
+    if scoring is None:
+        targets = [unpacked("", each)[1] for each in named.values() if not callable(each)]
+        are_passed = targets and all(is_passed_through(y, is_classification) for y in targets)
+        may_be_passed = not targets and all(hasattr(each, "score") for each in estimators.values())
+        if are_passed or (may_be_passed and not is_told):
+            return own_score(estimators)
+        if not is_told:
+            raise ValueError(
+                "scoring=None needs a model that says whether it is a classifier; name a metric."
+            )
+    return resolve_scoring(scoring, is_classification, has_y=is_told)
 
 
 def _named_datasets(datasets: Any) -> dict[str, Any]:

@@ -15,8 +15,9 @@ import scipy.sparse
 
 from fastresample._core._checks import as_array
 from fastresample._core._features import as_matrix, sliceable
+from fastresample._core._targets import by_field, checked_target, is_structured
 from fastresample._core._task import make_task
-from fastresample._core._types import Ints
+from fastresample._core._types import Array, Ints
 from fastresample._core._warnings import WarningLog, collect_warnings, warn
 from fastresample.engine._reducing import Tally
 from fastresample.engine._runner import Runner
@@ -253,7 +254,7 @@ class CellRunner:
         cv, parts = self._cv, []
         if callable(data):
             X = sliceable("X", X)
-            parts += [X.data if scipy.sparse.issparse(X) else as_matrix(X).values, as_array("y", y)]
+            parts += [X.data if scipy.sparse.issparse(X) else as_matrix(X).values, *_arrays_of(y)]
             parts += [] if groups is None else [as_array("groups", groups)]
         is_ours = isinstance(cv, Splitter) and type(cv).split is Splitter.split
         if hasattr(cv, "split") and not (is_ours or type(cv) in _KNOWN):
@@ -265,6 +266,14 @@ class CellRunner:
         for part in parts:
             digest.update((part.astype(str) if part.dtype == object else part).tobytes())
         return _Loaded(X, y, groups, cv, digest.digest())
+
+
+def _arrays_of(target: Any) -> list[Array]:
+    if (y := checked_target(target)) is None:
+        return []
+    if scipy.sparse.issparse(y):
+        return [y.data, y.indices, y.indptr]
+    return list(by_field(y).values()) if is_structured(y) else [y]
 
 
 def _listed_splits(plan: Plan) -> list[tuple[Ints, Ints]]:

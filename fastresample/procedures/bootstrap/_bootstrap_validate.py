@@ -11,8 +11,10 @@ from fastresample.engine._scorer import Scoring
 from fastresample.fitters._model import Model
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
+from fastresample.metrics._timings import refuse_timings
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
+from fastresample.procedures._own_score import with_own_sums_at_full_size
 from fastresample.procedures.bootstrap._bootstrapping import BootstrapWork, estimates
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
@@ -26,7 +28,7 @@ _BOOTSTRAP = Bootstrap(200)
 def bootstrap_validate(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     cv: Any = _BOOTSTRAP,
     scoring: Any = None,
@@ -93,6 +95,8 @@ def bootstrap_validate(
             score_weight=score_weight, params=params, pos_label=pos_label,
         )  # fmt: skip
         plan = make_bootstrap_plan(cv, task, call.seed)
+        refuse_timings(call.metrics, "bootstrap validation corrects scores for overfitting")
+        call.metrics = with_own_sums_at_full_size(call.metrics, task)
         for metric in call.metrics.values():
             metric._check(task.truth)
         call.match(lambda: _identity.of_data(task, cv))

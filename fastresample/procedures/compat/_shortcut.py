@@ -21,7 +21,12 @@ from fastresample._core._warnings import collect_warnings
 from fastresample.engine._resampling import splits_per_block
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import ENGINE_MODES, compiled_model, generic_engine
+from fastresample.fitters._choice import (
+    ENGINE_MODES,
+    check_needs_no_real_fits,
+    compiled_model,
+    generic_engine,
+)
 from fastresample.fitters._fast import PreparedPaths
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._model import Model
@@ -231,6 +236,7 @@ def _task_of(call: Call) -> Task:
     task = make_task(
         call["X"], y, is_classification=is_classifier, sample_weight=weights, params=params
     )
+    check_needs_no_real_fits(task, Request(frozenset(), 0))
     if not is_classifier and task.y.dtype.kind == "f" and task.y.itemsize < 8:
         raise NoFastPath("y is float32, whose rounding the fast path lacks; pass float64")
     task.truth.weights = NO_FLOATS  # Without metadata routing, weights never reach a scorer.

@@ -34,7 +34,7 @@ from fastresample.storage._store import PathLike
 def evaluate(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     cv: Any = 10,
     scoring: Any = None,
@@ -66,11 +66,14 @@ def evaluate(
         the objects passed are never changed.
     X, y : array-like
         Arrays, lists, sparse matrices, or pandas or polars objects, taken by position.
+        A `y` that is structured (survival), multilabel or None is passed through to the
+        model, and scored by scikit-learn's scorers or your own.
     cv : int, splitter or iterable of (train, test)
         An integer is shuffled `KFold`, stratified for classifiers.
     scoring : str, Metric, scorer, or a list or dict of them
-        By default ``"accuracy"`` or ``"rmse"``. Our losses are positive; scikit-learn's
-        names keep their own sign.
+        By default ``"accuracy"``, ``"rmse"``, or the model's own ``score`` for a `y` that is
+        passed through. Our losses are positive; scikit-learn's names keep their own sign.
+        ``"fit_time"`` and ``"predict_time"`` are the estimator's own seconds per split.
     groups : array-like, optional
         Rows of one group stay on one side of every split.
     sample_weight : array-like, optional

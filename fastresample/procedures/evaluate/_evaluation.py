@@ -92,7 +92,7 @@ class Evaluation(Resampled, Tabular):
 
     @property
     def classes(self) -> Array | None:
-        """The sorted class labels; None in regression."""
+        """The sorted class labels; None unless y has one label per row."""
         truth = self._tally.scoring.truth
         return truth.classes.copy() if truth.is_classification else None
 
@@ -202,6 +202,7 @@ class Evaluation(Resampled, Tabular):
 
     def confusion_matrix(self, *, model: str | None = None) -> Array:
         """Counts, or weights, summed over splits: true classes in rows, ordered as `classes`."""
+        self._tally.scoring.truth.check_is_read("confusion matrices")
         confusion = self._tally.sums.get(("confusion", self._model(model)))
         if confusion is None:
             raise ValueError(
@@ -312,12 +313,14 @@ class Evaluation(Resampled, Tabular):
         return self._tally.sides[on]
 
     def _batch(self) -> Batch:
+        self._tally.scoring.truth.check_is_read("kept predictions")
         if not self._tally.batches:
             raise _not_kept("The predictions", "predictions")
         return self._tally.batches[0]
 
     def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
         tally, position = self._tally, self._model(model)
+        tally.scoring.truth.check_is_read("curves")
         moments = tally.sums.get((kind, position))
         if moments is None:
             raise ValueError(f"There is no such curve; add {metric!r} to scoring.")

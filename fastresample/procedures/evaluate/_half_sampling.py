@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Model
 from fastresample.metrics._counted import is_form_of
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing, timed_columns
+from fastresample.procedures._own_score import is_own_sum
 from fastresample.splitters._half_samples import FEWEST_UNITS, N_HALVINGS, HalfSamples, run_length
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design, Plan
@@ -51,6 +54,10 @@ def _tested_share(tally: Tally, task: Task) -> float:
     return float(np.unique(task.groups[rows] if task.groups.size else rows).size / _n_units(task))
 
 
+def _test_size(tally: Tally) -> float:
+    return tally.n_test_rows / tally.n_splits
+
+
 def add_halves(
     tally: Tally, task: Task, design: Design, models: Sequence[Model], seed: int, run: Run
 ) -> None:
@@ -64,7 +71,8 @@ def add_halves(
     # A metric of sets depends on their size.
     is_whole = scoring.is_pooled and design.scheme == "kfold"
     n_pooled = plan.run_length if is_whole else 1 + plan.goes_in_pairs
-    if any(isinstance(metric, ModelScorer) for metric in scoring.metrics.values()):
+    scorers = [each for each in scoring.metrics.values() if isinstance(each, ModelScorer)]
+    if not all(isinstance(each, Timing) for each in scorers):
         n_pooled = 1
     scoring = replace(
         scoring, is_pooled=n_pooled > 1, splits_per_repeat=n_pooled, raise_errors=False,
@@ -87,10 +95,16 @@ def add_halves(
         for metric in scoring.metrics.values()
     ]
     means = defined_means(np.moveaxis(by_run, 3, -1)) * sizes
-    tally.sums |= {("halves", model): means[..., model, :] for model in range(len(models))}
+    for (model, each), (column, metric) in product(
+        enumerate(models), enumerate(scoring.metrics.values())
+    ):
+        if is_own_sum(metric, each.candidates[0]):
+            means[..., model, column] *= _test_size(tally) / _test_size(halves)
     for model, fault in halves.failures.first_faults.items():
         if 2 * np.isfinite(means[..., model, :]).all(axis=(1, 2)).sum(axis=0).min() < N_HALVINGS:
             tally.sums["why no halves"] = (
                 f"Half-sampling is not possible: on half the rows, {tally.names[model]} fails "
                 f"with {fault.error}: {fault.message[:300]}"
             )
+    means[..., timed_columns(scoring.metrics)] = np.nan  # Half the rows take another time.
+    tally.sums |= {("halves", model): means[..., model, :] for model in range(len(models))}

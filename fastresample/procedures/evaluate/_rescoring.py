@@ -10,12 +10,14 @@ from fastresample.engine._reducing import Tally
 from fastresample.engine._scorer import make_scoring
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import refuse_timings
 from fastresample.splitters._plan import Design
 
 
 def rescored(old: Tally, batch: Batch, design: Design, scoring: Any, pooled: bool | None) -> Tally:
     truth = old.scoring.truth
     metrics = resolve_scoring(scoring, truth.is_classification)
+    refuse_timings(metrics, "rescore fits nothing")
     batch = replace(batch, train_scores=None)
     if truth.is_classification and truth.values.size:
         numbers = truth.classes.astype(float)[:, None]

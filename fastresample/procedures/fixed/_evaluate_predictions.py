@@ -13,11 +13,13 @@ from fastresample._core._checks import (
     check_length,
 )
 from fastresample._core._rng import RandomState, resolve_seed
+from fastresample._core._targets import is_unreadable, kind_of_target
 from fastresample._core._truth import Truth
 from fastresample._core._types import NO_INTS, Array, Ints
 from fastresample.inference._methods import DEFAULTS
 from fastresample.inference._replicates import FixedSample, resample_scores
 from fastresample.metrics._lookup import resolve_scoring
+from fastresample.metrics._timings import refuse_timings
 from fastresample.procedures.fixed import _input
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 from fastresample.scheduling._pools import count_workers
@@ -101,12 +103,18 @@ def evaluate_predictions(
     if progress is not None:
         check_flag("progress", progress)
     n_workers, seed = count_workers(n_jobs), resolve_seed(random_state)
+    if is_unreadable(y_true):
+        raise ValueError(
+            f"y_true is {kind_of_target(y_true)}, but fixed predictions are scored against one "
+            "label or plain numbers per row; evaluate passes such a target through to a model."
+        )
     y_true = as_array("y_true", y_true)
     if len(y_true) < 2:
         raise ValueError(f"y_true has {len(y_true)} rows; resampling needs at least 2.")
     models = _input.given_by_model(y_pred=y_pred, y_score=y_score, y_std=y_std, threshold=threshold)
     of_classes = _input.is_classification(y_true, models, scoring)
     metrics = resolve_scoring(scoring, of_classes)
+    refuse_timings(metrics, "fixed predictions have no model to time")
     truth, predictions = _input.read_predictions(
         y_true, models, metrics, of_classes, sample_weight, pos_label, labels
     )

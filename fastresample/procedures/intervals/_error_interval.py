@@ -22,6 +22,7 @@ from fastresample.inference._of_splits import why_too_few
 from fastresample.inference._records import Interval
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size, has_row_losses, mean_loss
+from fastresample.metrics._timings import refuse_timings
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
 from fastresample.procedures.evaluate._evaluate import run_evaluation
@@ -39,7 +40,7 @@ _ENOUGH_FOR_CORRECTED_T = 500
 def error_interval(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     scoring: Any = None,
     method: str = "auto",
@@ -109,6 +110,7 @@ def error_interval(
         }  # fmt: skip
         task = call.make_task(X, y, scoring, **data)
         metric_name, metric = _only("scoring", "metric", call.metrics)
+        refuse_timings(call.metrics, "error_interval bounds an error on unseen data")
         metric._check(task.truth)
         method = choose_method(method, task, metric_name, metric)
         if method == "half_sampling":

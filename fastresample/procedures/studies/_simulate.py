@@ -2,21 +2,30 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fastresample._core._checks import check_choice, check_confidence_level, check_count
 from fastresample._core._rng import RandomState
+from fastresample._core._targets import is_passed_through
 from fastresample._core._task import Task, make_task
 from fastresample.engine._limits import check_kept_numbers
 from fastresample.engine._runner import start_run
 from fastresample.fitters._protocol import FAILURES_TO_GIVE_UP
+from fastresample.metrics._timings import refuse_timings
 from fastresample.procedures import _setup
-from fastresample.procedures._call import Call
+from fastresample.procedures._call import Call, model_for
 from fastresample.procedures.studies import _studies, _study_sums
-from fastresample.procedures.studies._methods import resolve_methods
+from fastresample.procedures.studies._crossing import (
+    Crossed,
+    by_source,
+    common_engine,
+    named_sources,
+)
+from fastresample.procedures.studies._methods import Method, resolve_methods
 from fastresample.procedures.studies._simulation import Simulation
 from fastresample.procedures.studies._small_runs import with_shortcuts
 from fastresample.procedures.studies._studies import Source
@@ -30,7 +39,7 @@ _NUMBERS_AT_ONCE = 1 << 15
 
 def simulate(
     estimator: Any,
-    source: Source,
+    source: Source | Mapping[Any, Source],
     *,
     methods: Mapping[str, Any],
     n_samples: int | Iterable[int],
@@ -57,8 +66,9 @@ def simulate(
     ----------
     estimator : estimator or dict of estimators
         All see the same data sets and splits.
-    source : callable
-        ``(n, rng) -> (X, y)``; see `fastresample.sources`.
+    source : callable, or dict of them
+        ``(n, rng) -> (X, y)``; see `fastresample.sources`. Those of a dict are crossed with
+        the sizes, models and methods, and each gives the numbers that it would alone.
     methods : dict
         By name, any of:
 
@@ -71,7 +81,7 @@ def simulate(
     n_samples : int or list of int
         Rows per data set.
     n_simulations : int
-        Data sets of each size. Raising it leaves the earlier ones unchanged.
+        Data sets of each source and size. Raising it leaves the earlier ones unchanged.
     scoring, pos_label
         As in `evaluate`.
     confidence_level : float
@@ -106,53 +116,95 @@ def simulate(
     with start_run("simulate", random_state, n_jobs, progress, checkpoint, fit_timeout) as runner:
         check_choice("keep", keep, ("summary", "scores"))
         call = Call(runner, estimator, engine, on_error)
-        _studies.check_source(source)
-        sizes, n_simulations = (
-            _checked_sizes(n_samples),
-            check_count("n_simulations", n_simulations),
-        )
+        sources, sizes = named_sources(source), _checked_sizes(n_samples)
+        n_simulations = check_count("n_simulations", n_simulations)
         level, n_test = check_confidence_level(confidence_level), check_count("n_test", n_test)
-        seed, estimators, resolved = (
-            call.seed,
-            call.estimators,
-            resolve_methods(methods, "version 1" if runner.resumes_version_1 else "auto"),
-        )
+        resolved = resolve_methods(methods, "version 1" if runner.resumes_version_1 else "auto")
+        design = _Design(call, resolved, sizes, scoring, pos_label, level, n_test)
+        studies, aims = zip(*(design.study(*each) for each in sources.items()), strict=True)
+        _check_alike(studies)
 
-        pilot = _pilot(call, source, min(sizes), scoring, pos_label)
-        is_classification, metrics = pilot.truth.is_classification, call.metrics
-        check_has_true_value(metrics)
-        for metric in metrics.values():
-            metric._check(pilot.truth)
-        for method in resolved.values():
-            method.check(pilot, metrics)
-        models = call.models(pilot, None)
-
-        truth = TrueScores(source, metrics, is_classification, pos_label, n_test)
-        is_affine = [truth.has_closed_form(each) for each in estimators.values()]
-        grid = Grid(sizes, list(estimators), list(resolved), list(metrics))
-        n_at_once = max(1, _NUMBERS_AT_ONCE // (max(sizes) * _width(pilot) * len(models)))
-        study = Study(
-            grid, models, is_affine, with_shortcuts([*resolved.values()], metrics),
-            truth, level, seed, call.raises, n_at_once,
-        )  # fmt: skip
+        named = {name: each for name, each in sources.items() if name is not None}
+        grid = replace(studies[0].grid, sources=list(named) or None)
         tally = _study_sums.empty_tally(grid, keep == "scores")
-        job = _studies.study_job(study, tally, models, n_simulations, grid.blank().size)
+        work = Crossed(studies) if len(studies) > 1 else studies[0]
+        models = [model for study in studies for model in study.models]
+        job = _studies.study_job(work, tally, models, n_simulations, grid.blank().size)
         settings = {
-            "source": source, "methods": list(methods.items()), "n_samples": sizes,
+            "source": list(named) or source, "methods": list(methods.items()), "n_samples": sizes,
             "pos_label": pos_label, "confidence_level": level, "n_test": n_test,
         }  # fmt: skip
-        call.match(lambda: settings)
+        call.match(lambda: settings | {f"source {name}": each for name, each in named.items()})
         check_kept_numbers(keep, n_simulations, grid.blank().size)
         runner.run(job)
         _study_sums.finish(tally)
-        engines = [model.engine for model in models]
-        truths = [truth.describe(each) for each in estimators.values()]
-        at_expected = [
-            name
-            for name, method in resolved.items()
+        engines = [common_engine(studies, model) for model in range(len(grid.models))]
+        truths = [
+            by_source(studies, [study.truth.describe(each) for study in studies])
+            for each in call.estimators.values()
+        ]
+        at_expected = [name for name in resolved if all(name in own for own in aims)]
+        return Simulation(tally, engines, truths, level, call.seed, at_expected, named or None)
+
+
+class _Design(NamedTuple):
+    """What all sources are crossed with."""
+
+    call: Call
+    methods: Mapping[str, Method]
+    sizes: list[int]
+    scoring: Any
+    pos_label: Any
+    level: float
+    n_test: int
+
+    def study(self, name: str | None, source: Source) -> tuple[Study, list[str]]:
+        """With the methods whose intervals aim at the expected score."""
+        try:
+            return self._study(name, source)
+        except Exception as error:
+            if name is not None:
+                error.add_note(f"Raised for source[{name!r}].")
+            raise
+
+    def _study(self, name: str | None, source: Source) -> tuple[Study, list[str]]:
+        call, methods = self.call, self.methods
+        pilot = _pilot(call, source, min(self.sizes), self.scoring, self.pos_label)
+        is_classification, metrics = pilot.truth.is_classification, call.metrics
+        refuse_timings(metrics, "a study compares estimates with a model's true score")
+        check_has_true_value(metrics)
+        for metric in metrics.values():
+            metric._check(pilot.truth)
+        for method in methods.values():
+            method.check(pilot, metrics)
+        # A checkpoint knows each engine by this name, and sources may differ in theirs.
+        suffix, options = "" if name is None else f" on source {name!r}", call.options(None)
+        models = [
+            model_for(call.runner, model + suffix, [each], pilot, metrics, **options)
+            for model, each in call.estimators.items()
+        ]
+        truth = TrueScores(source, metrics, is_classification, self.pos_label, self.n_test)
+        is_affine = [truth.has_closed_form(each) for each in call.estimators.values()]
+        grid = Grid(self.sizes, list(call.estimators), list(methods), list(metrics))
+        n_at_once = max(1, _NUMBERS_AT_ONCE // (max(self.sizes) * _width(pilot) * len(models)))
+        study = Study(
+            grid, models, is_affine, with_shortcuts([*methods.values()], metrics),
+            truth, self.level, call.seed, call.raises, n_at_once, name,
+        )  # fmt: skip
+        return study, [
+            label
+            for label, method in methods.items()
             if all(method.aims_at_expected(pilot, *each) for each in metrics.items())
         ]
-        return Simulation(tally, engines, truths, level, seed, at_expected)
+
+
+def _check_alike(studies: Sequence[Study]) -> None:
+    names = {study.truth.is_classification: study.source_name for study in studies}
+    if len(names) > 1:
+        raise ValueError(
+            f"source[{names[True]!r}] draws classes, but source[{names[False]!r}] draws numbers; "
+            "study them in separate calls."
+        )
 
 
 def _checked_sizes(n_samples: Any) -> list[int]:
@@ -170,6 +222,8 @@ def _pilot(call: Call, source: Source, n: int, scoring: Any, pos_label: Any) -> 
         rng = np.random.default_rng(_studies.simulation_seed(call.seed, n, number))
         X, y = _studies.draw(source, n, rng).as_given()
         is_classification = _setup.is_classification(call.estimators, y, scoring)
+        if is_passed_through(y, is_classification):
+            raise _studies.unserved_target(y)
         try:
             make_task(X, y, is_classification=is_classification, pos_label=pos_label)
         except ValueError as error:

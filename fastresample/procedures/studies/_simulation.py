@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields
-from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,27 +11,27 @@ import numpy as np
 from fastresample._core._checks import check_choice, check_count
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
-from fastresample._core._table import Table, number, percent
+from fastresample._core._table import Table, number
 from fastresample._core._types import Array, Floats
 from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Engine
-from fastresample.procedures._reporting import engine_notes, engines_after, position_of
+from fastresample.procedures._reporting import engines_after, position_of
 from fastresample.procedures.studies import _studies
+from fastresample.procedures.studies._studies import Source
 from fastresample.procedures.studies._study_sums import (
     ESTIMATE,
     HIGH,
     LOW,
     TRUTH,
     StudySums,
-    failure_notes,
-    undefined_note,
+    describe_sample,
 )
+from fastresample.procedures.studies._study_table import table_of
 from fastresample.stats._monte_carlo import Measure, Measures, share
 from fastresample.storage._saving import Tabular
 
 _TARGETS = {"fitted": "the fitted model's true", "expected": "the mean true"}
 _PARTS = {"truth": TRUTH, "estimate": ESTIMATE, "low": LOW, "high": HIGH}
-_KEYS = ("n_samples", "model", "method", "metric")
 
 
 @stored("performance")
@@ -82,7 +80,10 @@ class Performance(Tabular):
 
 @dataclass(frozen=True)
 class SimulationFailure:
-    """A method that gave no estimate on one data set, with the exception's class and text."""
+    """A method that gave no estimate on one data set, with the exception's class and text.
+
+    `source` is None unless the study had a dict of them.
+    """
 
     simulation: int
     n_samples: int
@@ -90,6 +91,7 @@ class SimulationFailure:
     method: str
     error: str
     message: str
+    source: str | None = None
 
 
 class Replay(NamedTuple):
@@ -105,7 +107,8 @@ class Replay(NamedTuple):
 class Simulation(Tabular):
     """How well each method estimated the true score, from one run of `simulate`.
 
-    ``method``, ``model``, ``metric`` and ``n_samples`` may be left out when there is only one.
+    ``method``, ``model``, ``metric``, ``n_samples`` and ``source``, which is a key of the dict
+    of sources, may be left out when there is only one.
 
     Attributes
     ----------
@@ -122,10 +125,15 @@ class Simulation(Tabular):
     random_state: int
     _aim_at_expected: Sequence[str] = ()
     """The methods whose intervals are known to."""
+    _sources: Mapping[str, Source] | None = None
+    """For `replay` by name. They are code, and so are neither saved nor pickled."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "_sources": None}
 
     @property
     def n_simulations(self) -> int:
-        """The number of data sets of each size."""
+        """The number of data sets of each source and size."""
         return self._tally.n_splits
 
     @property
@@ -139,8 +147,9 @@ class Simulation(Tabular):
         log = self._tally.failures
         runs = dict(zip(log.names, self._sums.grid.runs(), strict=True))
         return tuple(
-            SimulationFailure(each.split, *runs[each.model], each.error, each.message)
+            SimulationFailure(each.split, n, model, method, each.error, each.message, source)
             for each in log.in_order()
+            for (source, n), model, method in [runs[each.model]]
         )
 
     def performance(
@@ -150,6 +159,7 @@ class Simulation(Tabular):
         model: str | None = None,
         metric: str | None = None,
         n_samples: int | None = None,
+        source: Any = None,
         target: str = "fitted",
     ) -> Performance:
         """Bias, spread, RMSE, correlation and coverage of one method.
@@ -159,7 +169,7 @@ class Simulation(Tabular):
         ``keep="scores"``, and its Monte Carlo error takes the mean as known.
         """
         check_choice("target", target, _TARGETS)
-        return self._performance(self._cell(n_samples, model, method, metric), target)
+        return self._performance(self._cell(source, n_samples, model, method, metric), target)
 
     def estimates(
         self,
@@ -168,33 +178,51 @@ class Simulation(Tabular):
         model: str | None = None,
         metric: str | None = None,
         n_samples: int | None = None,
+        source: Any = None,
     ) -> Floats:
         """One method's estimate in each simulation; NaN where it failed."""
-        return self._series(ESTIMATE, self._cell(n_samples, model, method, metric))
+        return self._series(ESTIMATE, self._cell(source, n_samples, model, method, metric))
 
     def true_scores(
-        self, *, model: str | None = None, metric: str | None = None, n_samples: int | None = None
+        self,
+        *,
+        model: str | None = None,
+        metric: str | None = None,
+        n_samples: int | None = None,
+        source: Any = None,
     ) -> Floats:
         """The fitted model's true score in each simulation."""
-        return self._series(TRUTH, self._cell(n_samples, model, self._sums.grid.methods[0], metric))
+        return self._series(
+            TRUTH, self._cell(source, n_samples, model, self._sums.grid.methods[0], metric)
+        )
 
     def replay(self, number: int, source: Any, *, n_samples: int | None = None) -> Replay:
         """Draw simulation `number` again from the study's `source`: ``(X, y, random_state)``.
 
         With these, `evaluate`, `bootstrap_validate` and `error_interval` repeat its estimates.
+        Of a dict, give the one source, or its name unless the result was loaded from a file.
         """
         if check_count("number", number, 0) >= self.n_simulations:
             raise ValueError(f"number={number} is out of range; use 0 to {self.n_simulations - 1}.")
+        if self._sums.grid.sources and not callable(source):
+            name = self._sums.grid.sources[self._source(source)]
+            if self._sources is None:
+                raise ValueError(
+                    f"A saved result lacks the code of source={name!r}; pass the source itself."
+                )
+            source = self._sources[name]
         _studies.check_source(source)
         n = self._sums.grid.sizes[self._size(n_samples)]
         seed = _studies.simulation_seed(self.random_state, n, int(number))
         return Replay(*_studies.draw(source, n, np.random.default_rng(seed)).as_given(), seed)
 
     def summary(self, backend: Backend = None, *, target: str = "fitted") -> Any:
-        """A pandas or polars frame of `performance`, by size, model, method and metric."""
+        """A pandas or polars frame of `performance`, by source, size, model, method and metric."""
         check_choice("target", target, _TARGETS)
         found = [self._performance(cell, target) for cell in np.ndindex(self._sums.grid.shape)]
-        columns: dict[str, Any] = {key: list(values) for key, values in self._labels().items()}
+        columns: dict[str, Any] = {
+            key: list(values) for key, values in self._sums.grid.labels().items()
+        }
         for name in found[0]._measures():
             columns[name] = [getattr(each, name).value for each in found]
             columns[f"{name}_mc_error"] = [getattr(each, name).mc_error for each in found]
@@ -202,7 +230,7 @@ class Simulation(Tabular):
 
     def to_frame(self, backend: Backend = None) -> Any:
         """A long frame of each simulation's true score, estimate and limits."""
-        kept, labels = self._kept(), self._labels()
+        kept, labels = self._kept(), self._sums.grid.labels()
         columns = {"simulation": np.repeat(np.arange(self.n_simulations), len(labels["model"]))}
         columns |= {key: np.tile(values, self.n_simulations) for key, values in labels.items()}
         return make_frame(
@@ -214,12 +242,6 @@ class Simulation(Tabular):
         sums: StudySums = self._tally.sums["simulations"]
         return sums
 
-    def _labels(self) -> dict[str, tuple[Any, ...]]:
-        """Of all cells, in order."""
-        grid = self._sums.grid
-        cells = product(grid.sizes, grid.models, grid.methods, grid.metrics)
-        return dict(zip(_KEYS, zip(*cells, strict=True), strict=True))
-
     def _size(self, n_samples: int | None) -> int:
         sizes = self._sums.grid.sizes
         if n_samples is None and len(sizes) == 1:
@@ -228,10 +250,25 @@ class Simulation(Tabular):
             raise ValueError(f"n_samples={n_samples!r} is not in this result; use one of {sizes}.")
         return sizes.index(n_samples)
 
-    def _cell(self, n_samples: int | None, model: Any, method: Any, metric: Any) -> tuple[int, ...]:
+    def _source(self, source: Any) -> int:
+        if (names := self._sums.grid.sources) is not None:
+            return position_of("source", source, names)
+        if source is not None:
+            raise ValueError(
+                f"source={source!r:.60} is not in this result, which has no dict of sources; "
+                "leave it out."
+            )
+        return 0
+
+    def _sample(self, source: Any, n_samples: int | None) -> int:
+        return self._source(source) * len(self._sums.grid.sizes) + self._size(n_samples)
+
+    def _cell(
+        self, source: Any, n_samples: int | None, model: Any, method: Any, metric: Any
+    ) -> tuple[int, ...]:
         grid = self._sums.grid
         return (
-            self._size(n_samples),
+            self._sample(source, n_samples),
             position_of("model", model, grid.models),
             position_of("method", method, grid.methods),
             position_of("metric", metric, grid.metrics),
@@ -255,10 +292,10 @@ class Simulation(Tabular):
             mean, has_interval = truth[counts].mean(), counts & ~np.isnan(low) & ~np.isnan(high)
             covers = has_interval & (low <= mean) & (mean <= high)
             coverage = share(int(covers.sum()), int(has_interval.sum()))
-        size, model, method, metric = cell
+        sample, model, method, metric = cell
         subject = (
             f"{grid.methods[method]} against {_TARGETS[target]} {grid.metrics[metric]}: "
-            f"{grid.models[model]} on {grid.sizes[size]:,} rows"
+            f"{grid.models[model]} on {describe_sample(*grid.samples[sample])}"
         )
         return Performance(
             found.bias, found.sd, found.rmse, found.correlation, coverage, found.width,
@@ -266,58 +303,4 @@ class Simulation(Tabular):
         )  # fmt: skip
 
     def _table(self) -> Table:
-        grid, labels = self._sums.grid, self._labels()
-        found = [self._performance(cell, "fitted") for cell in np.ndindex(grid.shape)]
-        names = {"bias": "bias", "sd": "sd", "rmse": "rmse", "corr.": "correlation"}
-        shown = {key: [getattr(each, name) for each in found] for key, name in names.items()}
-        if not all(math.isnan(each.coverage.value) for each in found):
-            shown["cover"] = [each.coverage for each in found]
-            if self._sums.kept:
-                cells = np.ndindex(grid.shape)
-                shown["cover exp."] = [self._performance(c, "expected").coverage for c in cells]
-            shown["width"] = [each.width for each in found]
-        varying = [key for key in _KEYS if key != "method" and len(set(labels[key])) > 1]
-        rows, heading = [], None
-        for position in sorted(range(len(found)), key=self._by_heading):
-            own = [f"{labels[k][position]}{' rows' * (k == 'n_samples')}" for k in varying]
-            if own and own != heading:
-                heading = own
-                rows.append([f"{', '.join(own)}:", *[""] * len(shown)])
-            measures = [column[position] for column in shown.values()]
-            rows.append([labels["method"][position], *(number(m.value, 3) for m in measures)])
-            rows.append(["  ± MC", *(number(m.mc_error, 2) for m in measures)])
-
-        notes = ["± MC: the standard error due to the finite number of simulations."]
-        if "cover" in shown:
-            notes += self._coverage_notes()
-        for how in dict.fromkeys(self._truths):
-            models = (
-                name for name, own in zip(grid.models, self._truths, strict=True) if own == how
-            )
-            notes.append(f"{', '.join(models)}: true score {how}.")
-        notes += engine_notes(self.engines) + failure_notes(self._tally)
-        if undefined := undefined_note(self._tally):
-            notes.append(undefined)
-        title = (
-            f"Estimates of the fitted model's true {', '.join(grid.metrics)}: "
-            f"{self.n_simulations:,} data sets of {' and '.join(f'{n:,}' for n in grid.sizes)} "
-            f"rows, random_state={self.random_state}"
-        )
-        return Table(title, ["method", *shown], rows, 1, notes)
-
-    def _coverage_notes(self) -> list[str]:
-        expected = "the expected score, which is the mean of those"
-        notes = [
-            f"Cover and width are of {percent(self.confidence_level)} intervals. Cover is of each "
-            "fitted model's true score"
-            + (f"; cover exp. is of {expected}." if self._sums.kept else ".")
-        ]
-        if self._aim_at_expected:
-            remedy = "judge them by cover exp." if self._sums.kept else "keep='scores' shows that."
-            methods = ", ".join(self._aim_at_expected)
-            notes.append(f"The intervals of {methods} aim to cover the expected score; {remedy}")
-        return notes
-
-    def _by_heading(self, position: int) -> tuple[Any, ...]:
-        size, model, method, metric = np.unravel_index(position, self._sums.grid.shape)
-        return size, model, metric, method
+        return table_of(self)

@@ -16,6 +16,7 @@ from fastresample._core._features import count_rows, sliceable, stack_rows
 from fastresample._core._predictions import Predictions
 from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
+from fastresample._core._targets import is_unreadable, kind_of_target
 from fastresample._core._task import Task
 from fastresample._core._threads import ONE_BLAS_THREAD
 from fastresample._core._types import Array
@@ -49,12 +50,12 @@ class Sample(NamedTuple):
         return self.X, type(self.like)(self.y, index=index, **names)
 
 
-def check_source(source: Any) -> None:
+def check_source(source: Any, name: str = "source") -> None:
     if isinstance(source, type):
-        raise TypeError(f"source is the class {source.__name__}; pass an instance.")
+        raise TypeError(f"{name} is the class {source.__name__}; pass an instance.")
     if not callable(source):
         raise TypeError(
-            f"source is a {type(source).__name__}; pass a function (n, rng) -> (X, y), or one "
+            f"{name} is a {type(source).__name__}; pass a function (n, rng) -> (X, y), or one "
             "of fastresample.sources, such as Empirical(X, y) for a data set."
         )
 
@@ -68,6 +69,8 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
     drawn = source(n, rng)
     if not isinstance(drawn, tuple | list) or len(drawn) != 2:
         raise TypeError(f"source returned {drawn!r:.60}; make it return a pair (X, y).")
+    if is_unreadable(drawn[1]):
+        raise unserved_target(drawn[1])
     X, y = sliceable("The source's X", drawn[0]), as_array("The source's y", drawn[1])
     if not count_rows(X) == len(y) == n:
         raise ValueError(
@@ -76,6 +79,13 @@ def draw(source: Source, n: int, rng: np.random.Generator) -> Sample:
         )
     like = drawn[1].iloc[:0] if hasattr(drawn[1], "iloc") else None
     return Sample(copy.copy(X), y.copy(), like)  # A source may refill its arrays for the next draw.
+
+
+def unserved_target(y: Any) -> ValueError:
+    return ValueError(
+        f"The source's y is {kind_of_target(y)}, but a study compares predictions with one label "
+        "or plain numbers per row; evaluate passes such a target through to the model."
+    )
 
 
 def stacked(first: Sample, second: Sample) -> Sample:

@@ -56,6 +56,7 @@ class Study:
     raise_errors: bool
     n_at_once: int
     """Small data sets go through each method together, which keeps its code in the cache."""
+    source_name: str | None = None
 
     def __call__(self, numbers: range) -> Outcome:
         results, counts = self._blank(numbers)
@@ -73,7 +74,11 @@ class Study:
         n = self.grid.sizes[size]
         seed = _studies.simulation_seed(self.seed, n, number)
         rng = np.random.default_rng(seed)
-        return seed, _studies.draw(self.truth.source, n, rng), rng
+        try:
+            return seed, _studies.draw(self.truth.source, n, rng), rng
+        except Exception as error:
+            error.add_note(self._where(number, size))
+            raise
 
     def lost(self, numbers: range, error: Exception) -> Outcome:
         results, counts = self._blank(numbers)
@@ -161,14 +166,17 @@ class Study:
     def _record(
         self, error: Exception, result: _Simulated, size: int, model: int, methods: Iterable[int]
     ) -> None:
-        n = self.grid.sizes[size]
-        seed = _studies.simulation_seed(self.seed, n, result.number)
-        data = f"source({n}, numpy.random.default_rng({seed}))"
-        error.add_note(f"Raised in simulation {result.number}, on {data}.")
+        error.add_note(self._where(result.number, size))
         if self.raise_errors:
             raise error
         fault = Fault.of(result.number, None, error)
         result.faults.extend((self.grid.run_number(size, model, m), fault) for m in methods)
+
+    def _where(self, number: int, size: int) -> str:
+        n = self.grid.sizes[size]
+        seed = _studies.simulation_seed(self.seed, n, number)
+        source = "source" if self.source_name is None else f"source[{self.source_name!r}]"
+        return f"Raised in simulation {number}, on {source}({n}, numpy.random.default_rng({seed}))."
 
 
 def _outcome(results: Sequence[_Simulated], counts: Sequence[FitCounts]) -> Outcome:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -22,26 +23,45 @@ TRUTH, ESTIMATE, LOW, HIGH, RERUN = range(5)
 @stored("grid")
 @dataclass(frozen=True)
 class Grid:
-    """A *run* is a size, a model and a method. With a metric, it is a *cell*."""
+    """A *sample* is a source and a size. With a model and a method it is a *run*, and that
+    with a metric is a *cell*."""
 
     sizes: list[int]
     models: list[str]
     methods: list[str]
     metrics: list[str]
+    sources: list[str] | None = None
+    """None for a lone source, which has no name."""
+
+    @property
+    def samples(self) -> list[tuple[str | None, int]]:
+        return [(source, n) for source in self.sources or (None,) for n in self.sizes]
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return len(self.sizes), len(self.models), len(self.methods), len(self.metrics)
+        n_samples = len(self.sources or [None]) * len(self.sizes)
+        return n_samples, len(self.models), len(self.methods), len(self.metrics)
 
     def blank(self) -> Array:
         """For one simulation's numbers: from `TRUTH` to `RERUN`, by cell."""
         return np.full((RERUN + 1, *self.shape), np.nan)
 
-    def runs(self) -> list[tuple[int, str, str]]:
-        return list(product(self.sizes, self.models, self.methods))
+    def runs(self) -> list[tuple[tuple[str | None, int], str, str]]:
+        return list(product(self.samples, self.models, self.methods))
+
+    def labels(self) -> dict[str, tuple[Any, ...]]:
+        """Of all cells, in order."""
+        axes: dict[str, list[Any]] = {"source": self.sources} if self.sources else {}
+        axes |= {"n_samples": self.sizes, "model": self.models}
+        axes |= {"method": self.methods, "metric": self.metrics}
+        return dict(zip(axes, zip(*product(*axes.values()), strict=True), strict=True))
 
     def run_number(self, size: int, model: int, method: int) -> int:
         return (size * len(self.models) + model) * len(self.methods) + method
+
+
+def describe_sample(source: str | None, n: int) -> str:
+    return f"{n:,} rows" if source is None else f"{n:,} rows of source {source}"
 
 
 @stored("study_sums")
@@ -60,7 +80,10 @@ class StudySums:
 
 def empty_tally(grid: Grid, keeps: bool) -> Tally:
     """The models of its failures are runs."""
-    names = [f"{method!r} for {model!r} on {n:,} rows" for n, model, method in grid.runs()]
+    names = [
+        f"{method!r} for {model!r} on {describe_sample(*sample)}"
+        for sample, model, method in grid.runs()
+    ]
     sums = StudySums(grid, ErrorSums.empty(grid.shape), [] if keeps else None)
     return Tally(FailureLog.empty(names, not keeps), sums={"simulations": sums})
 

@@ -36,7 +36,7 @@ _SIDES = ("train", "test")
 def validation_curve(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     param_name: str,
     param_range: Any,
@@ -103,7 +103,7 @@ def validation_curve(
 def learning_curve(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     train_sizes: Any = (0.1, 0.25, 0.5, 0.75, 1.0),
     cv: Any = 10,

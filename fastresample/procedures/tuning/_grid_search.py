@@ -34,7 +34,7 @@ class GridSearch(Search):
     cv : int, splitter or iterable of (train, test)
         An integer is shuffled `KFold`, stratified for classifiers.
     scoring : str, Metric or scorer
-        One metric, by default ``"accuracy"`` or ``"rmse"``. Our losses are minimised.
+        One metric, by default that of `evaluate`. Our losses and times are minimised.
     rule : {"best", "one_se"}
         The first candidate with the best mean score, up to rounding, or the simplest within one
         standard error of it. Stronger penalties, more neighbours and smaller trees are
@@ -96,7 +96,7 @@ class GridSearch(Search):
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         groups: Any = None,

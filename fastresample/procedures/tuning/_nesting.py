@@ -14,7 +14,12 @@ from fastresample._core._types import Ints
 from fastresample._sklearn import has_callbacks
 from fastresample.fitters import _estimators
 from fastresample.fitters._check import Yardstick
-from fastresample.fitters._choice import NOT_EXACT, choose_engine, generic_engine
+from fastresample.fitters._choice import (
+    NOT_EXACT,
+    check_needs_no_real_fits,
+    choose_engine,
+    generic_engine,
+)
 from fastresample.fitters._fast_path import NoFastPath
 from fastresample.fitters._inner_splits import holds_own_search, plain_params
 from fastresample.fitters._model import Engine, Model
@@ -45,6 +50,7 @@ def nested_model(
     try:
         if "generic" in (mode, own_mode):
             raise NoFastPath("engine='generic' was asked for")
+        check_needs_no_real_fits(task, request)
         if request.keep_models or request.scorers:
             raise NoFastPath("keep='models' and scorers of the fitted model need real fits")
         if task.fit_weights.size and declines_weights(search):

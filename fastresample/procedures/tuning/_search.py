@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from fastresample._core._checks import listing
 from fastresample._core._features import count_rows, has_rows, sliceable
 from fastresample._core._rng import RandomState
+from fastresample._core._targets import is_unreadable
 from fastresample._core._task import Task, make_task
 from fastresample._core._warnings import collect_warnings
 from fastresample.engine._runner import Runner, start_run
@@ -28,10 +29,10 @@ from fastresample.fitters._own_validation import warn_if_time_is_shuffled
 from fastresample.fitters._protocol import Request
 from fastresample.metrics import roc_auc
 from fastresample.metrics._custom import takes_argument
-from fastresample.metrics._lookup import resolve_scoring
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity, _setup
 from fastresample.procedures._call import model_for
+from fastresample.procedures._passing import metrics_for
 from fastresample.procedures._recipients import routed_task, served
 from fastresample.procedures.tuning._grid import rank_differently
 from fastresample.procedures.tuning._selection import Criterion
@@ -112,10 +113,10 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         return table[:, 1] - table[:, 0] if table.shape[1] == 2 else table
 
     @available_if(_winner_has("score"))  # type: ignore[untyped-decorator]
-    def score(self, X: Any, y: Any, sample_weight: Any = None) -> Any:
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
         """The winner's own ``score``, such as accuracy or R², whatever `scoring` is."""
         weighted = {} if sample_weight is None else {"sample_weight": sample_weight}
-        return self._ask("score", X, y, **weighted)
+        return self._ask("score", X, *([] if y is None else [y]), **weighted)
 
     def get_metadata_routing(self) -> Any:
         """Request what the estimator and the scorer do, unless `set_fit_request` was called."""
@@ -134,16 +135,13 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.target_tags.required = True
+        tags.target_tags.required = _estimators.needs_target(self.estimator)
         if (own := _estimators.tags_of(self.estimator)) is not None:
             tags.estimator_type = own.estimator_type
             tags.input_tags = deepcopy(own.input_tags)
             tags.classifier_tags = deepcopy(own.classifier_tags)
             tags.regressor_tags = deepcopy(own.regressor_tags)
-            if tags.classifier_tags is None:
-                tags.target_tags.multi_output = own.target_tags.multi_output
-            else:
-                tags.classifier_tags.multi_label = False
+            tags.target_tags.multi_output = own.target_tags.multi_output
         return tags
 
     def _kinds(self) -> list[Any]:
@@ -164,8 +162,11 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
         _estimators.check_estimator("estimator", self.estimator)
         _setup.check_run_options(self.engine, self.on_error)
 
+    def _metrics(self, task: Task) -> dict[str, Metric]:
+        return metrics_for(task, self.scoring, {type(self.estimator).__name__: self.estimator})
+
     def _criterion(self, task: Task) -> Criterion:
-        metrics = resolve_scoring(self.scoring, task.truth.is_classification)
+        metrics = self._metrics(task)
         if len(metrics) > 1:
             raise ValueError(f"scoring names {listing(metrics)}; a search needs one to choose by.")
         ((name, metric),) = metrics.items()
@@ -187,7 +188,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
     ) -> tuple[Task, Any]:
         self._check_options()
         # scikit-learn's conventions fix the wording of these three errors.
-        if y is None:
+        if y is None and _estimators.needs_target(self.estimator):
             raise ValueError("A search requires y to be passed, but the target y is None.")
         X = np.asarray(X) if hasattr(X, "__array__") and not has_rows(X) else X
         if count_rows(sliceable("X", X)) < 2:
@@ -196,7 +197,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             raise ValueError("Complex data not supported; y must hold real numbers or labels.")
         if np.asarray(y).shape[1:] == (1,) and not get_tags(self).target_tags.multi_output:
             y = column_or_1d(y, warn=True)
-        if _estimators.is_classifier(self.estimator):
+        if _estimators.is_classifier(self.estimator) and not is_unreadable(y):
             with collect_warnings():
                 check_classification_targets(y)
 
@@ -221,7 +222,7 @@ class Search(OwnSearch, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc
             params=params,
             pos_label=pos_label,
         )
-        return routed_task(task, resolve_scoring(self.scoring, of_classes), cv), cv
+        return routed_task(task, self._metrics(task), cv), cv
 
     def _plan(self, cv: Any, task: Task, seed: int) -> Plan:
         try:

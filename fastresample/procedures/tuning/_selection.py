@@ -13,6 +13,7 @@ from fastresample._core._defined import defined_means, defined_stds, mean_scores
 from fastresample._core._predictions import take
 from fastresample._core._rng import derive_seed
 from fastresample._core._rows import RowSets
+from fastresample._core._targets import PASSED_THROUGH
 from fastresample._core._task import Task
 from fastresample._core._truth import Truth, classification_truth, weights_of
 from fastresample._core._types import EPSILON, NO_FLOATS, Array, Floats, Floats2, Ints
@@ -157,8 +158,8 @@ def required(held_out: HeldOut | None, purpose: str) -> HeldOut:
     if held_out is None:
         raise ValueError(
             f"{purpose} needs the held-out predictions here. They are not kept for a scorer of "
-            f"the fitted model, or past {MOST_KEPT_BYTES >> 20} MB; use a named metric or "
-            "make_metric, and fewer candidates or repeats."
+            f"the fitted model, a time or {PASSED_THROUGH}, or past {MOST_KEPT_BYTES >> 20} MB; "
+            "use a named metric or make_metric, and fewer candidates or repeats."
         )
     return held_out
 

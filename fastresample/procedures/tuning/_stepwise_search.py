@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fastresample import metrics
 from fastresample._core._checks import check_choice, check_count
 from fastresample._core._rng import RandomState
+from fastresample._core._targets import kind_of_target
 from fastresample._core._task import Task
 from fastresample._core._types import Bools
 from fastresample._core._warnings import collect_warnings
@@ -107,7 +108,7 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
     def fit(
         self,
         X: Any,
-        y: Any,
+        y: Any = None,
         sample_weight: Any = None,
         *,
         groups: Any = None,
@@ -184,10 +185,11 @@ class StepwiseSearch(SelectorMixin, Search):  # type: ignore[misc]
                 f"criterion={self.criterion!r} needs LinearRegression or LogisticRegression, alone "
                 f"or after a StandardScaler, not {self.estimator!r:.80}; use criterion='cv'."
             )
-        if task.y.ndim > 1:
+        if task.truth.is_passed_through or task.y.ndim > 1:
+            is_passed = task.truth.is_passed_through
+            what = f"is {kind_of_target(task.y)}" if is_passed else f"has shape {task.y.shape}"
             raise ValueError(
-                f"criterion={self.criterion!r} is for one target, but y has shape {task.y.shape}; "
-                "use criterion='cv'."
+                f"criterion={self.criterion!r} is for one target, but y {what}; use criterion='cv'."
             )
         loss = metrics.log_loss if task.truth.is_classification else metrics.mse
         criterion = Criterion(loss.name, loss, pooled=False, weights="fit")

@@ -217,7 +217,7 @@ def spoilt(value):
         ({"y": spoilt(np.inf)}, "y is inf at row 3"),
         ({"y": list("ab") * 10}, "y must hold real numbers"),
         ({"y": X[:, :0]}, "y has shape .20, 0., so no columns"),
-        ({"y": None}, "y=None is not an array"),
+        ({"y": None}, "y is None, but Ridge needs a target"),
         ({"X": iter(X)}, "has no rows to take"),
         ({"groups": [1, 2]}, "groups has 2 rows"),
         ({"groups": spoilt(np.nan)}, "groups is NaN at row 3"),
