@@ -13,7 +13,9 @@ PASSED_THROUGH = "a y that is structured, multilabel or None"
 
 def is_unreadable(y: Any) -> bool:
     """Whether it is passed through whatever the model. A table of labels is for classifiers."""
-    return y is None or is_structured(y) or (type(y) is not np.ndarray and scipy.sparse.issparse(y))
+    if isinstance(y, np.ndarray):  # First, since simulations ask this of every data set.
+        return y.dtype.names is not None
+    return y is None or bool(scipy.sparse.issparse(y))
 
 
 def is_structured(y: Any) -> bool:
@@ -22,8 +24,8 @@ def is_structured(y: Any) -> bool:
 
 def is_passed_through(y: Any, is_classification: bool) -> bool:
     """By its look alone, so that a faulty y raises nothing here."""
-    if is_unreadable(y) or not is_classification:
-        return is_unreadable(y)
+    if (is_unread := is_unreadable(y)) or not is_classification:
+        return is_unread
     shape = y.shape if hasattr(y, "shape") else np.asarray(y, object).shape
     return len(shape) > 1 and shape[1:] != (1,)
 

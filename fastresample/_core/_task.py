@@ -40,7 +40,8 @@ class Task:
 
     @property
     def n_rows(self) -> int:
-        return len(self.y) if isinstance(self.y, np.ndarray) else len(self.truth.values)
+        n_rows: int = (self.truth.values if self.y is None else self.y).shape[0]
+        return n_rows
 
     @property
     def target(self) -> Any:

@@ -29,6 +29,8 @@ _ADDED: dict[str, dict[str, Any]] = {
     "score_curve": {"roots": ()},
     "scoring": {"design": None},
     "candidates": {"rounding": 0.0},
+    "batch": {"times": None},
+    "grid": {"sources": None},
     "simulation": {"aim_at_expected": ()},
     "prediction_evaluation": {"default_method": "bca"},
 }
