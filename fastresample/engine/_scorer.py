@@ -103,7 +103,10 @@ class Scoring:
         for model, own in enumerate(batch.predictions):
             into.parts |= self._sums(batch, model, *_succeeded(sets, own, failed[:, model])[:2])
             if self.design is not None and self.design.times is not None:
-                is_sound = np.repeat(~np.isnan(test.values[:, model]), step, axis=0)
+                # The scores of the fitted model are filled in afterwards.
+                is_later = [isinstance(each, ModelScorer) for each in self.metrics.values()]
+                is_scored = ~np.isnan(test.values[:, model]) | (~failed[:, [model]] & is_later)
+                is_sound = np.repeat(is_scored, step, axis=0)
                 into.parts["by time", model] = self._by_time(
                     self.design.times, batch.test, own, is_sound
                 )

@@ -11,6 +11,7 @@ from fastresample.engine._batch import Batch
 from fastresample.engine._failure_log import Failure
 from fastresample.engine._reducing import Tally
 from fastresample.metrics._metric import Metric
+from fastresample.reducers._by_time import SumsByTime
 
 
 def merged(tallies: Sequence[Tally], blank: Tally) -> Tally:
@@ -50,7 +51,8 @@ def widened(tally: Tally, metrics: Mapping[str, Metric], errors: Mapping[str, Ex
         wide[..., ~is_lacking] = scores
         return wide
 
-    scoring = replace(tally.scoring, metrics=metrics)
+    # The run's own may be scorers, called on the fitted model, in place of those it was given.
+    scoring = replace(tally.scoring, metrics={**metrics, **tally.scoring.metrics})
     sides = Tally.empty(tally.names, scoring, "scores", tally.scored_on).sides
     for on, side in sides.items():
         if _is_whole(tally, on):
@@ -63,6 +65,8 @@ def widened(tally: Tally, metrics: Mapping[str, Metric], errors: Mapping[str, Ex
     failures = replace(log, listed=[*refusals, *log.listed], n_failed_metrics=n_failed)
     # The arrays among the sums are by metric.
     sums = {k: padded(v, np.nan) if isinstance(v, np.ndarray) else v for k, v in tally.sums.items()}
+    by_time = {key: own for key, own in sums.items() if isinstance(own, SumsByTime)}
+    sums |= {key: replace(own, sums=padded(own.sums, 0)) for key, own in by_time.items()}
     return replace(tally, scoring=scoring, sides=sides, failures=failures, sums=sums)
 
 

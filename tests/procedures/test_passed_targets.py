@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, clone
 from sklearn.cluster import KMeans
 from sklearn.decomposition import PCA
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.metrics import hamming_loss, make_scorer, silhouette_score
+from sklearn.metrics import get_scorer, hamming_loss, make_scorer, silhouette_score
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KernelDensity, KNeighborsClassifier
@@ -162,6 +162,21 @@ def test_a_suite_mixes_kinds_of_target_and_keeps_the_metrics_that_suit():
     ]
     assert suite.table.values.ravel() == pytest.approx(np.mean(expected, axis=1))
     assert np.isnan(suite.by("mcc").table.values.ravel()).tolist() == [False, True]
+
+
+def test_an_unsuited_metric_leaves_the_intervals_of_the_others():
+    options = {"cv": fr.RollingOrigin(25, test_size=2), "random_state": 0}
+    with pytest.warns(fr.errors.FitFailedWarning):
+        suite = fr.benchmark(NEIGHBOURS, {"a": (X, LABELS)}, scoring=["mcc", "accuracy"], **options)
+    expected = fr.evaluate(NEIGHBOURS, X, LABELS, scoring="accuracy", **options).interval()
+    assert suite["a"].interval("accuracy").high == expected.high > expected.estimate
+
+
+def test_a_scorer_of_the_model_has_the_interval_of_its_scores_over_time():
+    y, cv = X[:, 0] + LABELS[:, 1], fr.RollingOrigin(12, test_size=4)
+    own = fr.evaluate(Ridge(), X, y, cv=cv, scoring=lambda m, X, y: m.score(X, y)).interval()
+    stored = fr.evaluate(Ridge(), X, y, cv=cv, scoring=get_scorer("r2")).interval()
+    assert (own.low, own.high) == pytest.approx((stored.low, stored.high))
 
 
 @pytest.mark.parametrize(
