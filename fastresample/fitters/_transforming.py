@@ -21,8 +21,8 @@ from fastresample.fitters._registry import check_arguments, check_unknown_steps
 from fastresample.fitters._settling import check_steps
 from fastresample.fitters.steps._last_digits import (
     ON_A_THRESHOLD,
-    are_many_midway,
     brackets,
+    midway_moves,
 )
 from fastresample.fitters.steps._parse import learner_of, steps_of
 from fastresample.fitters.steps._scaler import Scaler
@@ -90,7 +90,7 @@ class Transformer:
         if not own.is_inexact:
             return
         if learner.minds_last_digits:
-            is_open = are_many_midway(own.table, X, n_train)
+            is_open = midway_moves(own.table, X, n_train) is not None
         else:
             is_open = learner.casts_to_float32 and bool(brackets(own.table, X, n_train, self.steps))
         if is_open:

@@ -9,6 +9,7 @@ import pytest
 import sklearn
 from scipy.special import expit
 from sklearn.base import clone, is_classifier
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.datasets import load_breast_cancer, load_diabetes
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -22,12 +23,27 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.linear_model import ElasticNet, Lasso, LinearRegression, LogisticRegression, Ridge
+from sklearn.kernel_ridge import KernelRidge
+from sklearn.linear_model import (
+    ElasticNet,
+    ElasticNetCV,
+    GammaRegressor,
+    Lasso,
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    PoissonRegressor,
+    Ridge,
+    RidgeClassifier,
+    RidgeCV,
+    TweedieRegressor,
+)
 from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import MinMaxScaler, StandardScaler
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils.metaestimators import available_if
 
@@ -36,6 +52,7 @@ from fastresample import compat
 from fastresample.fitters import _parameters
 from fastresample.fitters._paths import PATHS
 from tests.fitters.paths.cases.logistic import STRENGTH, logistic
+from tests.fitters.paths.cases.tuned import logistic_cv
 
 pytestmark = pytest.mark.paths
 
@@ -47,7 +64,9 @@ DEFAULTS = [
     DecisionTreeRegressor(), RandomForestClassifier(3), RandomForestRegressor(3),
     HistGradientBoostingClassifier(max_iter=3), HistGradientBoostingRegressor(max_iter=3),
     ExtraTreesClassifier(3), ExtraTreesRegressor(3), GradientBoostingClassifier(n_estimators=3),
-    GradientBoostingRegressor(n_estimators=3),
+    GradientBoostingRegressor(n_estimators=3), SVC(), SVR(), KernelRidge(), PLSRegression(),
+    RidgeClassifier(), RidgeCV(), LassoCV(alphas=5), ElasticNetCV(alphas=5),
+    logistic_cv(3, "neg_log_loss"), PoissonRegressor(), GammaRegressor(), TweedieRegressor(),
 ]  # fmt: skip
 FUTURE = "1.99.0"
 

@@ -397,3 +397,23 @@ def test_scikit_survival():
     assert fr.GridSearch(cox, grid, cv=CV).fit(table, y).best_params_ == theirs.best_params_
     validation = fr.bootstrap_validate(cox, table, y, cv=fr.Bootstrap(5), random_state=0)
     assert validation.estimate(method="apparent") == clone(cox).fit(table, y).score(table, y)
+
+
+@each_case
+@pytest.mark.parametrize("groups", [None, np.arange(N) // 5], ids=["rows", "within_groups"])
+def test_a_permutation_test_shuffles_whole_rows_of_y(model, y, grid, groups):
+    options = {"cv": 3, "n_permutations": 19, "groups": groups, "random_state": 0}
+    if y is None:
+        with pytest.raises(ValueError, match="y is None"):
+            fr.permutation_test(model, X, y, **options)
+        return
+    seen = []
+
+    def scorer(fitted, X, y):
+        seen.extend(map(tuple, np.asarray(dense(y)).tolist()))
+        return fitted.score(X, y)
+
+    result = fr.permutation_test(model, X, y, scoring=scorer, **options)
+    assert sorted(seen) == sorted([*map(tuple, np.asarray(dense(y)).tolist())] * 20)
+    assert result.null_scores().mean() < result.estimate()
+    assert result.null_scores().std() > 0

@@ -212,3 +212,8 @@ REFUSALS = {
 def test_where_a_time_makes_no_sense(cause):
     with pytest.raises(ValueError, match=f"scoring='predict_time' .*{cause}"):
         REFUSALS[cause](scoring="predict_time")
+
+
+def test_a_permutation_test_refuses_a_time():
+    with pytest.raises(ValueError, match="is a time"):
+        fr.permutation_test(Ridge(), np.eye(20), np.arange(20.0), scoring="fit_time")

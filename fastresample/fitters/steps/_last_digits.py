@@ -6,6 +6,7 @@ trees cut. Each function takes one split's table, and its rows written out with 
 
 import numpy as np
 
+from fastresample._core._predictions import Predictions
 from fastresample._core._types import EPSILON, Floats, Floats2, Ints
 from fastresample.fitters.steps._rescale import Standardise
 from fastresample.fitters.steps._step import Step
@@ -57,17 +58,36 @@ def brackets(table: Numbers, X: Floats2, n_train: int, steps: Step) -> list[Floa
     return [X + moves, X - moves]
 
 
-def are_many_midway(table: Numbers, X: Floats2, n_train: int) -> bool:
-    """For a learner that cuts between neighbouring values, in float64."""
+def midway_moves(table: Numbers, X: Floats2, n_train: int) -> Floats2 | None:
+    """For a learner that cuts between neighbouring values, in float64: by query row, what takes
+    it clear above each threshold that it may lie on. None if too few do to matter."""
     columns, errors = _errors(table, X, every_column=True)
-    is_midway = np.zeros(len(X) - n_train, bool)
+    moves = np.zeros_like(X[n_train:])
     for at, column in enumerate(columns):
         known, asked = np.unique(X[:n_train, column]), X[n_train:, column]
         if known.size > 1:
             above = known.searchsorted(asked).clip(1, known.size - 1)
-            gaps = np.abs(known[above] + known[above - 1] - 2 * asked)
-            is_midway |= gaps <= 4 * errors[n_train:, at]
-    return bool(is_midway.sum() > _HARMLESS_SHARE * is_midway.size / np.sqrt(n_train))
+            gaps, reach = np.abs(known[above] + known[above - 1] - 2 * asked), 4 * errors[:, at]
+            moves[gaps <= reach[n_train:], column] = np.nanmax(reach)
+    return None if _is_harmless(moves.any(axis=1).sum(), len(moves), n_train) else moves
+
+
+def sides_score_alike(found: Predictions, targets: Floats2, asked: Ints, n_train: int) -> bool:
+    """`found` is of the `asked` rows, then of those on thresholds moved up, and then moved down."""
+    units = {"decisions": 2.0, "probabilities": 0.5}
+    if "values" in found:  # A robust spread, since an outlier would hide the others' moves.
+        units["values"] = np.median(np.abs(found["values"][: asked.size] - targets[asked]))
+    for output, own in found.items():
+        above, below = np.split(own[asked.size :], 2)
+        gaps = np.abs(above - below).reshape(len(above), -1).max(axis=1)
+        shares = np.minimum(gaps / units[output], 1.0) if units.get(output) else gaps > 0
+        if not _is_harmless(shares.sum(), asked.size, n_train):
+            return False
+    return True
+
+
+def _is_harmless(n_moved: float, n_query: int, n_train: int) -> bool:
+    return bool(n_moved <= _HARMLESS_SHARE * n_query / np.sqrt(n_train))
 
 
 def _errors(table: Numbers, X: Floats2, every_column: bool = False) -> tuple[Ints, Floats2]:

@@ -17,8 +17,9 @@ from fastresample.fitters._fast_path import FastPath, NoFastPath, Recipe
 from fastresample.fitters._verdicts import Verdicts, fallbacks
 from fastresample.fitters.steps._last_digits import (
     ON_A_THRESHOLD,
-    are_many_midway,
     brackets,
+    midway_moves,
+    sides_score_alike,
 )
 from fastresample.fitters.steps._rescale import Standardise
 from fastresample.fitters.steps._settle import all_rows, final_numbers, real_steps
@@ -145,33 +146,39 @@ class Learner:
             for split, span in enumerate(rows.spans()):
                 own = splits.select(np.array([split]))
                 try:
-                    versions = self._versions(part, split, X[span])
-                    rows_in_stack = np.arange(span.start, span.stop)
-                    tasks = [self._task_of(splits, rows_in_stack, each, part) for each in versions]
+                    self._on_split(part.select(np.array([split])), splits, own, X, span, answers)
                 except NoFastPath as obstacle:
                     answers.doubt(own.places, str(obstacle))
-                    continue
-                number = splits.block.first + int(own.places[0])
-                block = Block.whole(own.block.train.rows - span.start, number)
-                query, found = RowSets.single(own.query.rows - span.start), []
-                for task in tasks:
-                    with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-                        path = self._path(self._recipes_for(part), task, self._seed)
-                    found.append(self._on_path(path, block, query, own, answers))
-                if len(found) > 1 and not _are_equal(*found):
-                    answers.doubt(own.places, ON_A_THRESHOLD)
 
-    def _versions(self, table: Numbers, split: int, X: Floats2) -> list[Floats2]:
-        """Of one split's rows. The learner's fits of them all must agree."""
-        if not self._minds_last_digits(table):
-            return [X]
-        own = table.select(np.array([split]))
-        n_train = len(X) - own.splits.query.rows.size
-        if not self._path.minds_last_digits:
-            return brackets(own, X, n_train, self.steps) or [X]
-        if are_many_midway(own, X, n_train):
+    def _on_split(
+        self, table: Numbers, stack: Splits, own: Splits, X: Floats2, span: slice, answers: Answers
+    ) -> None:
+        """`span` is that of its rows in the `stack` and in X."""
+        X, rows, asked = X[span], np.arange(span.start, span.stop), own.query.rows - span.start
+        block = Block.whole(own.block.train.rows - span.start, own.block.first + int(own.places[0]))
+        n_train, versions, moves = len(X) - asked.size, [X], None
+        if self._minds_last_digits(table) and self._path.minds_last_digits:
+            moves = midway_moves(table, X, n_train)
+        elif self._minds_last_digits(table):
+            versions = brackets(table, X, n_train, self.steps) or versions
+        if moves is not None:  # The one fit also predicts those rows on either side.
+            moved = np.flatnonzero(moves.any(axis=1))
+            sides = (X[n_train + moved] + sign * moves[moved] for sign in (1, -1))
+            versions, rows = [np.vstack([X, *sides])], np.append(rows, [rows[n_train + moved]] * 2)
+        query, found = RowSets.single(np.append(asked, np.arange(len(X), rows.size))), []
+        for task in [self._task_of(stack, rows, each, table) for each in versions]:
+            into = [take(each, np.resize(own.entries, query.rows.size)) for each in answers.into]
+            with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+                path = self._path(self._recipes_for(table), task, self._seed)
+                verdicts = path.predict(block, query, into)
+            found.append([take(each, slice(asked.size)) for each in into])
+            hashes = of_rows(path.row_hashes, asked)
+            self._enter(own, RowSets.single(asked), found[-1], verdicts, hashes, answers)
+        if len(found) > 1 and not _are_equal(*found):
             raise NoFastPath(ON_A_THRESHOLD)
-        return [X]
+        for each in into if moves is not None else ():
+            if not sides_score_alike(each, task.truth.values, asked, n_train):
+                raise NoFastPath(ON_A_THRESHOLD)
 
     def _minds_last_digits(self, table: Numbers) -> bool:
         is_inexact = table.is_inexact or table.is_rounded or bool(self._recipes[0].scaler)
@@ -186,16 +193,10 @@ class Learner:
             own = splits.select(run)
             block = replace(own.block, first=own.block.first + int(own.places[0]))
             query = block.test if splits.query is splits.block.test else own.query
-            self._on_path(self._usual[1], block, query, own, answers)
-
-    def _on_path(
-        self, path: FastPath, block: Block, query: RowSets, splits: Splits, answers: Answers
-    ) -> list[Predictions]:
-        into = answers.blank(splits)
-        with ONE_BLAS_THREAD, np.errstate(all="ignore"):
-            verdicts = path.predict(block, query, into)
-        self._enter(splits, query, into, verdicts, of_rows(path.row_hashes, query.rows), answers)
-        return into
+            path, into = self._usual[1], answers.blank(own)
+            with ONE_BLAS_THREAD, np.errstate(all="ignore"):
+                verdicts = path.predict(block, query, into)
+            self._enter(own, query, into, verdicts, of_rows(path.row_hashes, query.rows), answers)
 
     def _enter(
         self,

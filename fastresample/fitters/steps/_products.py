@@ -157,7 +157,8 @@ def _extended(table: Numbers, Y: Floats2) -> tuple[Floats2, Floats2]:
     if splits.is_shared:
         sampled, bounds = (spread[None] * len(values)).astype(np.int64), np.array([0, len(values)])
     else:
-        train, bounds = splits.block.train, splits.stack.rows.offsets
+        assert splits.bounds is not None  # Or the rows of other splits lie in between.
+        train, bounds = splits.block.train, splits.bounds
         sampled = train.rows[train.offsets[:-1, None] + (spread * train.sizes[:, None]).astype(int)]
     sample = np.concatenate([values[sampled], Y[sampled]], axis=2)
     # This median is a value itself, so that a constant column becomes exactly zero.

@@ -244,6 +244,11 @@ class Numbers(Table):
         own = {name: getattr(self, name)[numbers] for name in by_split}
         return replace(self, splits=self.splits.select(numbers), notes=(), **own)
 
+    def part(self, numbers: Ints) -> Numbers:
+        """As `select`, and without the others' stacked rows, as a path needs it."""
+        own = self.select(numbers)
+        return own if own.splits.is_shared else own.stacked()
+
     def stacked(self) -> Numbers:
         rows, splits = self.splits.stack
         if splits is self.splits:

@@ -13,6 +13,7 @@ from fastresample.engine._resampling import resampling_job
 from fastresample.engine._runner import start_run
 from fastresample.engine._scorer import make_scoring
 from fastresample.fitters._own_validation import warn_if_time_is_shuffled
+from fastresample.metrics._timings import refuse_timings
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
 from fastresample.procedures._unlabelled import without_unlabelled
@@ -131,6 +132,7 @@ def permutation_test(
 
 
 def _check_testable(call: Call, task: Task, plan: Plan) -> None:
+    refuse_timings(call.metrics, "a permutation test asks whether predictions beat chance")
     for name, metric in call.metrics.items():
         if metric.better is None:
             raise ValueError(

@@ -120,8 +120,8 @@ def _first_rows(codes: Ints) -> Ints:
 
 def _differs_within(values: Array, codes: Ints) -> Bools:
     """By row, from the first row that has its code."""
-    differs: Bools = (values != values[_first_rows(codes)[codes]]).reshape(codes.size, -1).any(1)
-    return differs
+    cells = (values != values[_first_rows(codes)[codes]]).reshape(codes.size, -1)
+    return np.asarray(cells.sum(axis=1)).ravel() > 0  # A sparse matrix has no `any`.
 
 
 @kernel

@@ -346,7 +346,9 @@ def test_large_data_go_to_the_estimator_if_it_has_many_threads(monkeypatch):
         assert engine_of(model, *table(model), engine=mode).kind == kind
 
 
-def test_ctrl_c_ends_a_long_fit():
+def test_ctrl_c_ends_a_long_fit(request):
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # Off in a background job.
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, handler))
     X, y = table(regressor())
     rows, n_threads = np.arange(N_ROWS), threading.active_count()
     on_path([regressor()], X, y, rows, rows)  # Compiles.

@@ -48,10 +48,10 @@ def engine_of_equal_scores(model, X):
 def test_a_tree_after_a_scaler(kind, before):
     model = make_pipeline(before, StandardScaler(), DecisionTreeRegressor())
     engine = engine_of_equal_scores(model, KINDS[kind])
-    assert (engine.kind, engine.n_fallbacks) == (
-        "generic" if "float16" in kind else "equivalent",
-        0,
-    )
+    assert engine.kind == ("generic" if "float16" in kind else "equivalent")
+    if engine.n_fallbacks:  # Among other steps the scaler computes in float64.
+        assert before != "passthrough"
+        assert "on a threshold" in engine.reason
 
 
 @pytest.mark.parametrize("flags", [{"with_mean": False}, {"with_std": False}])

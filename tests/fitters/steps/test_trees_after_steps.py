@@ -4,13 +4,14 @@ import numpy as np
 import pytest
 from sklearn.base import is_classifier
 from sklearn.compose import make_column_transformer
-from sklearn.datasets import load_iris
+from sklearn.datasets import load_diabetes, load_iris
 from sklearn.decomposition import PCA
 from sklearn.ensemble import (
     ExtraTreesClassifier,
     GradientBoostingClassifier,
     GradientBoostingRegressor,
     HistGradientBoostingClassifier,
+    HistGradientBoostingRegressor,
     RandomForestClassifier,
 )
 from sklearn.impute import SimpleImputer
@@ -117,3 +118,12 @@ def test_a_value_that_rounds_to_about_zero_moves_no_threshold():
     data = load_iris(return_X_y=True)
     ours = compat.cross_val_predict(model, *data, **options)
     np.testing.assert_allclose(ours, cross_val_predict(model, *data, **options), atol=1e-8)
+
+
+def test_rows_on_thresholds_that_hardly_move_a_score_stay_fast():
+    X, y = load_diabetes(return_X_y=True)
+    model = make_pipeline(NUMBERS, HistGradientBoostingRegressor(max_iter=10))
+    fast, real = (fr.evaluate(model, X, y, engine=e, random_state=0) for e in ("auto", "generic"))
+    assert fast.engines["Pipeline"].kind == "equivalent"
+    assert fast.engines["Pipeline"].n_fallbacks <= 1
+    assert abs(fast.estimate() - real.estimate()) < 0.1 * (real.interval().high - real.estimate())

@@ -20,7 +20,7 @@ from fastresample.fitters._verdicts import TRUSTED, Verdicts, as_codes
 from fastresample.fitters.paths._blocks import defining_rows
 from fastresample.fitters.paths._class_scores import ROUNDING, doubt_close_calls, write_outputs
 from fastresample.fitters.paths.linear._least_squares import LeastSquares
-from fastresample.fitters.steps._splits import remembered
+from fastresample.fitters.steps._splits import Splits, remembered
 from fastresample.fitters.steps._tables import Numbers
 from fastresample.splitters._block import Block
 
@@ -64,24 +64,13 @@ class RidgeClasses(FastPath):
     def predict_table(
         cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
     ) -> Verdicts:
-        splits, truth = table.splits, table.splits.truth
-
-        def as_regression() -> tuple[Truth, Floats, Ints]:
-            weights = _weighted(splits.weights, _fixed_weights(recipes[0], truth), truth)
-            return _signs(truth), weights, truth.codes  # Which keeps their id from being reused.
-
-        # Shared sums are known by their targets, so each weighting has a copy of its own.
-        key = "signs", id(truth.codes), repr(recipes[0].params["class_weight"])
-        signs, weights, _ = splits.lasting(key, as_regression)
-
         def fit(numbers: Ints, balance: Floats | None, values: Sequence[Predictions]) -> Verdicts:
-            part = table.select(numbers)
-            own = replace(part.splits, truth=signs, weights=_weighted(weights, balance, truth))
-            if balance is not None:
-                own = replace(own, setting=replace(own.setting, memory={}), scratch={})
+            part = table.part(numbers)
+            own = _as_regression(recipes[0], part.splits, balance)
             return LeastSquares.predict_table(recipes, replace(part, splits=own), values)
 
-        return _classify(recipes[0], truth, splits.block, splits.query, fit, into)
+        splits = table.splits
+        return _classify(recipes[0], splits.truth, splits.block, splits.query, fit, into)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._recipe, self._truth = recipes[0], task.truth
@@ -102,6 +91,22 @@ class RidgeClasses(FastPath):
             return ridge.predict(part, asked, values)
 
         return _classify(self._recipe, self._truth, block, query, fit, into)
+
+
+def _as_regression(recipe: Recipe, splits: Splits, balance: Floats | None) -> Splits:
+    truth = splits.truth
+
+    def make() -> tuple[Truth, Floats, Ints]:
+        weights = _weighted(splits.weights, _fixed_weights(recipe, truth), truth)
+        return _signs(truth), weights, truth.codes  # Which keeps their id from being reused.
+
+    # Shared sums are known by their targets, so each weighting has a copy of its own.
+    key = "signs", id(truth.codes), repr(recipe.params["class_weight"])
+    signs, weights, _ = splits.lasting(key, make)
+    own = replace(splits, truth=signs, weights=_weighted(weights, balance, truth))
+    if balance is None:
+        return own
+    return replace(own, setting=replace(own.setting, memory={}), scratch={})
 
 
 def _classify(

@@ -17,6 +17,8 @@ from fastresample.fitters.paths.logistic._loss import (
 )
 
 _LEAST_GAIN = 64 * EPSILON
+_STEEPEST_END = 1e-3
+"""Where a steeper slope yields no gain, SciPy's rounding may still find a way on."""
 _MOST_STEPS = 10_000
 """Not far beyond, SciPy's limit on evaluations would end the fit."""
 
@@ -69,6 +71,9 @@ def follow_lbfgs(problem: Problem, walk: Walk, tol: float, max_iter: int) -> tup
         if n_moves + 1 == max_iter:  # SciPy looks at this first.
             return OUT_OF_STEPS, strain
         size_of_loss = max(max(start[1], -loss), 1.0)
-        if largest(gradient) <= tol or start[1] - loss <= _LEAST_GAIN * size_of_loss:
+        if largest(gradient) <= tol:
             return CONVERGED, strain
+        if start[1] - loss <= _LEAST_GAIN * size_of_loss:
+            is_steep = largest(gradient) > _STEEPEST_END * size_of_loss
+            return ASTRAY if is_steep else CONVERGED, strain
     return ASTRAY, strain

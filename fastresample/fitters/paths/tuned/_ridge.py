@@ -147,7 +147,7 @@ class TunedRidge(SelfTuning):
             if numbers.size:
                 entries = table.splits.query.select(numbers)[1]
                 own = values[entries]
-                codes[numbers] = way(table.select(numbers), own)
+                codes[numbers] = way(table.part(numbers), own)
                 values[entries] = own
         return codes
 

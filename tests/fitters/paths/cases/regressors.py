@@ -5,16 +5,16 @@ from tests.fitters.paths.cases import Case
 HAS_L1 = "l1_ratio" in PoissonRegressor().get_params()
 
 
-def case(model, thorough=False):
+def case(model, thorough=False, **falls_back):
     # With an offset, rounding moves scikit-learn's own answer.
-    falls_back = {"many": "y as a vector", "outlier": "scale X"}
+    falls_back |= {"many": "y as a vector", "outlier": "scale X"}
     return Case(model, 1e-6, thorough=thorough, falls_back=falls_back, skips=["offset"])
 
 
 CASES = [
     case(PoissonRegressor(), thorough=True),
-    case(GammaRegressor(), thorough=True),
-    case(TweedieRegressor(), thorough=True),
+    case(GammaRegressor(), thorough=True, float32="rounding decides"),
+    case(TweedieRegressor(), thorough=True, float32="rounding decides"),
     case(PoissonRegressor(alpha=0, max_iter=3, fit_intercept=False)),
     case(TweedieRegressor(power=1.5, alpha=0.01, tol=0.01)),
     case(TweedieRegressor(power=3, alpha=0.1)),

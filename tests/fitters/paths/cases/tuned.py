@@ -1,10 +1,12 @@
 from sklearn.linear_model import ElasticNetCV, LassoCV, LogisticRegressionCV, RidgeCV
 from sklearn.model_selection import KFold, ShuffleSplit
 
+from fastresample._sklearn import LOGISTIC_CV_IS_REWRITTEN
 from tests.fitters.paths.cases import Case
 
 ALPHAS = [30, 0.3, 3, 10]
 ONE_TARGET = {"many": "one target"}
+SINGLE = {"float32": "pass float64"} if LOGISTIC_CV_IS_REWRITTEN else {}
 SHUFFLED = KFold(2, shuffle=True, random_state=0)
 
 
@@ -30,7 +32,7 @@ CASES = [
         logistic_cv([0.3, 3], cv=2, scoring="neg_log_loss"),
         1e-6,
         thorough=True,
-        falls_back={"missing_class": "or a class", "outlier": "stalls"},
+        falls_back={"missing_class": "or a class", "outlier": "stalls", **SINGLE},
         skips=["offset"],
     ),
     Case(logistic_cv(3, cv=2, class_weight="balanced"), 1e-6),
