@@ -73,6 +73,18 @@ def classification_truth(
     return Truth(_NO_VALUES, weights, codes, classes, greatest, is_known)
 
 
+def class_code(truth: Truth, pos_label: Any) -> int:
+    """Of the class to set against the rest. Of two, by default the positive one."""
+    labels = truth.classes.tolist()
+    if pos_label is None and len(labels) <= 2:
+        return truth.positive
+    if pos_label not in labels:
+        raise ValueError(
+            f"pos_label={pos_label!r} does not name a class; use one of {listing(labels)}."
+        )
+    return int(labels.index(pos_label))
+
+
 def find_classes(name: str, labels: Array) -> Array:
     """The sorted distinct labels, unless they cannot be classes."""
     if labels.dtype.kind == "f" and (fractional := labels != np.floor(labels)).any():

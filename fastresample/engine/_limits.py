@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from fastresample._core._predictions import output_shape
 from fastresample._core._task import Task
+from fastresample._core._truth import Truth
 from fastresample.engine._scorer import Scoring
 from fastresample.fitters._model import Model
 from fastresample.splitters._plan import Plan
@@ -40,6 +41,13 @@ def check_kept(
 def check_kept_numbers(keep: str, n_simulations: int, numbers_each: int) -> None:
     check_n_units(n_simulations, "simulation")
     _check_bytes(keep, {"summary": 0, "scores": 8 * numbers_each}, n_simulations, "simulations")
+
+
+def check_kept_samples(n_samples: int | None, truth: Truth, n_rows: int, n_models: int) -> None:
+    """Of bootstrap validation, which predicts all rows with each sample."""
+    width = truth.classes.size + 2 if truth.is_classification else truth.values.shape[1]
+    per_sample = {"scores": 0.0, "predictions": n_rows * (8.0 * width * n_models + 1)}
+    _check_bytes("predictions", per_sample, n_samples or 0, f"samples of {n_rows:,} rows")
 
 
 def check_candidate_scores(n_splits: int | None, scores_per_split: int) -> None:

@@ -4,6 +4,7 @@ That is how heavy the tails of the row losses are, and how much a score varies w
 the strata, which stratified splits hold fixed.
 """
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -123,12 +124,8 @@ def _slopes(
     unit_of = np.minimum((-mass).argsort(kind="stable").argsort(), most - 1)
     shares = np.bincount(unit_of, mass) / mass.sum()
     steps = np.eye(shares.size, dtype=np.int64)
-    more, fewer = np.split(
-        _scores(
-            metric, truth.of_rows(rows), predicted, unit_of[own], np.vstack([2 + steps, 2 - steps])
-        ),
-        2,
-    )
+    score = scorer_of_counts(metric, truth.of_rows(rows), predicted, unit_of[own])
+    more, fewer = np.split(score(np.vstack([2 + steps, 2 - steps])), 2)
     # With this divisor, the central difference is exact for a mean of row losses.
     slopes = np.where(shares > 0, (more - fewer) * (1 - shares**2 / 4) / shares, 0)
     return np.asarray(slopes[unit_of])
@@ -154,14 +151,22 @@ def _slopes_of_two_classes(metric: Metric, truth: Truth, rows: Ints, labels: Int
     return np.asarray((more - less) / 0.2 / np.array([share - 1, share]))
 
 
-def _scores(
-    metric: Metric, truth: Truth, predicted: Predictions, units: Ints, counts: Array
-) -> Array:
-    """With each row copied as often as its unit's count says."""
-    if metric._is_compiled and (score := counted(metric, truth, predicted, units)):
-        return score(counts)
-    sets = RowSets.of([np.arange(units.size).repeat(own[units]) for own in counts])
-    scoring, sound = Scoring({"": metric}, truth), np.zeros((len(sets), 1), bool)
-    with collect_warnings():
-        scores, _ = scoring.score_sets(sets, [take(predicted, sets.rows)], sound, range(len(sets)))
-    return scores.values[:, 0, 0]
+def scorer_of_counts(
+    metric: Metric, truth: Truth, predicted: Predictions, units: Ints
+) -> Callable[[Array], Array]:
+    """It scores with each row copied as often as its unit's count says. `units` may have gaps."""
+    present, units = np.unique(units, return_inverse=True)
+    compiled = metric._is_compiled and counted(metric, truth, predicted, units)
+
+    def score(counts: Array) -> Array:
+        if counts.shape[1] > present.size:
+            counts = counts.take(present, axis=1)
+        if compiled:
+            return compiled(counts)
+        sets = RowSets.of([np.arange(units.size).repeat(own[units]) for own in counts])
+        scoring, sound = Scoring({"": metric}, truth), np.zeros((len(sets), 1), bool)
+        with collect_warnings():
+            drawn = [take(predicted, sets.rows)]
+            return scoring.score_sets(sets, drawn, sound, range(len(sets)))[0].values[:, 0, 0]
+
+    return score

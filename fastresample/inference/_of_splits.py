@@ -97,7 +97,7 @@ class SplitMethods:
         return StudentT(mean, math.sqrt(variance * (n - 1)) / n, math.inf)
 
     def adjusted_t(self, what: Contrast) -> StudentT:
-        spread = self._spread(what, self._scores("The adjusted t", what))
+        spread = self.spread(what, self._scores("The adjusted t", what))
         self._estimate(what)  # It refuses roots that are not paired.
         # Each holdout is a repeat of its own, whose variance the corrected t has already.
         return _variances.adjusted_t(spread, is_kfold=self.design.scheme == "kfold")
@@ -108,7 +108,7 @@ class SplitMethods:
             raise NoValidMethod(self.why_no_halves(what))
         repeats = self._stream(what.column, is_by_split=False).of_repeats(*what)
         scores = self.summary(what) if self.tally.by_split else Summary(0, math.nan, math.nan)
-        spread = self._spread(what, scores)._replace(repeats=repeats)
+        spread = self.spread(what, scores)._replace(repeats=repeats)
         return _variances.half_sampling(self._estimate(what), halves, spread)
 
     def hac(self, what: Contrast) -> StudentT:
@@ -241,10 +241,10 @@ class SplitMethods:
             stream.update(roots / 2 + test.all_kept() ** 2 / (2 * np.where(roots, roots, 1)))
         return stream
 
-    def _spread(self, what: Contrast, scores: Summary) -> Spread:
+    def spread(self, what: Contrast, scores: Summary, is_by_split: bool = True) -> Spread:
         terms, metric = self._summed("strata", what), self._metric(what)
         between = 0.0 if terms is None else float(np.nansum(terms**2))
-        repeats = self._stream(what.column).of_repeats(*what)
+        repeats = self._stream(what.column, is_by_split).of_repeats(*what)
         spread = Spread(scores, self._ratio, repeats, between, self.n_units)
         if what.b is None:
             kurtosis = self._summed("kurtosis", what)

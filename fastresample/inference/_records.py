@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 from fastresample._core._frames import Backend, make_frame
+from fastresample._core._predictions import Predictions
 from fastresample._core._stored import stored
 from fastresample._core._table import Table, limits, number, percent
+from fastresample._core._truth import Truth
 from fastresample._core._types import Array, Floats, Ints
+from fastresample.metrics._custom import flat_if_single
 from fastresample.metrics._metric import Better, Metric
 from fastresample.stats._corrected_t import StudentT
 from fastresample.stats._record import Inference, Probabilities
@@ -176,6 +179,22 @@ class HeldOutPredictions(Tabular):
     std: Array | None
     classes: Array | None
 
+    @classmethod
+    def _of(cls, truth: Truth, splits: Ints, rows: Ints, own: Predictions, *more: Any) -> Self:
+        """`more` are the fields of a subclass."""
+        if truth.is_classification:
+            y_true = truth.classes[truth.codes[rows]]
+            y_pred = truth.classes[own["labels"]] if "labels" in own else None
+        else:
+            y_true = flat_if_single(truth.values[rows])
+            y_pred = flat_if_single(own["values"]) if "values" in own else None
+        decisions = flat_if_single(own["decisions"]) if "decisions" in own else None
+        classes = truth.classes.copy() if truth.is_classification else None
+        return cls(
+            splits, rows, y_true, y_pred,
+            own.get("probabilities"), decisions, own.get("std"), classes, *more,
+        )  # fmt: skip
+
     def to_frame(self, backend: Backend = None) -> Any:
         """A pandas or polars frame, with a column per class or output where there are several."""
         return make_frame(self._columns(), backend)
@@ -198,8 +217,11 @@ class HeldOutPredictions(Tabular):
             [number(item) if isinstance(item, float) else str(item) for item in row]
             for row in zip(*(array[:5].tolist() for array in shown.values()), strict=True)
         ]
-        title = f"{self.row.size:,} held-out predictions in {len(columns)} columns"
+        title = f"{self.row.size:,} {self._kind()} in {len(columns)} columns"
         return Table(title, list(shown), rows, len(shown), ["to_frame() gives them all."])
+
+    def _kind(self) -> str:
+        return "held-out predictions"
 
 
 def as_interval(found: Inference, metric: Metric, level: float, target: str) -> Interval:

@@ -13,6 +13,8 @@ from fastresample._core._types import Array, Floats
 from fastresample.reducers._scores import Summary
 from fastresample.stats._corrected_t import StudentT
 
+_SHARED_ROWS = 1.3
+
 
 class Spread(NamedTuple):
     """What the splits of a run tell of one model's score, or of a difference."""
@@ -66,6 +68,18 @@ def adjusted_t(spread: Spread, is_kfold: bool) -> StudentT:
 def of_left_out(wald: StudentT, n_units: int) -> StudentT:
     """The adjusted t of leave-one-out. Each unit also trains the others' models."""
     return StudentT(wald.estimate, wald.standard_error * math.sqrt(1.5), n_units - 1)
+
+
+def of_subgroup(spread: Spread, of_rows: float, is_kfold: bool) -> StudentT:
+    """The adjusted t of a subgroup. `of_rows` is the variance with its predictions fixed.
+
+    Its rows also train each other's models, and the models vary with the other rows.
+    """
+    n_units, repeats = spread.n_units, spread.repeats
+    variance = _SHARED_ROWS * of_rows * n_units / (n_units - 1)
+    if repeats.n > 1:  # A holdout's score varies with the rows tested, which `of_rows` has.
+        variance += repeats.variance / (1 if is_kfold else repeats.n)
+    return spread.t(spread.scores.mean, variance, n_units - 1)
 
 
 def half_sampling(estimate: float, halves: Array, spread: Spread) -> StudentT:
@@ -123,10 +137,7 @@ def hac(estimate: float, series: Series) -> StudentT:
 def linked_limits(
     found: StudentT, bounds: tuple[float, float], level: float, n_trials: int
 ) -> tuple[float, float]:
-    """On the logit or log scale that the bounds suggest, since the error shrinks towards them.
-
-    A share near its bound reaches at least as far as none in so many trials would.
-    """
+    """On the logit or log scale that the bounds suggest, since the error shrinks towards them."""
     (least, most), estimate = bounds, found.estimate
     margin = found.limits(level)[1] - estimate
     below, above = estimate - least, most - estimate
@@ -138,6 +149,14 @@ def linked_limits(
         if math.isinf(below):
             return most - above * factor, most - above / factor
         low, high = (least + (most - least) / (1 + above / below * f) for f in (factor, 1 / factor))
+    return with_reach(low, high, bounds, level, n_trials)
+
+
+def with_reach(
+    low: float, high: float, bounds: tuple[float, float], level: float, n_trials: int
+) -> tuple[float, float]:
+    """A share near its bound reaches at least as far as none in so many trials would."""
+    least, most = bounds
     if math.isinf(most - least):
         return low, high
     reach = (most - least) * (1 - ((1 - level) / 2) ** (1 / n_trials))

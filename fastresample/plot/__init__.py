@@ -11,12 +11,14 @@ from fastresample.plot._ranks import critical_difference
 from fastresample.plot._score_curves import learning_curve, validation_curve
 from fastresample.plot._scores import running_estimate, scores
 from fastresample.plot._studies import bias_variance, simulation
+from fastresample.plot._validation import instability
 
 __all__ = [
     "bias_variance",
     "calibration",
     "confusion_matrix",
     "critical_difference",
+    "instability",
     "learning_curve",
     "pr_curve",
     "roc_curve",

@@ -7,12 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from fastresample._core._checks import check_choice, check_count, listing
-from fastresample._core._truth import Truth, weights_of
+from fastresample._core._checks import check_choice, check_count
+from fastresample._core._truth import class_code, weights_of
 from fastresample._core._types import Array, Floats, Ints
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import GREY, add_legend, axes, free_style, guide
 from fastresample.plot._text import explain, label_axes, wrapped
+from fastresample.plot._validation import smooth_calibration
+from fastresample.procedures.bootstrap._records import CalibrationCurve
+from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.procedures.evaluate._evaluation import Evaluation
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
@@ -24,7 +27,7 @@ _BINS = {"quantile": "by quantile", "uniform": "of equal width"}
 
 
 def calibration(
-    result: Evaluation | PredictionEvaluation,
+    result: Evaluation | PredictionEvaluation | BootstrapValidation | CalibrationCurve,
     *,
     model: str | Sequence[str] | None = None,
     pos_label: Any = None,
@@ -32,16 +35,18 @@ def calibration(
     strategy: str = "quantile",
     ax: Axes | None = None,
 ) -> Axes:
-    """Draw how often a class occurs against its predicted probability, bin by bin.
+    """Draw how often a class occurs against its predicted probability.
 
-    The held-out predictions of all splits are pooled. Scoring weights weight each bin's means.
-    The axes span the points, so that small risks fill the plot.
+    An evaluation is drawn bin by bin: the held-out predictions of all splits are pooled, and
+    scoring weights weight each bin's means. A bootstrap validation is drawn as its smooth
+    ``calibration_curve``, in regression too. The axes span the points, so that small risks fill
+    the plot; where a curve's would still be crowded, they are on a square-root scale.
 
     Parameters
     ----------
-    result : Evaluation or PredictionEvaluation
-        From `evaluate` with ``keep="predictions"``, or from `evaluate_predictions` with a
-        metric of probabilities, such as ``"brier"``.
+    result : Evaluation, PredictionEvaluation, BootstrapValidation or its calibration curve
+        From `evaluate` or `bootstrap_validate` with ``keep="predictions"``, or from
+        `evaluate_predictions` with a metric of probabilities, such as ``"brier"``.
     model : str or list of str, optional
         By default, all.
     pos_label : optional
@@ -60,12 +65,18 @@ def calibration(
     >>> fr.plot.calibration(result, strategy="uniform").lines[0].get_ydata().tolist()
     [0.0, 0.75]
     """
+    if isinstance(result, BootstrapValidation | CalibrationCurve):
+        return smooth_calibration(result, model, pos_label, ax)
+    makers = "evaluate, evaluate_predictions or bootstrap_validate"
+    _inputs.check_result(result, _inputs.Evaluated, makers)
     names, _, truth = _inputs.contents(result)
     models = _inputs.chosen_models(names, model)
     check_choice("strategy", strategy, _BINS)
     if check_count("n_bins", n_bins) > _MOST_BINS:
         raise ValueError(f"n_bins={n_bins} is too many to draw; use at most {_MOST_BINS}.")
-    code = _class_code(truth, pos_label)
+    if not truth.is_classification:
+        raise ValueError("Calibration is of class probabilities, but this result is a regression.")
+    code = class_code(truth, pos_label)
     points = []
     for name in models:
         rows, probabilities = _probabilities(result, name)
@@ -105,19 +116,6 @@ def _span(shares: Array) -> tuple[float, float]:
         low, high = low if 1 / 3 < low < 1 else 0.0, 1.0
     margin = 0.02 if high - low == 1 else 0.04 * (high - low)
     return low - margin, high + margin
-
-
-def _class_code(truth: Truth, pos_label: Any) -> int:
-    if not truth.is_classification:
-        raise ValueError("Calibration is of class probabilities, but this result is a regression.")
-    labels = truth.classes.tolist()
-    if pos_label is None and len(labels) <= 2:
-        return truth.positive
-    if pos_label not in labels:
-        raise ValueError(
-            f"pos_label={pos_label!r} does not name a class to draw; use one of {listing(labels)}."
-        )
-    return int(labels.index(pos_label))
 
 
 def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:

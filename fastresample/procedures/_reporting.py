@@ -19,6 +19,8 @@ _IN_WORDS = {
     "hac": "the spread of the errors, allowing for their dependence over time",
     "wald": "the spread of the losses, taken as independent",
     "bca": "a bootstrap of the test rows",
+    "shifted": "the spread of the samples' own scores, moved to the corrected estimate",
+    "two_stage": "from validating bootstrap samples as if they were the data",
 }
 
 

@@ -121,6 +121,11 @@ def _warning_named(name: str, base: type[Warning]) -> type[Warning] | None:
     return next(filter(None, (_warning_named(name, each) for each in base.__subclasses__())), None)
 
 
+def lacks_code(metric: Metric) -> bool:
+    """Whether it is a user's metric that came from a file."""
+    return _not_stored in (metric._kernel, metric._row_kernel)
+
+
 def _not_stored(*arguments: Any) -> Any:
     raise NoValidMethod(
         "A saved result lacks your metric's code; pass the metric to rescore, or run it again."

@@ -51,6 +51,11 @@ _RECORDS = {
     "prediction_evaluation": "sample metrics replicates n_workers progress default_method",
     "curve_band": "x estimate low high kind confidence_level n_curves",
     "bootstrap_validation": "tally engines seed",
+    "sample_predictions": "split row y_true y_pred probabilities decisions std classes copies",
+    "calibration_curve": "predicted apparent corrected low high mean_absolute_error "
+    "confidence_level n_samples model label deciles",
+    "instability": "predicted mean_absolute_difference low high label_changes confidence_level "
+    "n_samples model label",
     "score_curve": "name values metrics engine random_state scores n_failed splits roots",
     "candidates": "params metric mean std scores n_failed best_index engine random_state "
     "higher_is_better margin splits rounding",

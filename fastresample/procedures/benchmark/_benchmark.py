@@ -13,10 +13,10 @@ from fastresample.errors import FitFailedWarning
 from fastresample.fitters._estimators import is_classifier
 from fastresample.metrics._lookup import resolve_scoring
 from fastresample.procedures import _identity, _setup
+from fastresample.procedures._further_fits import INFERENCES
 from fastresample.procedures.benchmark._cells import FORMS, CellCollector, CellRunner, unpacked
 from fastresample.procedures.benchmark._suite import Benchmark, Suite
 from fastresample.procedures.evaluate._evaluate import check_keep
-from fastresample.procedures.evaluate._half_sampling import INFERENCES
 from fastresample.procedures.studies._methods import checked_cv
 from fastresample.storage._store import PathLike
 

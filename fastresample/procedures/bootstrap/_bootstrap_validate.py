@@ -3,8 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from fastresample._core._checks import check_choice
 from fastresample._core._rng import RandomState
 from fastresample._core._task import Task
+from fastresample.engine._limits import check_kept_samples
+from fastresample.engine._reducing import KEEP_LEVELS
 from fastresample.engine._resampling import resampling_job, run_here
 from fastresample.engine._runner import start_run
 from fastresample.engine._scorer import Scoring
@@ -13,7 +16,9 @@ from fastresample.metrics._metric import Metric
 from fastresample.metrics._row_losses import at_full_size
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
+from fastresample.procedures._further_fits import INFERENCES
 from fastresample.procedures.bootstrap._bootstrapping import BootstrapWork, estimates
+from fastresample.procedures.bootstrap._two_stage import add_two_stages, wants_two_stages
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.splitters._bootstrap import Bootstrap
 from fastresample.splitters._layout import Layout
@@ -35,6 +40,7 @@ def bootstrap_validate(
     score_weight: Any = None,
     params: Mapping[str, Any] | None = None,
     pos_label: Any = None,
+    keep: str = "scores",
     engine: str = "auto",
     on_error: str = "record",
     random_state: RandomState = None,
@@ -42,6 +48,7 @@ def bootstrap_validate(
     progress: bool | None = None,
     checkpoint: PathLike | None = None,
     fit_timeout: float | None = None,
+    inference: str = "auto",
 ) -> BootstrapValidation:
     """Estimate by the bootstrap how well models fitted on all rows do on unseen data.
 
@@ -59,10 +66,17 @@ def bootstrap_validate(
         an array and its out-of-bag rows.
     scoring, groups, sample_weight, score_weight, params, pos_label
         As in `evaluate`. With groups, whole groups are drawn.
+    keep : {"summary", "scores", "predictions"}
+        The shifted interval needs ``"scores"``. ``"predictions"`` adds every sample's
+        predictions for all rows, up to 16 GiB, for the calibration curve and instability.
     engine, on_error, random_state, n_jobs, progress
         As in `evaluate`. A failure of the fit on all rows is always raised.
     checkpoint, fit_timeout
         As in `evaluate`.
+    inference : {"auto", "quick", "refit"}
+        ``"quick"`` gives the shifted interval. ``"refit"`` makes the further fits of the two-stage
+        one: 11 for each of the first 1,000 samples. ``"auto"`` makes them if that adds at most a
+        quarter to the fits, which is from 44,000 samples on.
 
     Returns
     -------
@@ -87,6 +101,8 @@ def bootstrap_validate(
     with start_run(
         "bootstrap_validate", random_state, n_jobs, progress, checkpoint, fit_timeout
     ) as runner:
+        check_choice("keep", keep, KEEP_LEVELS[:3])
+        check_choice("inference", inference, INFERENCES)
         call = Call(runner, estimator, engine, on_error)
         task = call.make_task(
             X, y, scoring, cv, groups=groups, sample_weight=sample_weight,
@@ -95,12 +111,21 @@ def bootstrap_validate(
         plan = make_bootstrap_plan(cv, task, call.seed)
         for metric in call.metrics.values():
             metric._check(task.truth)
-        call.match(lambda: _identity.of_data(task, cv))
-        models = call.models(task, plan.design.n_splits, plan=plan)
-        work = BootstrapWork(_scoring(call.metrics, task, call.raises))
+        kept = {}  # Earlier releases' checkpoints have no such part.
+        if keep == "predictions":
+            check_kept_samples(plan.design.n_splits, task.truth, task.n_rows, len(call.estimators))
+            kept["keep"] = True
+        call.match(lambda: _identity.of_data(task, cv) | kept)
+        models = call.models(task, plan.design.n_splits, plan=plan, keep=keep)
+        work = BootstrapWork(_scoring(call.metrics, task, call.raises), keep=keep)
         tally = work.empty_tally(list(call.estimators))
         runner.run(resampling_job(task, plan, models, tally, work))
-        tally.finish()
+        work.finish(tally)
+        stratify = cv.stratify if isinstance(cv, Bootstrap) else False
+        tally.sums["is stratified"] = stratify is not False
+        tally.sums["groups"] = task.groups
+        if wants_two_stages(inference, tally.n_splits):
+            add_two_stages(tally, task, models, stratify, runner)
         result = BootstrapValidation(tally, [model.engine for model in models], call.seed)
         result._warn()
         return result

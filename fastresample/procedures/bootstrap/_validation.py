@@ -7,27 +7,37 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastresample._core._checks import check_choice, listing
+from fastresample._core._checks import check_choice, check_confidence_level, listing
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._stored import stored
-from fastresample._core._table import Table, number
+from fastresample._core._table import Table, limits, number
 from fastresample._core._warnings import warn
 from fastresample.engine._reducing import Tally
 from fastresample.errors import FitFailedWarning, ResamplingWarning, UndefinedScoreWarning
 from fastresample.fitters._model import Engine
+from fastresample.inference._records import Interval
 from fastresample.metrics._metric import Metric
-from fastresample.procedures._reporting import Resampled, choice_notes, engine_notes, position_of
+from fastresample.procedures._reporting import (
+    Resampled,
+    choice_notes,
+    engine_notes,
+    interval_note,
+    position_of,
+)
+from fastresample.procedures.bootstrap import _diagnostics
 from fastresample.procedures.bootstrap._bootstrapping import (
     METHODS,
     estimates,
     why_no_point632_plus,
 )
+from fastresample.procedures.bootstrap._intervals import has_intervals, interpolates, interval_of
+from fastresample.procedures.bootstrap._records import (
+    CalibrationCurve,
+    Instability,
+    SamplePredictions,
+)
+from fastresample.stats._record import NoValidMethod
 from fastresample.storage._saving import Tabular
-
-_NEARLY_INTERPOLATING = 0.2
-"""The apparent loss as a share of the held-out loss, below which optimism correction misleads."""
-_ROUNDING = 1e-9
-"""A held-out loss below this share of the no-information loss is no loss."""
 
 
 @stored("bootstrap_validation")
@@ -52,15 +62,68 @@ class BootstrapValidation(Resampled, Tabular):
         method : {".632+", ".632", "optimism", "loo_bootstrap", "oob", "apparent"}
             ``"optimism"`` gives the corrected score, not the correction.
         """
-        check_choice("method", method, METHODS)
-        cell = self._cell(model, metric)
-        _, _, name, traits = list(self._cells())[cell]
-        if method == ".632+" and (reason := self._why_no_plus(cell, traits)):
-            raise ValueError(
-                f"method='.632+' is not defined for {name}, since {reason}; "
-                "use method='optimism' or method='.632'."
-            )
-        return estimates(self._tally, cell)[method]
+        return estimates(self._tally, self._cell_for(method, model, metric))[method]
+
+    def interval(
+        self,
+        metric: str | None = None,
+        *,
+        model: str | None = None,
+        method: str = "optimism",
+        confidence_level: float = 0.95,
+    ) -> Interval:
+        """A confidence interval around a corrected estimate.
+
+        It is the two-stage interval after ``inference="refit"``, and else the shifted one, which
+        is too narrow for a model that overfits much, and then warns.
+
+        Parameters
+        ----------
+        metric, model : str, optional
+        method : {"optimism", ".632+", ".632", "loo_bootstrap", "oob"}
+            The estimate, as in `estimate`.
+        confidence_level : float
+        """
+        check_choice("method", method, [each for each in METHODS if each != "apparent"])
+        cell, level = (
+            self._cell_for(method, model, metric),
+            check_confidence_level(confidence_level),
+        )
+        interval, caution = interval_of(self._tally, cell, method, level)
+        if caution:
+            warn(caution, ResamplingWarning)
+        return interval
+
+    def predictions(self, *, model: str | None = None) -> SamplePredictions:
+        """Every sample's predictions for all rows. Needs ``keep="predictions"``."""
+        return _diagnostics.sample_predictions(self._tally, self._model(model))
+
+    def calibration_curve(
+        self, *, model: str | None = None, pos_label: Any = None, confidence_level: float = 0.95
+    ) -> CalibrationCurve:
+        """The lowess curve of the outcome on the prediction: apparent, corrected, and a band.
+
+        The curves are those of ``calibrate`` in R's rms. Needs ``keep="predictions"``.
+
+        Parameters
+        ----------
+        model : str, optional
+        pos_label : optional
+            The class to set against the rest. Of two, by default the run's positive one.
+        confidence_level : float
+        """
+        level = check_confidence_level(confidence_level)
+        return _diagnostics.calibration_curve(self._tally, self._model(model), pos_label, level)
+
+    def instability(
+        self, *, model: str | None = None, pos_label: Any = None, confidence_level: float = 0.95
+    ) -> Instability:
+        """By row, how far the samples' predictions lie from the model's own.
+
+        Needs ``keep="predictions"``. The arguments are those of `calibration_curve`.
+        """
+        level = check_confidence_level(confidence_level)
+        return _diagnostics.instability(self._tally, self._model(model), pos_label, level)
 
     def n_undefined(self, metric: str | None = None, *, model: str | None = None) -> int:
         """How many out-of-bag scores are NaN although nothing failed."""
@@ -92,11 +155,28 @@ class BootstrapValidation(Resampled, Tabular):
             if reason := self._why_no_plus(cell, traits):
                 notes.append(f"No .632+ for {metric}: {reason}.")
         notes = [*dict.fromkeys(notes), "optimism: the apparent score less its estimated optimism."]
+        header = ["metric" if is_alone else "model: metric", *METHODS]
+        if has_intervals(self._tally):
+            shown, remarks = zip(
+                *(self._shown_interval(c, m) for c, _, m, _ in self._cells()), strict=True
+            )
+            header.append("95% interval")
+            rows = [[*row, own] for row, own in zip(rows, shown, strict=True)]
+            notes[-1] += " The interval is around it."
+            notes += dict.fromkeys(remark for own in remarks for remark in own)
         notes += choice_notes(self._tally)
         notes += [text for text, _ in self._cautions()] + engine_notes(self.engines)
         title = f"Bootstrap validation: {self.n_splits:,} samples, random_state={self._seed}"
-        header = ["metric" if is_alone else "model: metric", *METHODS]
         return Table(title, header, rows, 1, notes)
+
+    def _shown_interval(self, cell: int, metric: str) -> tuple[str, list[str]]:
+        """With its notes."""
+        try:
+            found, caution = interval_of(self._tally, cell, "optimism", 0.95)
+        except NoValidMethod as reason:
+            return "-", [f"No interval. {reason}"]
+        notes = [interval_note(found, metric), *filter(None, [caution])]
+        return limits(found.low, found.high), notes
 
     def _warn(self) -> None:
         for text, category in self._cautions():
@@ -121,7 +201,7 @@ class BootstrapValidation(Resampled, Tabular):
             )
             yield text, UndefinedScoreWarning
         cells = self._cells()
-        overfitted = [m for cell, m, _, traits in cells if _interpolates(tally, cell, traits)]
+        overfitted = [m for cell, m, _, traits in cells if interpolates(tally, cell, traits)]
         if overfitted:
             text = (
                 f"The training rows are fitted almost perfectly by "
@@ -134,6 +214,18 @@ class BootstrapValidation(Resampled, Tabular):
         metrics = self._tally.scoring.metrics
         column = position_of("metric", metric, metrics)
         return self._model(model) * len(metrics) + column
+
+    def _cell_for(self, method: str, model: str | None, metric: Any) -> int:
+        """Unless it has no such estimate."""
+        check_choice("method", method, METHODS)
+        cell = self._cell(model, metric)
+        _, _, name, traits = list(self._cells())[cell]
+        if method == ".632+" and (reason := self._why_no_plus(cell, traits)):
+            raise ValueError(
+                f"method='.632+' is not defined for {name}, since {reason}; "
+                "use method='optimism' or method='.632'."
+            )
+        return cell
 
     def _cells(self) -> Iterator[tuple[int, str, str, Metric]]:
         for model in self._tally.names:
@@ -151,16 +243,3 @@ class BootstrapValidation(Resampled, Tabular):
 
     def _n_undefined(self, on: str, cell: int) -> int:
         return self._tally.sides[on].n_undefined(*divmod(cell, len(self._tally.scoring.metrics)))
-
-
-def _interpolates(tally: Tally, cell: int, metric: Metric) -> bool:
-    """Whether the apparent score is much nearer to perfect than the held-out one."""
-    ideal = metric.bounds[metric.better == "higher"]
-    if metric.better is None or math.isinf(ideal):
-        return False
-    gaps = {method: abs(value - ideal) for method, value in estimates(tally, cell).items()}
-    is_rounding = gaps["loo_bootstrap"] <= _ROUNDING * gaps["no_information"]
-    share = _NEARLY_INTERPOLATING
-    if metric._from_mean is not None:  # So that RMSE gets the verdict of MSE.
-        share = metric._from_mean(share)
-    return gaps["apparent"] < share * gaps["loo_bootstrap"] and not is_rounding

@@ -21,9 +21,10 @@ from fastresample.inference._of_splits import why_too_few
 from fastresample.metrics._metric import Metric
 from fastresample.procedures import _identity
 from fastresample.procedures._call import Call
+from fastresample.procedures._further_fits import INFERENCES
 from fastresample.procedures._unlabelled import without_unlabelled
 from fastresample.procedures.evaluate._evaluation import Evaluation
-from fastresample.procedures.evaluate._half_sampling import INFERENCES, add_halves, wants_halves
+from fastresample.procedures.evaluate._half_sampling import add_halves, wants_halves
 from fastresample.procedures.evaluate._precision import Precision
 from fastresample.procedures.evaluate._report import warn_of_gaps
 from fastresample.splitters._plan import Design, Plan

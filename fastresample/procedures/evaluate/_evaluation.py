@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from fastresample._core._checks import check_choice
+from fastresample._core._checks import check_choice, check_flag
 from fastresample._core._frames import Backend, make_frame
 from fastresample._core._predictions import take
 from fastresample._core._stored import stored
@@ -25,6 +25,7 @@ from fastresample.inference._of_splits import Contrast
 from fastresample.inference._pairwise import PairwiseComparisons, compare_all_pairs
 from fastresample.inference._records import Comparison, HeldOutPredictions, Interval
 from fastresample.inference._resampled import ResampledInference
+from fastresample.inference._subgroups import SubgroupInference
 from fastresample.metrics._curves import (
     GRID,
     CurveKind,
@@ -32,9 +33,8 @@ from fastresample.metrics._curves import (
     RocCurve,
     exact_curves,
 )
-from fastresample.metrics._custom import flat_if_single
 from fastresample.procedures._reporting import Resampled, position_of
-from fastresample.procedures.evaluate import _report
+from fastresample.procedures.evaluate import _report, _subgroups
 from fastresample.procedures.evaluate._by_group import as_column, scored_groups
 from fastresample.procedures.evaluate._rescoring import rescored
 from fastresample.scheduling._scheduler import StopReason
@@ -232,17 +232,9 @@ class Evaluation(Resampled, Tabular):
         splits = batch.test.set_numbers()
         entries = np.flatnonzero(~batch.failed[splits, position])
         rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
-        if truth.is_classification:
-            y_true = truth.classes[truth.codes[rows]]
-            y_pred = truth.classes[own["labels"]] if "labels" in own else None
-        else:
-            y_true = flat_if_single(truth.values[rows])
-            y_pred = flat_if_single(own["values"]) if "values" in own else None
-        decisions = flat_if_single(own["decisions"]) if "decisions" in own else None
-        return HeldOutPredictions(
-            splits[entries], rows, y_true, y_pred,
-            own.get("probabilities"), decisions, own.get("std"), self.classes,
-        )  # fmt: skip
+        found = HeldOutPredictions._of(truth, splits[entries], rows, own)
+        subgroup = self._tally.sums.get("subgroup")
+        return found if subgroup is None else replace(found, row=subgroup["rows"][rows])
 
     def models(self, *, model: str | None = None) -> list[Any]:
         """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
@@ -253,12 +245,32 @@ class Evaluation(Resampled, Tabular):
 
     def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
         """A new evaluation of the kept predictions, without refitting or train scores."""
+        if "subgroup" in self._tally.sums:
+            if pooled is not None and not check_flag("pooled", pooled):
+                raise ValueError("A subgroup is scored pooled; leave pooled out.")
+            subgroup = _subgroups.scored(self, scoring)
+            _report.warn_of_gaps(subgroup._tally, subgroup._tally.failures.n_failed_metrics > 0)
+            return subgroup
         tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
         _report.warn_of_gaps(tally, of_failures=tally.failures.n_failed_metrics > 0)
         digest_first_splits(tally, self._groups)
         if self._default_method == "half_sampling":
             tally.sums["why no halves"] = "Half-sampling needs the metric to be passed to evaluate."
         return replace(self, _tally=tally)
+
+    def subgroups(self, labels: Any) -> dict[Any, Evaluation]:
+        """By label, the evaluation of its rows, without refitting. Needs ``keep="predictions"``.
+
+        A subgroup's held-out predictions are pooled over each repeat. Where it is too small for
+        a metric, that score is NaN, and one warning names all such.
+
+        Parameters
+        ----------
+        labels : array-like
+            One per row of the data, taken by position: a site, a sex, an age band. Rows whose
+            label is missing are left out, with a warning.
+        """
+        return _subgroups.subgroups_of(self, labels)
 
     def summary(self, backend: Backend = None) -> Any:
         """A pandas or polars frame with a row per model and metric."""
@@ -298,9 +310,8 @@ class Evaluation(Resampled, Tabular):
 
     @cached_property
     def _inference(self) -> ResampledInference:
-        return ResampledInference(
-            self._tally, self._design, self._groups, self._seed, self._default_method
-        )
+        kind = SubgroupInference if "subgroup" in self._tally.sums else ResampledInference
+        return kind(self._tally, self._design, self._groups, self._seed, self._default_method)
 
     def _cell(self, model: str | None, metric: Any) -> tuple[int, int]:
         return self._model(model), position_of("metric", metric, self._tally.scoring.metrics)

@@ -14,21 +14,18 @@ from fastresample.engine._reducing import Tally
 from fastresample.fitters._model import Model
 from fastresample.metrics._counted import is_form_of
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.procedures._further_fits import lenient, wants_fits
 from fastresample.splitters._half_samples import FEWEST_UNITS, N_HALVINGS, HalfSamples, run_length
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._plan import Design, Plan
-
-INFERENCES = ("auto", "quick", "refit")
 
 Run = Callable[[Task, Plan, Sequence[Model], Tally], None]
 
 
 def wants_halves(inference: str, design: Design, n_splits: int, task: Task) -> bool:
-    """``"auto"`` does if they add at most a quarter to the fits that were made."""
-    if inference == "quick" or design.scheme not in ("kfold", "subsampling") or n_splits < 2:
+    if design.scheme not in ("kfold", "subsampling") or n_splits < 2:
         return False
-    n_fits = 4 * N_HALVINGS * run_length(design, _n_units(task))
-    return inference == "refit" or 4 * n_fits <= n_splits
+    return wants_fits(inference, 4 * N_HALVINGS * run_length(design, _n_units(task)), n_splits)
 
 
 def _n_units(task: Task) -> int:
@@ -71,14 +68,8 @@ def add_halves(
         design=None, is_brief=True,
     )  # fmt: skip
     halves = Tally.of_scores(scoring, len(models))
-    lenient = [
-        each.with_request(raise_errors=False, keep_models=False)
-        if each.request.raise_errors or each.request.keep_models
-        else each
-        for each in models
-    ]
     with collect_warnings():
-        run(task, plan, lenient, halves)
+        run(task, plan, lenient(models), halves)
     scores = halves.sides["test"].stream.all_kept()
     by_run = scores.reshape(N_HALVINGS, 2, 2, -1, *scores.shape[1:])
     # A sum over test sets of half the size is half as large.

@@ -72,6 +72,9 @@ def table(run: ResampledInference, engines: Mapping[str, Engine]) -> Table:
             columns[heading] = [f"{count:,}" for count in data[f"n_{heading}"]]
 
     notes = list(dict.fromkeys(_interval_notes(tally, intervals)))
+    if "resampled" in tally.sums and "adjusted_t" in data["method"]:
+        of_rows = f"a bootstrap of the subgroup's {'groups' if run.groups.size else 'rows'}"
+        notes = [note.replace("the spread of the scores", of_rows) for note in notes]
     notes += _cautions(run, intervals)
     if "adjusted_t" in data["method"] and "why no halves" in tally.sums:
         notes.append(tally.sums["why no halves"])

@@ -4,6 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from fastresample._core._checks import listing
+from fastresample._core._predictions import Predictions
+from fastresample._core._truth import Truth
 from fastresample.engine._batch import Batch
 from fastresample.engine._outcome import Outcome
 from fastresample.engine._reducing import Tally
@@ -13,16 +15,22 @@ from fastresample.metrics._scorers import ModelScorer
 from fastresample.splitters._plan import Design
 
 
+def with_values(batch: Batch, truth: Truth) -> Batch:
+    """Labels that are numbers can be scored as such."""
+    if not (truth.is_classification and truth.values.size):
+        return batch
+    numbers = truth.classes.astype(float)[:, None]
+    predictions: list[Predictions] = [
+        {**own, "values": numbers[own["labels"]]} if "labels" in own else own
+        for own in batch.predictions
+    ]
+    return replace(batch, predictions=predictions)
+
+
 def rescored(old: Tally, batch: Batch, design: Design, scoring: Any, pooled: bool | None) -> Tally:
     truth = old.scoring.truth
     metrics = resolve_scoring(scoring, truth.is_classification)
-    batch = replace(batch, train_scores=None)
-    if truth.is_classification and truth.values.size:
-        numbers = truth.classes.astype(float)[:, None]
-        batch.predictions = [
-            {**own, "values": numbers[own["labels"]]} if "labels" in own else own
-            for own in batch.predictions
-        ]
+    batch = with_values(replace(batch, train_scores=None), truth)
     for name, metric in metrics.items():
         if isinstance(metric, ModelScorer):
             raise ValueError(f"scoring={name!r} needs the fitted models; pass it to evaluate.")

@@ -14,3 +14,15 @@ def test_the_study_prints_a_row_for_each_cell(tmp_path, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert printed.count("| mse |") == 4 * 4  # Four cells, in three methods and the comparisons.
     assert "nan" not in printed
+
+
+def test_the_study_of_validation_prints_its_tables(tmp_path, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(SCRIPT.parent)
+    study = runpy.run_path(str(SCRIPT.with_name("validation_coverage.py")))
+    for cells in ("VALIDATED", "CALIBRATED", "DIVIDED"):
+        del study[cells][1:]
+    monkeypatch.setattr(sys, "argv", [SCRIPT.name, str(tmp_path), "--n-datasets", "2"])
+    study["main"]()
+    printed = capsys.readouterr().out
+    assert printed.count("| logistic, ") == 3 + 1 + 4  # Metrics; the band; metrics × subgroups.
+    assert "nan" not in printed
