@@ -121,7 +121,7 @@ def _span(shares: Array) -> tuple[float, float]:
 def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:
     """The rows that were predicted, and the probability of each class."""
     if isinstance(result, Evaluation):
-        held_out = result.predictions(model=model)
+        held_out = result._held_out(model)
         rows, probabilities = held_out.row, held_out.probabilities
         remedy = "evaluate a model that has predict_proba, with keep='predictions'"
     else:

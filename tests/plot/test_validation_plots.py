@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from matplotlib import pyplot
 from numpy.testing import assert_allclose
+from sklearn.calibration import calibration_curve
 from sklearn.linear_model import LogisticRegression, Ridge
 
 import fastresample as fr
@@ -56,6 +57,18 @@ def test_small_risks_fill_the_axes(name):
     assert "Square-root axes" in ax.get_title()
     before = ax.get_xlim()[1]
     assert PLOTS[name](small, model="_plain", ax=ax).get_xlim()[1] == pytest.approx(before)
+
+
+def test_a_subgroups_calibration_is_that_of_its_rows():
+    y = X[:, 0] + X[::-1, 1] > 0
+    result = fr.evaluate(LogisticRegression(), X, y, cv=3, keep="predictions", random_state=0)
+    held_out, is_late = result.predictions(), np.arange(2500) >= 2000
+    own = is_late[held_out.row]
+    shares, _ = calibration_curve(
+        held_out.y_true[own], held_out.probabilities[own, 1], n_bins=4, strategy="uniform"
+    )
+    ax = fr.plot.calibration(result.subgroups(is_late)[True], n_bins=4, strategy="uniform")
+    assert_allclose(ax.lines[0].get_ydata(), shares)
 
 
 @pytest.mark.parametrize("name", PLOTS)

@@ -228,13 +228,8 @@ class Evaluation(Resampled, Tabular):
 
     def predictions(self, *, model: str | None = None) -> HeldOutPredictions:
         """The held-out predictions, by split and row. Needs ``keep="predictions"``."""
-        batch, position, truth = self._batch(), self._model(model), self._tally.scoring.truth
-        splits = batch.test.set_numbers()
-        entries = np.flatnonzero(~batch.failed[splits, position])
-        rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
-        found = HeldOutPredictions._of(truth, splits[entries], rows, own)
-        subgroup = self._tally.sums.get("subgroup")
-        return found if subgroup is None else replace(found, row=subgroup["rows"][rows])
+        found, subgroup = self._held_out(model), self._tally.sums.get("subgroup")
+        return found if subgroup is None else replace(found, row=subgroup["rows"][found.row])
 
     def models(self, *, model: str | None = None) -> list[Any]:
         """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
@@ -326,6 +321,14 @@ class Evaluation(Resampled, Tabular):
         if not self._tally.batches:
             raise _not_kept("The predictions", "predictions")
         return self._tally.batches[0]
+
+    def _held_out(self, model: str | None) -> HeldOutPredictions:
+        """Its rows are those of the tally's truth, which a subgroup numbers anew."""
+        batch, position, truth = self._batch(), self._model(model), self._tally.scoring.truth
+        splits = batch.test.set_numbers()
+        entries = np.flatnonzero(~batch.failed[splits, position])
+        rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
+        return HeldOutPredictions._of(truth, splits[entries], rows, own)
 
     def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
         tally, position = self._tally, self._model(model)
