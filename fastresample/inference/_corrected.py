@@ -32,19 +32,21 @@ def two_stage_limits(
     bounds: tuple[float, float],
     n_units: int,
     level: float,
+    is_skewed: bool = False,
 ) -> tuple[float, float]:
     """From each outer sample's corrected estimate, and its fit's score on all rows.
 
     All rows are that sample's population, so the second is the truth that the first aims at. The
     plain percentiles of the estimates lie too high by half the optimism, and miss how the truth
     varies. So they are centred, moved by the estimates' bias, and joined with the percentiles of
-    the estimates' errors.
+    the estimates' errors. `is_skewed` says that a few units may hold most of the loss.
     """
     link, inverse, slope = _link(estimate, np.r_[of_samples, truths], bounds)
     linked, tail = link(of_samples), (1 - level) / 2
     bias = np.mean(linked - link(truths))
     # Few units understate their own spread, as in Student's t.
-    widening = stdtrit(n_units - 1, tail) / ndtri(tail) * math.sqrt(n_units / (n_units - 1))
+    df = max((n_units - 1) / (3 if is_skewed else 1), 2)
+    widening = stdtrit(df, tail) / ndtri(tail) * math.sqrt(n_units / (n_units - 1))
     errors = slope * (truths - of_samples)
     steps = np.r_[
         widening * _percentiles(linked - linked.mean(), tail) - bias,
@@ -67,17 +69,18 @@ def _link(estimate: float, scores: Floats, bounds: tuple[float, float]) -> tuple
     """The logit or log that the bounds suggest, its inverse, and its slope at the estimate."""
     least, most = bounds
     below, above = estimate - least, most - estimate
-    if not 0 < min(below, above) < math.inf:
+    if not 1e-300 < min(below, above) < math.inf:
         return np.asarray, np.asarray, 1.0
     # A score on a bound counts as half as far from it as the nearest other.
     inside = np.r_[scores[(least < scores) & (scores < most)], estimate]
-    low, high = (least + inside.min()) / 2, (most + inside.max()) / 2
+    low = max((least + inside.min()) / 2, math.nextafter(least, most))
+    high = min((most + inside.max()) / 2, math.nextafter(most, least))
     slope, width = 1 / below + 1 / above, most - least
     if math.isinf(above):
         return lambda x: np.log(x.clip(low) - least), lambda z: least + _exp(z), slope
     if math.isinf(below):
         return lambda x: -np.log(most - x.clip(None, high)), lambda z: most - _exp(-z), slope
-    margin = 1e-12  # Halfway between neighbouring floats is the bound again.
+    margin = 1e-12  # The division may round to a bound.
     return (
         lambda x: logit(((x.clip(low, high) - least) / width).clip(margin, 1 - margin)),
         lambda z: least + width * expit(z),

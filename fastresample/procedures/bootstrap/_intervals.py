@@ -61,7 +61,8 @@ def interval_of(tally: Tally, cell: int, method: str, level: float) -> Judged:
     if "two stages" in tally.sums:
         kind, columns = "two_stage", [METHODS.index(method), -1]
         pairs = _defined(tally.sums["two stages"][:, cell, columns], name)
-        limits = two_stage_limits(estimate, pairs[0], pairs[1], bounds, n_units, level)
+        is_skewed = groups.size > 0 or not truth.is_classification
+        limits = two_stage_limits(estimate, pairs[0], pairs[1], bounds, n_units, level, is_skewed)
     else:
         kind, pairs = "shifted", _defined(tally.sums["own scores"][:, model, column], name)
         if metric.better is None:  # Every fit is calibrated on its own sample, so those agree.
