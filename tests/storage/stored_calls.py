@@ -78,7 +78,15 @@ def all_results():
     )
     own = fr.metrics.make_metric(lambda y, p: abs(y - p), name="own", per_row=True)
     nested = {"search": fr.GridSearch(Ridge(), {"alpha": [1, 9]}, cv=2), "moody": Moody(7)}
+    kept = {"cv": fr.Bootstrap(4), "keep": "predictions", "inference": "refit", "random_state": 0}
+    validation = fr.bootstrap_validate(Ridge(), X, Y, **kept)
+    held_out = fr.evaluate(Ridge(), X, Y, cv=4, keep="predictions", random_state=0)
     return results | {
+        "two_stages": validation,
+        "sample_predictions": validation.predictions(),
+        "calibration_curve": validation.calibration_curve(),
+        "instability": validation.instability(),
+        "subgroup": held_out.subgroups(np.arange(len(Y)) % 2)[0],
         "failures": fr.evaluate(nested, X, Y, cv=4, scoring=own, groups=Y // 2, random_state=0),
         "failed_cell": fr.benchmark(MODELS, {"a": (X, Y), "b": (X, Y[:3])}, cv=4, random_state=0),
         "comparison": evaluation.compare("bayes", "prior", metric="roc_auc"),
