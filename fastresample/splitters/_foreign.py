@@ -87,6 +87,19 @@ def checked_pairs(splits: Iterable[Any], layout: Layout) -> Iterator[Pair]:
         yield train, test, train.size + test.size == n_rows and bool(is_used.all())
 
 
+def unshuffled_strata(codes: Ints, n_folds: int) -> list[Pair] | None:
+    """The splits of `StratifiedKFold`, without its checks of the data, which take longer than a
+    fast fit. None if a class is so rare that it would warn."""
+    _, firsts, counts = np.unique(codes, return_index=True, return_counts=True)
+    if counts.min() < n_folds:
+        return None
+    folds, n_dealt = np.empty(codes.size, np.int64), 0
+    for at in firsts.argsort():  # Each class is dealt out from where the one before stopped.
+        folds[codes == codes[firsts[at]]] = np.sort((n_dealt + np.arange(counts[at])) % n_folds)
+        n_dealt += counts[at]
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k), True) for k in range(n_folds)]
+
+
 def design_of_list(pairs: list[Pair], layout: Layout) -> Design:
     """K-fold if every run of so many splits tests each row once; else nothing is assumed."""
     n_splits, n_rows = len(pairs), layout.n_rows

@@ -11,9 +11,15 @@ from sklearn import model_selection as sk
 from fastresample._core._rng import derive_seed
 from fastresample._core._targets import kind_of_target
 from fastresample._core._task import Task
+from fastresample._sklearn import untested_version
 from fastresample.splitters._base import Splitter
 from fastresample.splitters._dates import warn_of_unsorted_dates
-from fastresample.splitters._foreign import ForeignPlan, checked_pairs, design_of_list
+from fastresample.splitters._foreign import (
+    ForeignPlan,
+    checked_pairs,
+    design_of_list,
+    unshuffled_strata,
+)
 from fastresample.splitters._kfold import KFold
 from fastresample.splitters._layout import Layout
 from fastresample.splitters._leave_one_out import LeaveOneOut
@@ -48,6 +54,11 @@ def make_plan(cv: Any, task: Task, seed: int) -> Plan:
     if plan.design.scheme == "time":
         warn_of_unsorted_dates(cv, task.X, task.target)
     return plan
+
+
+def may_read_features(cv: Any) -> bool:
+    """Whether it needs more of X than its length. One in time order has its dates looked at."""
+    return _KNOWN.get(type(cv), ("time",))[0] == "time"
 
 
 def may_read_target(cv: Any, task: Task) -> bool:
@@ -96,6 +107,11 @@ def _plan_of_splitter(cv: Any, task: Task, layout: Layout, seed: int) -> Plan:
         )
     if scheme == "leave_one_out" and layout.is_grouped == uses_groups:
         return LeaveOneOut()._bind(layout, seed)  # The same splits, without n² indices.
+    is_dealt = type(cv) is sk.StratifiedKFold and not (cv.shuffle or untested_version())
+    codes = task.truth.codes
+    if is_dealt and codes.size and (pairs := unshuffled_strata(codes, cv.n_splits)):
+        design = Design(scheme, len(pairs), len(pairs), name, strata=layout.given_strata(True))
+        return ForeignPlan(iter(pairs), layout, design)
 
     if hasattr(cv, "random_state"):
         cv = copy.deepcopy(cv)  # Drawing must not advance the caller's generator.

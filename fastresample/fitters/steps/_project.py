@@ -18,7 +18,7 @@ from fastresample.fitters.steps._tables import Numbers, Table, Unsupported, Valu
 from fastresample.fitters.steps._writing import combine
 
 _MOST_COLUMNS = 1000
-_MOST_COLUMNS_FOR_ALL_VECTORS = 100
+_MOST_COLUMNS_FOR_ALL_VECTORS = 20
 """Up to so many, LAPACK finds all of them sooner than a few."""
 _LEAST_LEAD = 1e-8
 """Of a component's largest loading, which gives its sign, and of a share of the variance."""
@@ -113,9 +113,14 @@ class Project(Step):
 def _leading(matrix: Floats2, count: int) -> tuple[Floats, Array]:
     """The greatest eigenvalues, descending, and their vectors as rows."""
     size = len(matrix)
-    if size <= _MOST_COLUMNS_FOR_ALL_VECTORS or 5 * count > size:
-        spreads, vectors = np.linalg.eigh(matrix)
-    else:
-        spreads, vectors, *_ = lapack.dsyevr(matrix, range="I", il=size - count + 1, iu=size)
-        spreads = spreads[:count]
+    if size > _MOST_COLUMNS_FOR_ALL_VECTORS and 3 * count < size:
+        # The drivers for a few vectors bisect for each value, which takes longer than finding all.
+        turns, diagonal, beside, factors, _ = lapack.dsytrd(matrix, lower=1, lwork=32 * size)
+        spreads, has_failed = lapack.dsterf(diagonal, beside)
+        blocks = np.ones(size, np.int32), np.full(size, size, np.int32)
+        vectors, n_failed = lapack.dstein(diagonal, beside, spreads[-count:], *blocks)
+        if not (has_failed or n_failed):
+            vectors[1:] = lapack.dormqr("L", "N", turns[1:, :-1], factors, vectors[1:], count)[0]
+            return spreads[: -count - 1 : -1], vectors.T[::-1]
+    spreads, vectors = np.linalg.eigh(matrix)
     return spreads[::-1], vectors.T[::-1]

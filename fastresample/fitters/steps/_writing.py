@@ -8,12 +8,10 @@ from fastresample._core._jit import kernel
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import (
     LANES,
+    filled,
     keep_loops_plain,
-    lane_sums,
     load,
-    multiply_add,
     padded,
-    splat,
     store,
 )
 from fastresample._core._types import (
@@ -23,10 +21,10 @@ from fastresample._core._types import (
     Floats3,
     Ints,
     Ints2,
-    OutFloats,
     OutFloats2,
     OutInts2,
 )
+from fastresample.fitters.paths._cholesky import multiply_lines
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.steps._tables import Numbers, Unsupported, Values
 
@@ -97,20 +95,13 @@ def combine(
     """From split `first` on. `coefficients` is splits × outputs × kept columns, and last the
     intercept."""
     n_outputs, n_dense = padded(coefficients.shape[1]), padded(table.dense_columns.size)
-    by_column = np.zeros((n_outputs + 3, n_dense))
-    by_level = np.zeros((table.slots.shape[1] + 2, n_outputs))
-    places = np.empty((1, table.width), np.int64)
+    by_column, lines = np.zeros((n_dense, n_outputs)), np.zeros((LANES + 2, n_dense))
+    by_level = np.zeros((table.slots.shape[1] + 1 + LANES, n_outputs))
+    has_gaps, places = bool(table.values.has_gaps.any()), np.empty((1, table.width), np.int64)
     _combine(
-        _map_of(table, first),
-        coefficients,
-        rows.rows,
-        rows.offsets,
-        bool(table.values.has_gaps.any()),
-        places,
-        by_column,
-        by_level,
-        out,
-    )
+        _map_of(table, first), coefficients, rows.rows, rows.offsets, has_gaps,
+        places, by_column, lines, by_level, out,
+    )  # fmt: skip
 
 
 def hash_query(table: Numbers) -> Floats:
@@ -159,14 +150,22 @@ def _write(
             j = slots[split, level]
             places[of_level, level] = places[of_column, j] if j >= 0 else -1
             terms[hits, level] = (amounts[split, level] - shift[split, j]) * factor[split, j]
-        n_blank = width if n_dense < width else 0
+        n_blank, n_straight, room = width if n_dense < width else 0, 0, terms.shape[1]
+        for j in range(LANES - 1, n_dense, LANES):  # Columns that keep their places go in lanes.
+            n_straight += LANES * (places[sources, j] == j and places[targets, j] == j)
         for entry in range(np.uint64(offsets[split]), np.uint64(offsets[split + 1])):
             row, at = np.uint64(rows[entry]), np.int64(entry) * width
             for j in range(0, n_blank - LANES + 1, LANES):
-                store(out, at + j, load(terms, blank * terms.shape[1] + j))
+                store(out, at + j, load(terms, blank * room + j))
             for j in range(n_blank - n_blank % LANES, n_blank):
                 out[entry, j] = terms[blank, j]
-            for j in range(n_dense):
+            for j in range(0, n_straight, LANES):
+                lanes = load(values, rows[entry] * values.shape[1] + j)
+                lanes = filled(lanes, load(terms, fills * room + j)) - load(
+                    terms, shifts * room + j
+                )
+                store(out, at + j, lanes * load(terms, factors * room + j))
+            for j in range(n_straight, n_dense):
                 x = values[row, np.uint64(places[sources, j])]
                 x = x if x == x else terms[fills, j]
                 out[entry, np.uint64(places[targets, j])] = (x - terms[shifts, j]) * terms[
@@ -187,16 +186,16 @@ def _combine(
     has_gaps: bool,
     places: OutInts2,
     by_column: OutFloats2,
+    lines: OutFloats2,
     by_level: OutFloats2,
     out: OutFloats2,
 ) -> None:
-    """`by_column` is for each output's factors, then the fills, the shifts and a row. `by_level`
-    is for each level's terms, then the constant ones and a row's results."""
+    """`by_column` is for the outputs' factors; `lines` for four rows, the fills and the shifts;
+    and `by_level` for each level's terms, then the constant ones and those rows' results."""
     keep_loops_plain()
     values, codes, coded_by, slots, amounts, fill, shift, factor, kept = table
     n_outputs, n_levels, n_padded = out.shape[1], slots.shape[1], by_level.shape[1]
-    fills, shifts, line, width = n_padded, n_padded + 1, n_padded + 2, by_column.shape[1]
-    flat: OutFloats = by_column[line]
+    fills, shifts, width, results = LANES, LANES + 1, lines.shape[1], n_levels + 1
     n_plain = 0 if has_gaps else values.shape[1] - values.shape[1] % LANES
     for split in range(offsets.size - 1):
         n_kept = source = 0
@@ -207,12 +206,12 @@ def _combine(
             for k in range(n_outputs):
                 slope = coefficients[split, k, n_kept] * factor[split, j] if is_kept else 0.0
                 if coded_by[j] < 0:
-                    by_column[k, source] = slope
+                    by_column[source, k] = slope
                 elif is_kept:
                     by_level[n_levels, k] -= slope * shift[split, j]
             if coded_by[j] < 0:
-                by_column[fills, source] = fill[split, j] if is_kept else 0.0
-                by_column[shifts, source] = shift[split, j] if is_kept else 0.0
+                lines[fills, source] = fill[split, j] if is_kept else 0.0
+                lines[shifts, source] = shift[split, j] if is_kept else 0.0
                 source += 1
             n_kept += is_kept
         for level in range(n_levels):
@@ -221,25 +220,24 @@ def _combine(
             for k in range(n_outputs):
                 is_kept = j >= 0 and kept[split, j]
                 by_level[level, k] = coefficients[split, k, places[0, j]] * size if is_kept else 0.0
-        for entry in range(offsets[split], offsets[split + 1]):
-            row = np.uint64(rows[entry])
-            for j in range(0, n_plain, LANES):
-                lanes = load(values, rows[entry] * values.shape[1] + j)
-                store(flat, j, lanes - load(by_column, shifts * width + j))
-            for j in range(n_plain, values.shape[1]):
-                x = values[row, j]
-                flat[j] = (x if x == x else by_column[fills, j]) - by_column[shifts, j]
-            for k in range(0, n_padded, LANES):
-                a = b = c = d = splat(0.0)
-                for j in range(0, width, LANES):
-                    lanes, at = load(flat, j), k * width + j
-                    a = multiply_add(lanes, load(by_column, at), a)
-                    b = multiply_add(lanes, load(by_column, at + width), b)
-                    c = multiply_add(lanes, load(by_column, at + 2 * width), c)
-                    d = multiply_add(lanes, load(by_column, at + 3 * width), d)
-                total = load(by_level, n_levels * n_padded + k)
-                for j in range(codes.shape[1]):
-                    total = total + load(by_level, codes[row, j] * n_padded + k)
-                store(by_level, (n_levels + 1) * n_padded + k, total + lane_sums(a, b, c, d))
-            for k in range(n_outputs):
-                out[entry, k] = by_level[n_levels + 1, k]
+        for first in range(offsets[split], offsets[split + 1], LANES):
+            n_rows = offsets[split + 1] - first if offsets[split + 1] < first + LANES else LANES
+            for i in range(n_rows):
+                row = rows[first + i]
+                for j in range(0, n_plain, LANES):
+                    lanes = load(values, row * values.shape[1] + j)
+                    store(lines, i * width + j, lanes - load(lines, shifts * width + j))
+                for j in range(n_plain, values.shape[1]):
+                    x = values[np.uint64(row), j]
+                    lines[i, j] = (x if x == x else lines[fills, j]) - lines[shifts, j]
+            multiply_lines(lines, 0, width, by_column, 0, by_level, results * n_padded, n_padded)
+            for i in range(n_rows):
+                for k in range(0, n_padded, LANES):
+                    total = load(by_level, n_levels * n_padded + k)
+                    for j in range(codes.shape[1]):
+                        level = codes[np.uint64(rows[first + i]), j]
+                        total = total + load(by_level, level * n_padded + k)
+                    at = (results + i) * n_padded + k
+                    store(by_level, at, total + load(by_level, at))
+                for k in range(n_outputs):
+                    out[first + i, k] = by_level[results + i, k]

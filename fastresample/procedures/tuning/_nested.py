@@ -31,7 +31,7 @@ from fastresample.fitters._reasons import Reasons, summed
 from fastresample.fitters._seeding import fit_seed
 from fastresample.splitters._block import Block
 from fastresample.splitters._plan import Plan
-from fastresample.splitters._resolve import make_plan
+from fastresample.splitters._resolve import make_plan, may_read_features
 
 NO_INNER_SPLITS = "the inner splits cannot be drawn from an outer training set"
 INNER_FAILURE = "an inner fit or score failed"
@@ -42,7 +42,7 @@ class Inner(NamedTuple):
 
     train: Ints
     task: Task
-    """Of those rows alone, with copies as groups."""
+    """Of those rows alone, with copies as groups. X has no columns if nothing reads them."""
     plan: Plan | None
     seed: int
     splits_copies: bool
@@ -146,7 +146,8 @@ class NestedFitter(SplitFitter):
 
     def _inner(self, train: Ints, number: int) -> Inner | str:
         task, cv = self._task, self._model.cv
-        truth = task.truth.of_rows(train)
+        is_read = not self._model.is_foreign or may_read_features(cv)
+        truth = (task.truth if is_read else replace(task.truth, given=None)).of_rows(train)
         if truth.is_classification and np.unique(truth.codes).size < truth.classes.size:
             # The search would know of fewer classes than the metrics here.
             return "an outer training set lacks a class"
@@ -155,8 +156,9 @@ class NestedFitter(SplitFitter):
         if leaks:
             warn_of_leak(type(self._search).__name__)
             groups = None
+        X = take_rows(task.X, train) if is_read else np.empty((train.size, 0))
         own = Task(
-            take_rows(task.X, train), task.y[train], truth, encode_groups(groups, train.size),
+            X, task.y[train], truth, encode_groups(groups, train.size),
             of_rows(task.fit_weights, train), given_groups=groups,
         )  # fmt: skip
         if id(cv) in self._unseeded:
