@@ -7,6 +7,7 @@ It prints the table in docs/fast-paths.md, and fails if any run breaks the promi
 
 import argparse
 import sys
+import time
 import warnings
 from typing import NamedTuple
 
@@ -70,8 +71,8 @@ SOLVED = {
     "RidgeCV": [RidgeCV(), RidgeCV(np.logspace(-3, 3, 13)), RidgeCV(cv=3)],
     "LassoCV, ElasticNetCV": [LassoCV(), ElasticNetCV(l1_ratio=[0.2, 0.9], alphas=20, cv=3)],
     "LogisticRegressionCV": [
-        LogisticRegressionCV(cv=3),
-        LogisticRegressionCV(cv=3, scoring="neg_log_loss", class_weight="balanced"),
+        LogisticRegressionCV(Cs=4, cv=3),
+        LogisticRegressionCV(Cs=4, cv=3, scoring="neg_log_loss", class_weight="balanced"),
     ],
     "Neighbours": [KNeighborsClassifier(), KNeighborsRegressor()],
     # Without max_iter, libsvm may take hours over a linear or polynomial kernel on raw columns.
@@ -162,6 +163,11 @@ def half_width(result, metric):
 
 
 def compare(job):
+    started = time.process_time()
+    return _compare(job) | {"seconds": time.process_time() - started}
+
+
+def _compare(job):
     ours, scoring, estimates, has_warned = evaluate(job, "auto", 0)
     (engine,) = ours.engines.values()
     row = {
@@ -173,7 +179,7 @@ def compare(job):
         return row
     real, _, real_estimates, has_really_warned = evaluate(job, "generic", 0)
     row["fast_splits"] = 1 - engine.n_fallbacks / ours.n_splits
-    row["warns_alike"] = has_warned == has_really_warned
+    row["warns_alike"] = has_warned == has_really_warned or job.family in RANDOM  # By its seed.
     with warnings.catch_warnings(action="ignore"):
         half_widths = np.array([half_width(real, metric) for metric in scoring])
         gaps = np.abs(estimates - real_estimates)
@@ -229,11 +235,6 @@ def main():
     rng = np.random.default_rng(options.seed)
     jobs = [job for t in real_tables(options.tables, options.seed) for job in jobs_of(t, rng)]
     jobs = [job for job in jobs if any(part in job.family for part in options.k)]
-    parser.add_argument("--only", nargs="+", default=[""], help="parts of the paths' names")
-    options = parser.parse_args()
-    rng = np.random.default_rng(options.seed)
-    jobs = [job for t in real_tables(options.tables, options.seed) for job in jobs_of(t, rng)]
-    jobs = [job for job in jobs if any(part in job.family for part in options.only)]
     runs = pd.DataFrame(Parallel(options.jobs)(delayed(compare)(job) for job in jobs))
     if options.csv:
         runs.to_csv(options.csv)

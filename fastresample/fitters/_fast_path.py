@@ -129,6 +129,11 @@ class FastPath(ABC):
         return None
 
     @classmethod
+    def drops_columns(cls, recipe: Recipe) -> bool:
+        """Whether coefficients may be exactly zero, so that different rows tie without rounding."""
+        return False
+
+    @classmethod
     def takes_gaps(cls, recipe: Recipe) -> bool:
         """Whether X may hold NaN."""
         return False

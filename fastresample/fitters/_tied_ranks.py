@@ -36,10 +36,12 @@ def hash_rows(X: Floats2) -> Floats:
     return hashes
 
 
-def tied_splits(hashes: Floats, query: RowSets, predictions: Predictions) -> Iterator[Ints]:
+def tied_splits(
+    hashes: Floats, query: RowSets, predictions: Predictions, drops_columns: bool
+) -> Iterator[Ints]:
     """By column of scores, the splits in which only rounding orders two rows that differ.
 
-    `hashes` is by entry.
+    `hashes` is by entry. For a model that `drops_columns`, rows with the very same score are equal.
     """
     splits = query.set_numbers()
     for output in predictions.keys() & {"decisions", "probabilities"}:
@@ -51,7 +53,10 @@ def tied_splits(hashes: Floats, query: RowSets, predictions: Predictions) -> Ite
             else:
                 noise = _ROUNDING * values * (1.001 - values)
                 noise[values > 1 - _SATURATED] = 0.0
-            is_tied = (np.diff(values) < noise[1:]) & (np.diff(hashes[order]) != 0)
+            steps = np.diff(values)
+            is_tied = (steps < noise[1:]) & (
+                (steps if drops_columns else np.diff(hashes[order])) != 0
+            )
             yield splits[1:][is_tied & (splits[1:] == splits[:-1])]
 
 

@@ -75,7 +75,9 @@ def fallbacks(
     if codes.any():
         warn_as_estimator(int(np.count_nonzero(codes == UNCONVERGED)), recipe)
         codes[codes == UNCONVERGED] = TRUSTED
-    for tied in tied_splits(hashes, query, ranked) if hashes.size else ():
+    for tied in (
+        tied_splits(hashes, query, ranked, path.drops_columns(recipe)) if hashes.size else ()
+    ):
         codes[tied[codes[tied] == TRUSTED]] = TIED_RANKS
     splits = np.flatnonzero(codes)
     return {

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn import model_selection
-from sklearn.base import is_classifier
+from sklearn.base import clone, is_classifier
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.impute import SimpleImputer
@@ -227,3 +227,15 @@ def test_what_has_no_path(model, reason):
     X, signal = frame()
     with pytest.raises(ValueError, match=reason):
         fr.evaluate(model, X[["z"]].astype("f4"), target_for(model, signal), engine="fast")
+
+
+def test_rows_that_differ_only_in_dropped_columns_tie_on_the_path_too():
+    rng = np.random.default_rng(0)
+    X = rng.integers(3, size=(200, 5)).astype(float)
+    y, model = X[:, 0] + rng.normal(size=200) > 1, logistic(0.05, **L1, random_state=0)
+    assert (clone(model).fit(X, y).coef_ == 0).any()
+    ours, real = (
+        fr.evaluate(model, X, y, cv=FOLDS, scoring="roc_auc", engine=e) for e in ("fast", "generic")
+    )
+    assert not ours.engines["LogisticRegression"].n_fallbacks
+    np.testing.assert_allclose(ours.scores(), real.scores(), rtol=1e-12)

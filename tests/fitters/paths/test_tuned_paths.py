@@ -226,3 +226,15 @@ def test_a_score_method_that_follows_its_own_scoring_is_left_to_real_fits():
     np.testing.assert_allclose(scores, sk.cross_val_score(model, X, y, cv=4))
     search = sk.GridSearchCV(model, {"tol": [1e-4]}, cv=2)
     assert "follows its own scoring" in str(run(search, X, y)[0].engines)
+
+
+def test_a_nearly_perfect_fit_in_float32_is_left_to_the_estimator():
+    X = np.random.default_rng(0).normal(size=(N, 4)).astype(np.float32)
+    options = {"cv": 4, "engine": "fast", "random_state": 0}
+    noisy, perfect = (
+        fr.evaluate(LassoCV(alphas=5), X, X[:, :n] @ np.ones(n) + noise, **options).engines[
+            "LassoCV"
+        ]
+        for n, noise in ((2, np.sin(np.arange(N))), (4, 0.0))
+    )
+    assert (noisy.n_fallbacks, perfect.n_fallbacks) == (0, 4)

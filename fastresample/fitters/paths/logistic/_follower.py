@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -160,10 +161,12 @@ class Follower(ABC):
 
         is_open = ((codes != TRUSTED) | self._is_rounded) & (endings < ASTRAY)
         drifts = np.where(is_open, 0.0, bounds)
-        for size, least_strain in SHAKES:
-            if (is_shaken := is_open & (strains >= least_strain)).any():
+        for (size, least_strain), ending in product(SHAKES, (CONVERGED, OUT_OF_STEPS)):
+            if (is_shaken := is_open & (strains >= least_strain) & (endings == ending)).any():
                 shakes = shaking(max(size, SINGLE_ROUNDING * self._is_rounded), data.n_columns)
                 shaken = self._settings._replace(shakes=shakes, is_single=self._is_single)
+                if least_strain and ending == CONVERGED:  # With less luck, it would have warned.
+                    shaken = shaken._replace(max_iter=shaken.max_iter - shaken.max_iter // 4)
                 others, other_endings, _ = self._fit(data, splits, is_shaken, shaken, details)
                 measured = np.maximum(drifts, largest_gaps(decisions, others, splits.query_offsets))
                 drifts[is_shaken] = np.where(other_endings == endings, measured, np.inf)[is_shaken]

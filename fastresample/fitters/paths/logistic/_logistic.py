@@ -114,6 +114,10 @@ class Logistic(OnTiles):
         return _draws(recipe.params) and recipe.params["random_state"] is None
 
     @classmethod
+    def drops_columns(cls, recipe: Recipe) -> bool:
+        return l1_share(recipe.params) > 0
+
+    @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
         X = task.matrix.values
         is_saga = recipe.is_sparse and recipe.params["solver"] == "saga"

@@ -21,6 +21,7 @@ from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
 from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED
 from fastresample.fitters.paths._gram import Grams, linear_values
 from fastresample.fitters.paths._stacked import stacked_splits
+from fastresample.fitters.paths.linear._coordinate_descent import STOPS_BY_ROUNDING
 from fastresample.fitters.paths.linear._elastic_net import LASSO, SHARE, ElasticNetPath, settings_of
 from fastresample.fitters.paths.linear._sparse_splits import NO_MATRIX
 from fastresample.fitters.paths.tuned._folds import (
@@ -51,6 +52,9 @@ _LEAST_ALPHA = float(np.finfo(np.float64).resolution)
 """A grid that would start below it holds nothing else."""
 _ROUNDINGS_IN_A_TIE = 8
 _TRIED_ALPHAS = 12
+_SLACKS_IN_A_LOSS = 7
+"""In float32 the solver may stop anywhere within its tolerance. Beside a loss of so many times
+that, and the root of the rows, this stays within a tenth of a half-width."""
 
 _RULES: Rules = {
     **{name: rule for name, rule in LASSO.items() if name not in ("alpha", "warm_start")},
@@ -104,7 +108,8 @@ class TunedElasticNet(SelfTuning):
     @classmethod
     def tune(cls, recipe: Recipe, table: Numbers, into: Predictions) -> Ints:
         p, intercept = int(table.n_kept[0]), bool(recipe.params["fit_intercept"])
-        search, maker = _Search(recipe, p), FoldMaker(recipe.params["cv"], False)
+        search = _Search(recipe, p, table.splits.setting.task.n_rows)
+        maker = FoldMaker(recipe.params["cv"], False)
         codes = np.empty(len(table.splits), np.int64)
         size = maker.n_folds * p * (p + search.states.size) // 8
         for stacked in stacked_splits(table, intercept, size):
@@ -125,8 +130,8 @@ def _alphas_of(params: Mapping[str, Any]) -> Any:
 
 
 class _Search:
-    def __init__(self, recipe: Recipe, p: int) -> None:
-        params, self._p = recipe.params, p
+    def __init__(self, recipe: Recipe, p: int, n_rows: int) -> None:
+        params, self._p, self._n_rows = recipe.params, p, n_rows
         self._rounding = float(np.finfo(np.float32).eps) if recipe.is_single else EPSILON
         self._settings, self._alphas = settings_of(params, self._rounding), _alphas_of(params)
         self._ratios = np.atleast_1d(params.get("l1_ratio", 1)).astype(float)
@@ -169,6 +174,10 @@ class _Search:
         every = np.hstack([*endings, last.endings])
         codes = np.where((every == UNCONVERGED).any(axis=1), UNCONVERGED, TRUSTED)
         codes[rivals.sum(axis=1) > 1] = TIED_PENALTIES
+        if self._rounding > EPSILON:
+            squares, mass = folds.whole.products[:, p, p], folds.whole.products[:, p + 1, p + 1]
+            slack = _SLACKS_IN_A_LOSS * self._settings.tol * squares / mass * np.sqrt(self._n_rows)
+            codes[losses.min(axis=(1, 2)) < slack] = STOPS_BY_ROUNDING
         codes = np.where(every.max(axis=1) > TRUSTED, every.max(axis=1), codes)
         return last.slopes, np.where(folds.is_made, codes, NO_FOLDS)
 
