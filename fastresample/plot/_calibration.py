@@ -17,6 +17,7 @@ from fastresample.plot._validation import smooth_calibration
 from fastresample.procedures.bootstrap._records import CalibrationCurve
 from fastresample.procedures.bootstrap._validation import BootstrapValidation
 from fastresample.procedures.evaluate._evaluation import Evaluation
+from fastresample.procedures.evaluate._kept import held_out
 from fastresample.procedures.fixed._prediction_evaluation import PredictionEvaluation
 
 if TYPE_CHECKING:
@@ -121,8 +122,8 @@ def _span(shares: Array) -> tuple[float, float]:
 def _probabilities(result: _inputs.Evaluated, model: str) -> tuple[Ints, Array]:
     """The rows that were predicted, and the probability of each class."""
     if isinstance(result, Evaluation):
-        held_out = result._held_out(model)
-        rows, probabilities = held_out.row, held_out.probabilities
+        kept = held_out(result._tally, result._model(model))
+        rows, probabilities = kept.row, kept.probabilities
         remedy = "evaluate a model that has predict_proba, with keep='predictions'"
     else:
         rows = result._sample.whole.rows

@@ -8,15 +8,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-
 from fastresample._core._checks import check_choice, check_flag
 from fastresample._core._frames import Backend, make_frame
-from fastresample._core._predictions import take
 from fastresample._core._stored import stored
 from fastresample._core._table import Table
 from fastresample._core._types import Array, Floats, Ints
-from fastresample.engine._batch import Batch
 from fastresample.engine._reducing import Side, Tally
 from fastresample.fitters._model import Engine, Model
 from fastresample.inference._first_splits import digest_first_splits
@@ -27,15 +23,11 @@ from fastresample.inference._records import Comparison, HeldOutPredictions, Inte
 from fastresample.inference._resampled import ResampledInference
 from fastresample.inference._subgroups import SubgroupInference
 from fastresample.metrics._curves import (
-    GRID,
-    CurveKind,
     PrecisionRecallCurve,
     RocCurve,
-    exact_curves,
 )
 from fastresample.procedures._reporting import Resampled, position_of
-from fastresample.procedures.evaluate import _report, _subgroups
-from fastresample.procedures.evaluate._by_group import as_column, scored_groups
+from fastresample.procedures.evaluate import _kept, _report, _subgroups
 from fastresample.procedures.evaluate._rescoring import rescored
 from fastresample.scheduling._scheduler import StopReason
 from fastresample.splitters._plan import Design
@@ -132,10 +124,7 @@ class Evaluation(Resampled, Tabular):
 
         Groups that are left out one by one come in the sorted order of their labels.
         """
-        stream = self._side(on).stream
-        if stream.kept is None:
-            raise _not_kept("The scores", "scores")
-        return stream.series(*self._cell(model, metric))
+        return _kept.stream_of(self._side(on)).series(*self._cell(model, metric))
 
     def interval(
         self,
@@ -216,7 +205,7 @@ class Evaluation(Resampled, Tabular):
 
         A single holdout, or leave-one-out, gives its exact curve.
         """
-        curve: RocCurve = self._curve("roc", "roc_auc", model)
+        curve: RocCurve = _kept.curve(self._tally, self._design, "roc", self._model(model))
         return curve
 
     def pr_curve(self, *, model: str | None = None) -> PrecisionRecallCurve:
@@ -224,19 +213,22 @@ class Evaluation(Resampled, Tabular):
 
         A single holdout, or leave-one-out, gives its exact curve.
         """
-        curve: PrecisionRecallCurve = self._curve("pr", "average_precision", model)
+        curve: PrecisionRecallCurve = _kept.curve(
+            self._tally, self._design, "pr", self._model(model)
+        )
         return curve
 
     def predictions(self, *, model: str | None = None) -> HeldOutPredictions:
         """The held-out predictions, by split and row. Needs ``keep="predictions"``."""
-        found, subgroup = self._held_out(model), self._tally.sums.get("subgroup")
+        found = _kept.held_out(self._tally, self._model(model))
+        subgroup = self._tally.sums.get("subgroup")
         return found if subgroup is None else replace(found, row=subgroup["rows"][found.row])
 
     def models(self, *, model: str | None = None) -> list[Any]:
         """The fitted estimator of each split, or None where it failed. Needs ``keep="models"``."""
         fitted = self._tally.models.get(self._model(model))
         if not fitted:
-            raise _not_kept("The fitted models", "models")
+            raise _kept.not_kept("The fitted models", "models")
         return list(fitted)
 
     def rescore(self, scoring: Any, *, pooled: bool | None = None) -> Evaluation:
@@ -247,7 +239,7 @@ class Evaluation(Resampled, Tabular):
             subgroup = _subgroups.scored(self, scoring)
             _report.warn_of_gaps(subgroup._tally, subgroup._tally.failures.n_failed_metrics > 0)
             return subgroup
-        tally = rescored(self._tally, self._batch(), self._design, scoring, pooled)
+        tally = rescored(self._tally, _kept.batch_of(self._tally), self._design, scoring, pooled)
         _report.warn_of_gaps(tally, of_failures=tally.failures.n_failed_metrics > 0)
         digest_first_splits(tally, self._groups)
         if self._default_method == "half_sampling":
@@ -277,24 +269,7 @@ class Evaluation(Resampled, Tabular):
 
         Where each score is that of one group left out, ``group`` has its label.
         """
-        tally = self._tally
-        keys = [
-            (m, s, on) for m in tally.names for s in tally.scoring.metrics for on in tally.scored_on
-        ]
-        scores = [self.scores(metric, model=model, on=on) for model, metric, on in keys]
-        numbers = np.tile(np.arange(scores[0].size), len(keys))
-        columns: dict[str, Any] = {
-            name: np.repeat(labels, scores[0].size)
-            for name, labels in zip(("model", "metric", "on"), zip(*keys, strict=True), strict=True)
-        }
-        if tally.scoring.is_pooled:
-            columns["repeat"] = numbers
-        else:
-            columns["repeat"] = numbers // (self._design.splits_per_repeat or self.n_splits)
-            columns["split"] = numbers
-        if (groups := scored_groups(tally)) is not None:
-            columns["group"] = as_column(groups)[numbers]
-        return make_frame({**columns, "score": np.concatenate(scores)}, backend)
+        return make_frame(_kept.score_columns(self._tally, self._design), backend)
 
     def _table(self) -> Table:
         table, planned = _report.table(self._inference, self.engines), self._design.n_splits
@@ -317,40 +292,3 @@ class Evaluation(Resampled, Tabular):
         if on not in self._tally.sides:
             raise ValueError("on='train' has no scores; run with train_scores=True.")
         return self._tally.sides[on]
-
-    def _batch(self) -> Batch:
-        self._tally.scoring.truth.check_is_read("kept predictions")
-        if not self._tally.batches:
-            raise _not_kept("The predictions", "predictions")
-        return self._tally.batches[0]
-
-    def _held_out(self, model: str | None) -> HeldOutPredictions:
-        """Its rows are those of the tally's truth, which a subgroup numbers anew."""
-        batch, position, truth = self._batch(), self._model(model), self._tally.scoring.truth
-        splits = batch.test.set_numbers()
-        entries = np.flatnonzero(~batch.failed[splits, position])
-        rows, own = batch.test.rows[entries], take(batch.predictions[position], entries)
-        return HeldOutPredictions._of(truth, splits[entries], rows, own)
-
-    def _curve(self, kind: CurveKind, metric: str, model: str | None) -> Any:
-        tally, position = self._tally, self._model(model)
-        tally.scoring.truth.check_is_read("curves")
-        moments = tally.sums.get((kind, position))
-        if moments is None:
-            raise ValueError(f"There is no such curve; add {metric!r} to scoring.")
-        n_curves = int(moments.count[0])
-        is_single = self._design.is_single_holdout or self._design.scheme == "leave_one_out"
-        if is_single and tally.batches and n_curves == tally.sides["test"].n_scores == 1:
-            batch = self._batch()
-            whole = batch.test.pooled(len(batch))
-            return exact_curves(kind, tally.scoring.truth, whole, batch.predictions[position])[0]
-        mean, variance = moments.value()
-        if kind == "pr":
-            return PrecisionRecallCurve(GRID.copy(), mean, None, np.sqrt(variance), n_curves)
-        # The grid holds the top of the curve's first, vertical stretch; add its foot.
-        fpr, tpr, std = (np.r_[0.0, part] for part in (GRID, mean, np.sqrt(variance)))
-        return RocCurve(fpr, tpr, None, std, n_curves)
-
-
-def _not_kept(what: str, level: str) -> ValueError:
-    return ValueError(f"{what} were not kept; run with keep={level!r}.")

@@ -23,6 +23,7 @@ from fastresample.inference._of_splits import why_too_few
 from fastresample.inference._subgroups import resampled_scores, why_small
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.procedures.evaluate._kept import batch_of
 from fastresample.procedures.evaluate._labels import rows_by_label
 from fastresample.procedures.evaluate._rescoring import rescored, with_values
 from fastresample.storage._codec import lacks_code
@@ -35,7 +36,7 @@ _MOST_NAMED = 8
 
 
 def subgroups_of(whole: Evaluation, labels: Any) -> dict[Any, Evaluation]:
-    whole._batch()
+    batch_of(whole._tally)
     truth, metrics = whole._tally.scoring.truth, _rescorable(whole._tally.scoring.metrics)
     n_rows = max(truth.codes.size, len(truth.values))
     place = whole._tally.sums.get("subgroup", {"rows": np.arange(n_rows), "of": n_rows})
@@ -78,7 +79,7 @@ def _rescorable(metrics: Mapping[str, Metric]) -> dict[str, Metric]:
 
 def _of_rows(whole: Evaluation, rows: Ints, label: str, place: dict[str, Any]) -> Evaluation:
     """With those rows as its data, but not yet their scores."""
-    tally, batch, design = whole._tally, whole._batch(), whole._design
+    tally, batch, design = whole._tally, batch_of(whole._tally), whole._design
     entries = np.flatnonzero(np.isin(batch.test.rows, rows))
     test = RowSets(
         rows.searchsorted(batch.test.rows[entries]), entries.searchsorted(batch.test.offsets)
@@ -114,7 +115,7 @@ def _of_rows(whole: Evaluation, rows: Ints, label: str, place: dict[str, Any]) -
 
 
 def scored(subgroup: Evaluation, scoring: Any) -> Evaluation:
-    old, batch, groups = subgroup._tally, subgroup._batch(), subgroup._groups
+    old, batch, groups = subgroup._tally, batch_of(subgroup._tally), subgroup._groups
     with collect_warnings():
         tally = rescored(old, batch, subgroup._design, scoring, pooled=True)
         digest_first_splits(tally, groups)
