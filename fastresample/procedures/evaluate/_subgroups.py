@@ -23,6 +23,7 @@ from fastresample.inference._of_splits import why_too_few
 from fastresample.inference._subgroups import resampled_scores, why_small
 from fastresample.metrics._metric import Metric
 from fastresample.metrics._scorers import ModelScorer
+from fastresample.metrics._timings import Timing
 from fastresample.procedures.evaluate._kept import batch_of
 from fastresample.procedures.evaluate._labels import rows_by_label
 from fastresample.procedures.evaluate._rescoring import rescored, with_values
@@ -64,17 +65,27 @@ def subgroups_of(whole: Evaluation, labels: Any) -> dict[Any, Evaluation]:
 
 
 def _rescorable(metrics: Mapping[str, Metric]) -> dict[str, Metric]:
-    lost = [name for name, m in metrics.items() if isinstance(m, ModelScorer) or lacks_code(m)]
+    lost: dict[str, list[str]] = {}
+    for name, metric in metrics.items():
+        if cause := _why_lost(metric):
+            lost.setdefault(cause, []).append(name)
+    found = {name: metric for name, metric in metrics.items() if not _why_lost(metric)}
+    text = " ".join(f"Subgroups have no {listing(own)}: {cause}." for cause, own in lost.items())
+    if not found:
+        raise ValueError(f"{text} Call rescore first, with metrics of the predictions.")
     if lost:
-        text = (
-            f"Subgroups have no {listing(lost)}: kept predictions do not give what needs the "
-            "fitted model, and a saved result lacks your metrics' code. Call rescore first, with "
-            "metrics of the predictions."
-        )
-        if len(lost) == len(metrics):
-            raise ValueError(text)
         warn(text, ResamplingWarning)
-    return {name: metric for name, metric in metrics.items() if name not in lost}
+    return found
+
+
+def _why_lost(metric: Metric) -> str | None:
+    if isinstance(metric, Timing):
+        return "a time belongs to a whole split, and the whole evaluation has it"
+    if isinstance(metric, ModelScorer):
+        return "kept predictions do not give what needs the fitted model"
+    if lacks_code(metric):
+        return "a saved result lacks your metrics' code, which rescore takes"
+    return None
 
 
 def _of_rows(whole: Evaluation, rows: Ints, label: str, place: dict[str, Any]) -> Evaluation:

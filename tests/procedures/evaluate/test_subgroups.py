@@ -241,3 +241,14 @@ def test_what_kept_predictions_cannot_give():
     whole = fr.evaluate(Ridge(), X, VALUES, cv=2, scoring=scoring, **KEPT)
     with pytest.warns(ResamplingWarning, match="Subgroups have no 'own'"):
         assert whole.subgroups(SITES)["east"].summary()["metric"].tolist() == ["mse"]
+
+
+def test_times_are_left_out_with_their_own_cause(tmp_path):
+    timed = fr.evaluate(Ridge(), X, VALUES, cv=CV, scoring=["fit_time", "mse"], **KEPT)
+    plain = fr.evaluate(Ridge(), X, VALUES, cv=CV, scoring="mse", **KEPT).subgroups(SITES)
+    timed.save(tmp_path / "timed")
+    for whole in (timed, fr.load(tmp_path / "timed")):
+        with pytest.warns(ResamplingWarning, match="no 'fit_time': a time belongs[^.]*.$"):
+            assert_allclose(whole.subgroups(SITES)["east"].scores(), plain["east"].scores())
+    with pytest.raises(ValueError, match="a time belongs .* Call rescore first"):
+        fr.evaluate(Ridge(), X, VALUES, cv=2, scoring="predict_time", **KEPT).subgroups(SITES)
