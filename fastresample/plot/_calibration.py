@@ -89,7 +89,8 @@ def calibration(
     is_own, ax, lines = ax is None, axes(ax, 5.2, 5.0), []
     for (name, position), (x, y) in zip(models.items(), points, strict=True):
         style = free_style(ax, position, marked=True)
-        lines += ax.plot(x, y, label=wrapped(name), markersize=4.5, linewidth=1.2, **style)
+        label = wrapped(_inputs.shown_name(result, name))
+        lines += ax.plot(x, y, label=label, markersize=4.5, linewidth=1.2, **style)
     perfect = guide(ax, [0, 1], [0, 1], "perfect calibration")
     _fit_limits(ax)
     label_axes(ax, f"Predicted probability of {truth.classes.tolist()[code]}", "Observed share")

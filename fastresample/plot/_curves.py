@@ -136,7 +136,8 @@ def _lines_of_result(
     area = next((name for name, metric in metrics.items() if metric._curve == kind), None)
     lines = []
     for name, position in models.items():
-        curve, label = getattr(result, f"{kind}_curve")(model=name), wrapped(name)
+        curve = getattr(result, f"{kind}_curve")(model=name)
+        label = wrapped(_inputs.shown_name(result, name))
         if area is not None:
             estimate = number(result.estimate(area, model=name), 3)
             label += f" ({'AUC' if kind == 'roc' else 'AP'} {estimate})"

@@ -64,6 +64,12 @@ def contents(result: Evaluated) -> tuple[list[str], Mapping[str, Metric], Truth]
     return list(result._sample.predictions), result._metrics, result._sample.truth
 
 
+def shown_name(result: Evaluated, model: str) -> str:
+    """With its subgroup, so that several can share one plot."""
+    subgroup = result._tally.sums.get("subgroup", {}) if isinstance(result, Evaluation) else {}
+    return ", ".join([model, *subgroup.get("labels", ())])
+
+
 def scored_unit(result: Evaluated) -> str:
     """What each of the result's scores belongs to."""
     if isinstance(result, PredictionEvaluation):

@@ -66,7 +66,8 @@ def scores(
     metric = _inputs.chosen_name("metric", metric, metrics)
     models = list(_inputs.chosen_models(names, model))
     samples = [result.scores(metric, model=name) for name in models]
-    ax = box_rows(ax, models, samples, [result.estimate(metric, model=name) for name in models]).ax
+    shown = [_inputs.shown_name(result, name) for name in models]
+    ax = box_rows(ax, shown, samples, [result.estimate(metric, model=name) for name in models]).ax
     label_axes(ax, _inputs.metric_label(metric, metrics[metric]))
     if samples[0].size == 1:
         explain(ax, "One score for each model, so there is no spread to show.")
@@ -129,8 +130,8 @@ def running_estimate(
     for (name, position), sample in zip(models.items(), samples, strict=True):
         by_repeat = sample[: n_repeats * per_repeat].reshape(n_repeats, per_repeat)
         estimate, error = (part[repeats - 1] for part in _running(by_repeat))
-        style = free_style(ax, position)
-        lines += ax.plot(repeats, estimate, label=wrapped(name), **style)
+        style, label = free_style(ax, position), wrapped(_inputs.shown_name(result, name))
+        lines += ax.plot(repeats, estimate, label=label, **style)
         if has_bands:
             shade(ax, repeats, estimate - error, estimate + error, style["color"])
     if n_repeats > _MOST_REPEATS_ON_LINEAR_SCALE:

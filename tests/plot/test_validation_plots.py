@@ -78,3 +78,16 @@ def test_bad_input_leaves_no_figure(name):
     with pytest.raises(ValueError, match="keep='predictions'"):
         PLOTS[name](fr.bootstrap_validate(Ridge(), X, X[:, 0] ** 2, cv=fr.Bootstrap(3)))
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize("name", ["calibration", "roc_curve", "running_estimate", "scores"])
+def test_subgroups_on_one_plot_are_told_apart(name, tmp_path):
+    models, y = {"m": LogisticRegression()}, X[:200, 0] + X[200:400, 1] > 0
+    options = {**KEPT, "cv": fr.KFold(2, n_repeats=2), "scoring": "roc_auc"}
+    by_sex = fr.evaluate(models, X[:200], y, **options).subgroups(["men", "women"] * 100)
+    by_sex["women"].subgroups(["young"] * 100 + ["old"] * 100)["old"].save(tmp_path / "old")
+    ax = getattr(fr.plot, name)(by_sex["men"])
+    getattr(fr.plot, name)(fr.load(tmp_path / "old"), ax=ax)
+    texts = ax.get_yticklabels() if name == "scores" else ax.get_legend().get_texts()
+    shown = [text.get_text().partition(" (")[0] for text in texts]
+    assert [own for own in shown if own.startswith("m")] == ["m, men", "m, women, old"]

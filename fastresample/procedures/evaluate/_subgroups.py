@@ -59,6 +59,7 @@ def subgroups_of(whole: Evaluation, labels: Any) -> dict[Any, Evaluation]:
     found = {}
     for label, rows in members.items():
         own_place = {"rows": place["rows"][rows], "of": place["of"], "is group": are_groups}
+        own_place["labels"] = [*place.get("labels", ()), str(label)]
         found[label] = scored(_of_rows(whole, rows, str(label), own_place), metrics)
     warn_of_small(found)
     return found
