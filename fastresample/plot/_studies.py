@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -14,13 +15,14 @@ from fastresample._core._types import Floats
 from fastresample.plot import _inputs
 from fastresample.plot._canvas import GREY, add_legend, free_style, shade
 from fastresample.plot._layouts import BOX_PARTS, box_rows, mark_rows, parameter_axis
-from fastresample.plot._text import explain, label_axes, wrapped
+from fastresample.plot._text import explain, label_axes, retract, wrapped
 from fastresample.procedures.studies._simulation import _TARGETS, Simulation
 from fastresample.procedures.studies._study_sums import describe_sample
 from fastresample.procedures.studies._terms import BiasVariance, Terms
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.lines import Line2D
 
 _MEASURES = {
     "error": "Estimate − true {metric}",
@@ -33,6 +35,8 @@ _MEASURES = {
     "data_variance": "Variance of the estimated {metric} due to the data",
     "split_variance": "Variance of the estimated {metric} due to the splits",
 }
+_SUBJECT_OF: WeakKeyDictionary[Line2D, str] = WeakKeyDictionary()
+"""How the title names the marks of the first plot on some axes."""
 
 
 def bias_variance(
@@ -166,7 +170,13 @@ def simulation(
         ax.axvline(ideal, color=GREY, linestyle="--", linewidth=1, zorder=1)
     label_axes(ax, _MEASURES[measure].format(metric=metric, level=percent(result.confidence_level)))
     explain(ax, note, f"Against {_TARGETS[target]} score.")
-    explain(ax, f"{subject}, {result.n_simulations:,} simulations.")
+    count = f"{result.n_simulations:,} simulations."
+    if series.earlier:  # The legend names the cells; a line for each would crowd out the plot.
+        retract(ax, _SUBJECT_OF.get(series.earlier[0], ""))
+        explain(ax, count)
+    else:
+        _SUBJECT_OF[series.marks] = f"{subject},"
+        explain(ax, f"{subject}, {count}")
     return ax
 
 

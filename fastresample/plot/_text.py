@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -84,6 +85,12 @@ def explain(ax: Axes, *notes: str) -> None:
         if "".join(note.split()) not in "".join(title.split()):
             title = "\n".join([*title.splitlines(), *wrap(note, width)])
             ax.set_title(title, fontsize="small", **literal(title))
+
+
+def retract(ax: Axes, words: str) -> None:
+    """Take them out of the title, wherever its lines break them."""
+    pattern = r"\s*".join(map(re.escape, "".join(_printable(words).split())))
+    ax.title.set_text(re.sub(rf"(?m)^{pattern}\s*", "", ax.get_title()))
 
 
 def _letters_across(ax: Axes, font_size: float) -> int:

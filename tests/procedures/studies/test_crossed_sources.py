@@ -148,4 +148,10 @@ def test_a_plot_says_which_cell_it_shows(study):
         (marks,) = (line for line in ax.lines if line.get_label() == subject)
         expected = [study.performance(m, **cell, source=name).sd.value for m in ("3-fold", "loo")]
         assert list(marks.get_xdata()) == expected
-        assert subject in " ".join(ax.get_title().split())
+        title = " ".join(ax.get_title().split())
+        if ax.get_legend() is None:
+            assert subject in title
+        else:
+            assert ax.get_legend().get_texts()[-1].get_text() == subject
+            assert title.endswith(f"true score. {study.n_simulations} simulations.")
+    assert len(ax.get_legend().get_texts()) == len(SOURCES)
