@@ -58,13 +58,14 @@ def interval_of(tally: Tally, cell: int, method: str, level: float) -> Judged:
         )
     n_units, bounds, doubt = count_units(truth, groups), bounds_on(metric, truth), None
     target = f"the {name} on new data of the model fitted on all rows"
+    whose = f" for {tally.names[model]}" * (len(tally.names) > 1)
     if "two stages" in tally.sums:
         kind, columns = "two_stage", [METHODS.index(method), -1]
-        pairs = _defined(tally.sums["two stages"][:, cell, columns], name)
+        pairs = _defined(tally.sums["two stages"][:, cell, columns], name + whose)
         is_skewed = groups.size > 0 or not truth.is_classification
         limits = two_stage_limits(estimate, pairs[0], pairs[1], bounds, n_units, level, is_skewed)
     else:
-        kind, pairs = "shifted", _defined(tally.sums["own scores"][:, model, column], name)
+        kind, pairs = "shifted", _defined(tally.sums["own scores"][:, model, column], name + whose)
         if metric.better is None:  # Every fit is calibrated on its own sample, so those agree.
             limits = shifted_limits(estimate, -pairs[1].mean(), -pairs[1], level)
         else:
@@ -81,8 +82,11 @@ def interval_of(tally: Tally, cell: int, method: str, level: float) -> Judged:
         doubt = f"{tally.names[model]} fits its training rows almost perfectly; cross-validate"
     elif pairs.shape[1] < (n_needed := math.ceil(2 / (1 - level) - 1 - 1e-9)):
         doubt = f"its limits need {n_needed:,} samples or more, and have {pairs.shape[1]:,}"
+        doubt += whose * (pairs.shape[1] < tally.n_splits)
     elif limits[0] == limits[1]:
-        doubt = "all samples score alike, which shows too few errors to measure, not certainty"
+        doubt = (
+            f"all samples score alike{whose}, which shows too few errors to measure, not certainty"
+        )
     if kind == "two_stage":
         n_trials = count_trials(metric, count_units(truth, NO_INTS), count_events(truth))
         limits = with_reach(*limits, bounds, level, n_trials)

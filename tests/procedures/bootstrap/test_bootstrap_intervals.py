@@ -253,3 +253,17 @@ def test_refusals():
     )
     with pytest.raises(ValueError, match="Only 5 rows"):
         rare.interval()
+
+
+def test_a_doubt_about_one_of_several_models_names_it():
+    class Flaky(Mean):
+        def fit(self, X, y):
+            if np.count_nonzero(y == Y[0]) > 1:
+                raise RuntimeError("drawn twice")
+            return super().fit(X, y)
+
+    models = {"sound": Mean(), "flaky": Flaky()}
+    with pytest.warns(FitFailedWarning):
+        result = fr.bootstrap_validate(models, X, Y, cv=fr.Bootstrap(40), random_state=0)
+    note = f"need 39 samples or more, and have {40 - len(result.failures)} for flaky."
+    assert note in " ".join(str(result).split())
