@@ -8,12 +8,20 @@ from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import model_selection as sk
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis as LDA
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.feature_selection import SelectKBest, f_regression
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.linear_model import (
+    LassoCV,
+    LinearRegression,
+    LogisticRegression,
+    Ridge,
+    RidgeClassifierCV,
+    RidgeCV,
+)
 from sklearn.metrics import r2_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
@@ -75,6 +83,15 @@ def test_regression_equals_a_plain_loop(case, shared_fits):
     assert bool(shared_fits) == shares
 
 
+@pytest.mark.parametrize(
+    "model", [PLSRegression(1), RidgeCV([1, 30, 1000]), LassoCV(alphas=5, cv=2)], ids=str
+)
+def test_models_whose_targets_interact_are_fitted_on_each_alone(model, shared_fits):
+    result = run(model, cv=FOLDS, scoring="r2", engine="fast")
+    assert_allclose(all_scores(result), looped(model, X, Y, 4, FOLDS, "r2"), 0, 1e-8)
+    assert not shared_fits
+
+
 def test_a_shared_fit_that_is_handed_back_serves_all_its_permutations(shared_fits):
     model, tied = KNeighborsRegressor(3), X.round()
     result = run(model, tied, cv=FOLDS, scoring="r2", engine="fast")
@@ -95,7 +112,12 @@ CLASSIFICATIONS = {
         STRATIFIED,
         "exact",
     ),
-    "no path": (SVC(), sk.StratifiedShuffleSplit(2, test_size=0.3, random_state=0), "generic"),
+    "support vectors": (SVC(), STRATIFIED, "equivalent"),
+    "no path": (
+        RidgeClassifierCV(),
+        sk.StratifiedShuffleSplit(2, test_size=0.3, random_state=0),
+        "generic",
+    ),
 }
 
 
