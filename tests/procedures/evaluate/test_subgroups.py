@@ -250,5 +250,5 @@ def test_times_are_left_out_with_their_own_cause(tmp_path):
     for whole in (timed, fr.load(tmp_path / "timed")):
         with pytest.warns(ResamplingWarning, match="no 'fit_time': a time belongs[^.]*.$"):
             assert_allclose(whole.subgroups(SITES)["east"].scores(), plain["east"].scores())
-    with pytest.raises(ValueError, match="a time belongs .* Call rescore first"):
+    with pytest.raises(ValueError, match=r"a time belongs .* Call rescore first"):
         fr.evaluate(Ridge(), X, VALUES, cv=2, scoring="predict_time", **KEPT).subgroups(SITES)
