@@ -84,6 +84,7 @@ RANKS = pre.OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1)
 SPLINES = (pre.SplineTransformer(n_knots=5), ["age"]), (pre.OneHotEncoder(drop="first"), TEXT)
 STRENGTHS = {"logisticregression__C": np.logspace(-2, 2, 5)}
 WIDTHS = {"svc__C": [0.1, 1, 10, 100], "svc__gamma": [0.001, 0.01, 0.1]}
+STAGES = {"gradientboostingregressor__n_estimators": [25, 50, 100]}
 LOGARITHM = {"func": np.log, "inverse_func": np.exp}
 
 JOBS = {
@@ -170,6 +171,22 @@ LIKE_JOBS = {
     "Tweedie, sparse": Job("ames", usual(linear.TweedieRegressor(power=1.5, alpha=0.1))),
     "ridge classifier, balanced": Job(
         "credit", usual(linear.RidgeClassifier(class_weight="balanced"))
+    ),
+    "seeded forest, table, balanced": Job(
+        "credit", usual(ensemble.RandomForestClassifier(class_weight="balanced", random_state=1))
+    ),
+    "seeded forest, 56 columns": Job("cells", ensemble.RandomForestClassifier(random_state=1)),
+    "seeded forest, table, regression": Job(
+        "college", usual(ensemble.RandomForestRegressor(min_samples_leaf=3, random_state=1))
+    ),
+    "boosting, subsample": Job(
+        "churn", usual(ensemble.GradientBoostingClassifier(subsample=0.7, random_state=1))
+    ),
+    "boosting, tuned": Job(
+        "wages", GridSearchCV(usual(ensemble.GradientBoostingRegressor(random_state=1)), STAGES)
+    ),
+    "histogram boosting, regression": Job(
+        "wages", usual(ensemble.HistGradientBoostingRegressor(), sparse_output=False)
     ),
     "an unknown step": Job("hitters", usual(Ridge(), pre.QuantileTransformer(n_quantiles=50))),
 }

@@ -10,6 +10,7 @@ from sklearn.ensemble import GradientBoostingClassifier, GradientBoostingRegress
 from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
+from fastresample._core._simd import padded
 from fastresample._core._task import Task
 from fastresample._core._truth import weights_of
 from fastresample._core._types import EPSILON, Floats, Floats2, Ints
@@ -102,7 +103,8 @@ class GradientBoosting(FastPath):
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._params, self._seed = [recipe.params for recipe in recipes], seed
         self._tables, self._n_classes = Tables(recipes[0], task), task.truth.classes.size
-        self._y = task.truth.codes.astype(float) if self._n_classes else task.truth.values.ravel()
+        self._y = np.zeros(padded(task.n_rows))
+        self._y[: task.n_rows] = task.truth.codes if self._n_classes else task.truth.values.ravel()
         self._is_weighted = task.fit_weights.size > 0
         self._weights = weights_of(task.fit_weights, np.arange(task.n_rows))
         self._families = [own for by_depth in sharing_fits(self._params) for own in by_depth]
@@ -136,7 +138,7 @@ class GradientBoosting(FastPath):
         self, members: list[int], table: Table, train: Ints, query: Ints, split: int
     ) -> Iterator[Floats2]:
         """All rows' scores after each member's number of stages. Only those in use are right."""
-        params, n_rows = self._params[members[0]], len(self._y)
+        params, n_rows = self._params[members[0]], len(self._weights)
         loss = losses.MULTINOMIAL if self._n_classes > 2 else _LOSSES[params["loss"]]
         alpha = float(params.get("alpha", 0.5))
         copies = np.bincount(train, minlength=n_rows)
@@ -144,7 +146,7 @@ class GradientBoosting(FastPath):
             np.flatnonzero(copies),
             np.bincount(query, minlength=n_rows) * ~(copies > 0),
         )
-        raw = np.repeat(self._start(loss, alpha, train)[:, None], n_rows, axis=1)
+        raw = np.repeat(self._start(loss, alpha, train)[:, None], len(self._y), axis=1)
         fit = losses.Fit(
             loss=loss,
             alpha=alpha,

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastresample._core._jit import borrowing, uncounted
-from fastresample._core._simd import keep_loops_plain
+from fastresample._core._simd import LANES, exponential, keep_loops_plain, load, splat, store
 from fastresample._core._types import Floats, Floats2, Ints, OutFloats, OutFloats2
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths.trees.whole._records import START, STOP, SUMS, WEIGHT, Tree
@@ -30,7 +30,7 @@ class Fit(NamedTuple):
     """The distinct training rows, and then the other query rows."""
     n_trained: int
     y: Floats
-    """By row, as is all that follows. Classes are codes."""
+    """By row, as is all that follows. Classes are codes. It and `raw` are padded to lanes."""
     row_weights: Floats
     counts: OutFloats
     """The row's copies in this stage's sample, if they have any weight."""
@@ -73,14 +73,19 @@ def percentile(sample: OutFloats2, size: int, share: float) -> Any:
 def write_smooth_gradients(fit: Fit) -> float:
     keep_loops_plain()
     raw, gradients, y = fit.raw, fit.gradients, fit.y
+    if fit.loss in (SQUARED, BINOMIAL):
+        one = splat(1.0)
+        for at in range(0, y.size, LANES):
+            if fit.loss == SQUARED:
+                store(gradients, at, load(y, at) - load(raw, at))
+            else:
+                root = exponential(splat(-0.5) * load(raw, at))  # For twice its range.
+                own, ratio = load(y, at), root * root
+                store(gradients, at, (own * ratio - (one - own)) / (one + ratio))
+        return 0.0
     for i in range(fit.n_trained):
         row = np.uint64(fit.followed[i])
-        if fit.loss == SQUARED:
-            gradients[0, row] = y[row] - raw[0, row]
-        elif fit.loss == BINOMIAL:
-            odds = math.exp(min(-raw[0, row], 700.0))
-            gradients[0, row] = (y[row] * odds - (1 - y[row])) / (1 + odds)
-        elif fit.loss == EXPONENTIAL:
+        if fit.loss == EXPONENTIAL:
             odds = math.exp(raw[0, row])
             gradients[0, row] = y[row] / odds - (1 - y[row]) * odds
         else:

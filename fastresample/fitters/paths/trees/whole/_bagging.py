@@ -28,6 +28,7 @@ from fastresample.fitters.paths.trees.whole._streams import (
     next_uniform,
     next_word,
     reseed,
+    rewind,
 )
 from fastresample.fitters.paths.trees.whole._table import Table
 
@@ -136,9 +137,8 @@ def _tree_adder(is_single: bool, is_random: bool) -> Any:
             seed = next_seed(bag.forest_stream)
             if bag.is_forest:  # The sample and the tree each start a stream from the one seed.
                 reseed(bag.tree_stream, seed)
-                own = next_seed(bag.tree_stream)
-                reseed(bag.tree_stream, seed)
-                seed = own
+                seed = next_seed(bag.tree_stream)
+                rewind(bag.tree_stream)
             _tally(bag, limits.impurity != VARIANCE and not is_single, tallies)
             grow(halt, table, limits, tallies, tree, cuts, room, seed, query)
             for entry in range(query.size):

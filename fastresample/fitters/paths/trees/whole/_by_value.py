@@ -64,7 +64,7 @@ def offer(
     if side == NO_GAPS or following < table.n_levels[column]:
         if not are_apart(table.levels, column, last, following):
             return
-        bound = np.float64(table.levels[column, last])
+        bound = np.float64(last)
     if score > best:
         cuts.tied_bounds[drawn] = cuts.bounds[drawn] if score - best <= node.margin else np.nan
         cuts.scores[drawn], cuts.bounds[drawn], cuts.sides[drawn] = score, bound, side

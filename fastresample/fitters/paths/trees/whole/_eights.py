@@ -52,6 +52,11 @@ def _emit_second_lanes(context: Any, builder: Any, signature: Any, arguments: An
     return _odd_lanes(builder, arguments, [0, 1, 4, 5])
 
 
+def _emit_third_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    low, high = (_simd._picked(builder, *arguments[i : i + 2], [2, 6]) for i in (0, 2))
+    return _simd._picked(builder, low, high, range(4))
+
+
 def _emit_fourth_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     return _odd_lanes(builder, arguments, [2, 3, 6, 7])
 
@@ -61,8 +66,13 @@ def _emit_if_at_most(context: Any, builder: Any, signature: Any, arguments: Any)
 
 
 def _emit_if_set(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    flags = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(1), EIGHT))
-    return builder.select(flags, *arguments[1:])
+    kind = ir.VectorType(ir.IntType(64), EIGHT)
+    data = context.make_array(signature.args[1])(context, builder, arguments[1]).data
+    address = builder.bitcast(builder.gep(data, [arguments[2]]), kind.as_pointer())
+    masks = builder.load(address, align=8, typ=kind)
+    shared = builder.and_(_simd._spread(builder, arguments[0], kind), masks)
+    zeros = ir.Constant(_EIGHT.vector, None)
+    return builder.select(builder.icmp_unsigned("==", shared, masks), arguments[3], zeros)
 
 
 @_compiles_to(_simd._emit_load, _EIGHT, types.Array, types.Integer)
@@ -98,17 +108,23 @@ def second_lanes(a: Any, b: Any, c: Any, d: Any) -> Any:
     return np.array([a[1], b[1], c[1], d[1]])
 
 
+@_compiles_to(_emit_third_lanes, _simd._LANES, *[_LanesType] * 4)
+def third_lanes(a: Any, b: Any, c: Any, d: Any) -> Any:
+    return np.array([a[2], b[2], c[2], d[2]])
+
+
 @_compiles_to(_emit_fourth_lanes, _simd._LANES, *[_LanesType] * 4)
 def fourth_lanes(a: Any, b: Any, c: Any, d: Any) -> Any:
     return np.array([a[3], b[3], c[3], d[3]])
 
 
-@_compiles_to(_emit_if_at_most, _EIGHT, *[_LanesType] * 4)
+@_compiles_to(_emit_if_at_most, _simd._ALIKE, *[_LanesType] * 4)
 def if_at_most(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return np.where(a <= b, then, otherwise)
 
 
-@_compiles_to(_emit_if_set, _EIGHT, types.uint8, _LanesType, _LanesType)
-def if_set(byte: Any, then: Any, otherwise: Any) -> Any:
-    """Lane 0 follows the lowest bit."""
-    return np.where(int(byte) >> np.arange(EIGHT) & 1, then, otherwise)
+@_compiles_to(_emit_if_set, _EIGHT, types.uint64, types.Array, types.int64, _LanesType)
+def if_set(word: Any, masks: Array, first: int, lanes: Any) -> Any:
+    """The lanes whose bit, of ``masks[first:first + 8]``, the word has. The others are 0."""
+    own = masks[first + np.arange(EIGHT)]
+    return np.where(word & own == own, lanes, 0.0)

@@ -20,6 +20,7 @@ from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, Out
 from fastresample.fitters.paths._rank_sort import Singles2
 from fastresample.fitters.paths.trees._cuts import ENTROPY, VARIANCE
 from fastresample.fitters.paths.trees.whole._impurity import Node, impurity_many, impurity_single
+from fastresample.fitters.paths.trees.whole._ledgers import write_ledgers
 from fastresample.fitters.paths.trees.whole._records import (
     CHILD,
     COLUMN,
@@ -29,6 +30,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     GAPS_LEFT,
     KEY,
     LAST,
+    LEDGER,
     MOST_RIVALS,
     N_CONSTANT,
     NEVER,
@@ -52,8 +54,8 @@ from fastresample.fitters.paths.trees.whole._variants import variant
 _MARGIN = 1e-13
 _NOISE = 1e-14
 """The share of a node's mean square that inexact sums may leave as the variance of equal values."""
-_SHARES, _HIDING = np.array([1.0, 0.0, 1.0]), np.array([0, np.inf], np.float32)
-"""Indexed by a row's side, they spare a branch that could not be foreseen."""
+_SHARES = np.array([1.0, 0.0, 1.0])
+"""Indexed by a row's side, it spares a branch that could not be foreseen."""
 
 
 @borrowing
@@ -67,45 +69,60 @@ def _plant(tallies: Floats2, tree: Tree) -> None:
     store(tree.totals, 0, sums)
     nodes = tree.nodes
     nodes[0, START], nodes[0, STOP], nodes[0, DEPTH], nodes[0, N_CONSTANT] = 0, n_used, 0, 0
+    nodes[0, LEDGER] = 0
+
+
+@borrowing
+def _level(table: Table, column: Any, number: Any) -> Any:
+    """The value of a bin, or infinity past the last."""
+    is_known = number < table.n_levels[column]
+    return np.float64(table.levels[column, np.uint64(number)]) if is_known else np.inf
 
 
 @borrowing
 def _part(
     node: Node,
-    values: Singles2,
+    table: Table,
     tallies: Floats2,
     width: int,
     column: Any,
-    highest: float,
+    bound: float,
+    is_random: bool,
     gaps_left: bool,
     child: int,
     tree: Tree,
 ) -> Any:
-    """Give two new nodes their rows and tallies. Returns the lowest value on the right."""
+    """Give two new nodes their rows and tallies. Returns the threshold. `bound` is as in `Cuts`."""
     keep_loops_plain()
     rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
     start = node.start + (half if node.start < half else -half)
     stop = start + node.stop - node.start
-    above, front, back = np.float32(np.inf), start, stop - 1
+    front, back, n_levels = start, stop - 1, table.n_levels[column]
+    last = int(min(bound, n_levels - 1)) if not is_random else 0
+    # Counted on from the cut and unsigned, the bins on the left come after those on the right.
+    nearest, fewest_left = np.uint64(n_levels), np.uint64(n_levels - last - gaps_left)
     on_left = on_right = splat(0.0)
     for i in range(node.start, node.stop):
         row = rows[np.uint64(i)]
-        value = values[row, column]
-        is_left = signed(not value > highest if gaps_left else value <= highest)
+        if is_random:
+            is_left = signed(goes_left(table.values[row, column], bound, gaps_left))
+        else:
+            beyond = np.uint64(signed(table.bins[column, row]) - last - 1)
+            is_left, nearest = signed(beyond >= fewest_left), min(nearest, beyond)
         rows[np.uint64(front)] = rows[np.uint64(back)] = row
         front, back = front + is_left, back - 1 + is_left
         own = load(tallies, signed(row) * width)
         on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
         on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
-        value += _HIDING[np.uint64(is_left)]
-        above = value if value < above else above
     store(tree.totals, child * tree.totals.shape[1], on_left)
     store(tree.totals, (child + 1) * tree.totals.shape[1], on_right)
     left, right = np.uint64(child), np.uint64(child + 1)
     nodes[left, START], nodes[left, STOP] = start, front
     nodes[right, START], nodes[right, STOP] = front, stop
-    nodes[left, CHILD] = nodes[right, CHILD] = 0
-    return above
+    nodes[left, CHILD] = nodes[right, CHILD] = nodes[left, LEDGER] = nodes[right, LEDGER] = 0
+    if is_random:
+        return bound
+    return _level(table, column, bound) / 2 + _level(table, column, last + 1 + signed(nearest)) / 2
 
 
 @uncounted
@@ -175,7 +192,9 @@ def _pop(heap: OutInts, gains: Floats, n_left: int) -> int:
 
 
 @borrowing
-def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -> None:
+def _list_rivals(
+    node: Node, table: Table, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree
+) -> None:
     keep_loops_plain()
     for k in range(2 * n_cuts):
         drawn, n_rivals = k // 2, tree.counts[1]
@@ -183,6 +202,7 @@ def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -
         is_tied = cuts.scores[drawn] >= cuts.scores[winner] - node.margin
         if is_tied and bound == bound and k != 2 * winner and n_rivals < MOST_RIVALS:
             tree.rivals[n_rivals, 0], tree.rivals[n_rivals, 1] = node.number, cuts.columns[drawn]
+            bound = _level(table, cuts.columns[drawn], bound)
             tree.rivals[n_rivals, 2], tree.rivals[n_rivals, 3] = bound, cuts.sides[drawn]
             tree.counts[1] += 1
 
@@ -191,6 +211,7 @@ def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -
 def grower(is_single: bool, is_random: bool) -> Any:
     """One for each kind of search, so that only the one in use is compiled."""
     search = searcher(is_single, is_random)
+    has_ledgers = is_single and not is_random
     impurity_of = impurity_single if is_single else impurity_many
 
     @uncounted
@@ -212,7 +233,9 @@ def grower(is_single: bool, is_random: bool) -> Any:
         kind, n_targets = limits.impurity, limits.n_targets
         width, state = LANES if is_single else tallies.shape[1], np.uint32(seed if seed else 1)
         for j in range(table.values.shape[1]):
-            room.order[j], room.pack_nodes[j] = j, -1
+            room.order[j] = j
+        for j in range(room.word_nodes.size):
+            room.word_nodes[j] = -1
         _plant(tallies, tree)
         if not is_single:
             _sum_targets(limits, tallies, tree, np.uint64(0))
@@ -223,6 +246,11 @@ def grower(is_single: bool, is_random: bool) -> Any:
         mass, is_best_first = totals[0, WEIGHT], limits.max_leaves > 0
         least_weight = limits.least_share * mass
         least_gain = limits.least_decrease / (mass if limits.decrease_is_summed else 1.0)
+        if has_ledgers:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
+            if room.ledgers.n_depths:
+                write_ledgers(
+                    halt, signed(0), signed(0), limits.least_leaf, table, tallies, tree, room
+                )
         pending[0] = nodes[0, CHILD] = tree.counts[1] = n_heaped = 0
         n_nodes = n_pending = n_leaves = 1
         while (n_pending or n_heaped) and not halt[0]:
@@ -248,7 +276,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
                 margin = _MARGIN * size * (64 if kind == ENTROPY else 1)
                 node = Node(
                     number, nodes[at, START], nodes[at, STOP], count, weight, totals[at, SUMS],
-                    limits.least_leaf, least_weight, kind, margin,
+                    limits.least_leaf, least_weight, kind, margin, nodes[at, LEDGER],
                 )  # fmt: skip
                 noise = 0.0 if limits.has_exact_sums else _NOISE * size / weight
                 if impurity > EPSILON + noise and weight >= 2 * least_weight:
@@ -258,7 +286,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         for j in range(table.values.shape[1]):
                             room.order[j] = j
                     winner, n_cuts, state = search(
-                        halt, node, table, limits, tallies, tree, cuts, room, state
+                        halt, node, table, limits, tallies, tree, cuts, room, state, is_on_its_own
                     )
                 if winner >= 0 and not halt[0]:
                     best, left, right = (
@@ -268,14 +296,18 @@ def grower(is_single: bool, is_random: bool) -> Any:
                     )
                     bound, side = cuts.bounds[best], cuts.sides[best]
                     column, values = np.uint64(cuts.columns[best]), table.values
-                    if side == 1:  # Twice, so that each loop has a single comparison.
-                        above = _part(
-                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
-                        )
-                    else:
-                        above = _part(
-                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
-                        )
+                    tree.thresholds[at] = _part(
+                        node,
+                        table,
+                        tallies,
+                        width,
+                        column,
+                        bound,
+                        is_random,
+                        side == 1,
+                        n_nodes,
+                        tree,
+                    )
                     if not is_single:
                         _sum_targets(limits, tallies, tree, left)
                         _sum_targets(limits, tallies, tree, right)
@@ -287,14 +319,25 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         gain = 0.0
                     else:
                         if count >= limits.fewest_watched:
-                            _list_rivals(node, cuts, n_cuts, winner, tree)
+                            _list_rivals(node, table, cuts, n_cuts, winner, tree)
                         is_larger = totals[left, COUNT] > totals[right, COUNT]
                         nodes[at, GAPS_LEFT] = is_larger if side == NO_GAPS else side
                         nodes[at, COLUMN], nodes[at, CHILD] = cuts.columns[best], n_nodes
-                        tree.thresholds[at] = bound if is_random else bound / 2 + above / 2.0
                         n_constant = 0 if is_best_first else nodes[at, N_CONSTANT]
                         nodes[left, N_CONSTANT] = nodes[right, N_CONSTANT] = n_constant
                         nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
+                        if has_ledgers:  # noqa: SIM102
+                            if node.ledger:
+                                write_ledgers(
+                                    halt,
+                                    node.ledger,
+                                    n_nodes,
+                                    limits.least_leaf,
+                                    table,
+                                    tallies,
+                                    tree,
+                                    room,
+                                )
                         if not is_best_first:
                             _follow(tree, values, query, at)
                             if n_ties < limits.most_ties < NEVER and node.stop - node.start > 2:

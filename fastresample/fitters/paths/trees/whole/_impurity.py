@@ -30,6 +30,8 @@ class Node(NamedTuple):
     impurity: int
     margin: float
     """Far more than the rounding of a score."""
+    ledger: int
+    """Where its own begins in `Room.histograms`, or 0."""
 
 
 @inlined

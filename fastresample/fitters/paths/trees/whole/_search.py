@@ -10,7 +10,7 @@ import numpy as np
 from fastresample._core._jit import borrowing
 from fastresample._core._simd import keep_loops_plain
 from fastresample._core._types import Bools, Floats2
-from fastresample.fitters.paths._rank_sort import Singles2
+from fastresample.fitters.paths._rank_sort import Ranks, Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
 from fastresample.fitters.paths.trees.whole._at_random import random_searcher
 from fastresample.fitters.paths.trees.whole._impurity import (
@@ -18,7 +18,8 @@ from fastresample.fitters.paths.trees.whole._impurity import (
 )
 from fastresample.fitters.paths.trees.whole._in_bins import search_bins
 from fastresample.fitters.paths.trees.whole._in_chains import search_chains
-from fastresample.fitters.paths.trees.whole._in_lanes import FEW_ROWS, score_pack, search_pairs
+from fastresample.fitters.paths.trees.whole._in_order import is_quicker_in_order, search_in_order
+from fastresample.fitters.paths.trees.whole._keys import FEW_ROWS, MOST_BINS
 from fastresample.fitters.paths.trees.whole._records import (
     N_CONSTANT,
     NO_GAPS,
@@ -31,13 +32,18 @@ from fastresample.fitters.paths.trees.whole._records import (
 )
 from fastresample.fitters.paths.trees.whole._streams import LARGEST, shifted
 from fastresample.fitters.paths.trees.whole._table import IRREGULAR, TWO_VALUED, Table
+from fastresample.fitters.paths.trees.whole._two_valued import (
+    add_to_pack,
+    has_both_values,
+    score_packs,
+)
 from fastresample.fitters.paths.trees.whole._variants import variant
 
 
 @borrowing
-def _varies(node: Node, values: Singles2, rows: Unsigned, column: Any) -> bool:
-    first, at = values[rows[np.uint64(node.start)], column], node.stop - 1
-    while at > node.start and values[rows[np.uint64(at)], column] == first:
+def _varies(node: Node, bins: Ranks, rows: Unsigned, column: Any) -> bool:
+    first, at = bins[column, rows[np.uint64(node.start)]], node.stop - 1
+    while at > node.start and bins[column, rows[np.uint64(at)]] == first:
         at -= 1
     return at > node.start
 
@@ -61,9 +67,8 @@ def _random_bound(low: Any, high: Any, draw: float) -> Any:
 
 
 def searcher(is_single: bool, is_random: bool) -> Any:
-    search_lanes = random_searcher(is_single) if is_random else search_pairs
+    search_at_random = random_searcher(is_single)
     search_others = search_bins if is_single else search_chains
-    has_lanes = is_single or is_random
 
     @borrowing
     @variant(is_single, is_random)
@@ -77,40 +82,43 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         cuts: Cuts,
         room: Room,
         state: Any,
+        is_on_its_own: bool,
     ) -> tuple[int, int, Any]:
         """The winner's position in `cuts` or -1, their number, and the generator's state."""
         keep_loops_plain()
         values, rows, order = table.values, tree.rows, room.order
         n_known = tree.nodes[np.uint64(node.number), N_CONSTANT]
         # In `order`: known constants; new ones; the undrawn; those that vary.
-        n_redrawn = n_found = n_varied = n_in_lanes = n_in_bins = n_visited = 0
+        n_redrawn = n_found = n_varied = n_in_lanes = n_in_bins = n_visited = n_packed = (
+            n_levels
+        ) = 0
         end, best = values.shape[1], -np.inf
         is_small = node.stop - node.start <= FEW_ROWS and node.size < limits.fewest_watched
+        is_small &= is_single and not is_random and len(values) <= MOST_BINS
+        tries_all = limits.max_features >= end
+        n_packs = room.ledgers.n_packs if tries_all else 0
+        # The order then only settles ties, which is done last. In lanes, constants do no harm.
+        skips_draws = (is_small or is_random) and tries_all and is_on_its_own
         while end > n_known + n_found and (n_visited < limits.max_features or not n_varied):
             n_visited += 1
-            state = shifted(state)
-            draw, span = np.uint32(state & np.uint32(LARGEST)), np.uint32(end - n_found - n_redrawn)
-            pick = n_redrawn + signed(np.uint32(draw % span))
-            if pick < n_known:  # scikit-learn swaps these about, but then restores their order.
-                n_redrawn += 1
-                continue
-            at = np.uint64(pick + n_found)
+            at = np.uint64(end - 1)
+            if not skips_draws:
+                state = shifted(state)
+                draw = np.uint32(state & np.uint32(LARGEST))
+                pick = n_redrawn + signed(np.uint32(draw % np.uint32(end - n_found - n_redrawn)))
+                if pick < n_known:  # scikit-learn swaps these about, but then restores their order.
+                    n_redrawn += 1
+                    continue
+                at = np.uint64(pick + n_found)
             column = np.uint64(order[at])
-            kind, score, has_gaps = table.kinds[column], -np.inf, False
-            if is_single and kind == TWO_VALUED:
-                place = np.uint64(table.places[column])
-                pack = place >> np.uint64(3)
-                if room.pack_nodes[pack] != node.number:
-                    room.pack_nodes[pack] = node.number
-                    if is_single:
-                        score_pack(node, table, tallies, rows, pack, room)
-                score = room.pack_scores[place]
-                varies = score == score
+            kind, place, has_gaps = table.kinds[column], np.uint64(table.places[column]), False
+            if kind == TWO_VALUED:
+                varies = has_both_values(node, table, rows, place, room)
             elif kind == IRREGULAR:
                 low, high, has_gaps = _extent(node, values, rows, column)
                 varies = low <= high and (has_gaps or high > low + LEAST_GAP)
             else:
-                varies = _varies(node, values, rows, column)
+                varies = skips_draws or _varies(node, table.bins, rows, column)
             if not varies:
                 last = np.uint64(n_known + n_found)
                 order[at] = order[last]
@@ -130,31 +138,51 @@ def searcher(is_single: bool, is_random: bool) -> Any:
                     side = signed(for_side) & 1
                 bound = np.float64(for_bound & np.uint32(LARGEST))
             if is_single and kind == TWO_VALUED:
-                best = max(best, score)
-                low, high = table.levels[column, 0], table.levels[column, 1]
-                bound = _random_bound(low, high, bound) if is_random else np.float64(low)
-            elif is_random or (is_single and is_small and kind != IRREGULAR):
-                lane = column if limits.tries_most_in_lanes else np.uint64(n_in_lanes)
-                room.in_lanes[lane], room.steps[lane] = n_varied, column
-                n_in_lanes += 1
+                if is_random:
+                    bound = _random_bound(table.levels[column, 0], table.levels[column, 1], bound)
+                lane = signed(place)
+                if not tries_all:
+                    lane, n_packs = add_to_pack(place, n_packs, room)
+                room.in_packs[np.uint64(n_packed)] = n_varied
+                room.in_packs[np.uint64(n_packed + 1)] = lane
+                n_packed += 2
+            elif is_random or (is_small and kind != IRREGULAR):
+                own = column if is_random and limits.tries_most_in_lanes else np.uint64(n_in_lanes)
+                room.in_lanes[own], room.steps[own] = n_varied, column
+                n_in_lanes, n_levels = n_in_lanes + 1, n_levels + table.n_levels[column]
             else:
                 room.in_bins[np.uint64(n_in_bins)] = n_varied
                 n_in_bins += 1
-            cuts.scores[drawn], cuts.bounds[drawn], cuts.sides[drawn] = score, bound, side
+            cuts.scores[drawn], cuts.bounds[drawn], cuts.sides[drawn] = -np.inf, bound, side
             if not is_random:
                 cuts.tied_bounds[drawn] = np.nan
             n_varied += 1
         tree.nodes[np.uint64(node.number), N_CONSTANT] = n_known + n_found
-        if has_lanes:
+        if is_single:
+            score_packs(node, table, tallies, rows, n_packs if n_packed else 0, room)
+            for k in range(0, n_packed, 2):
+                score = room.pack_scores[np.uint64(room.in_packs[np.uint64(k + 1)])]
+                cuts.scores[np.uint64(room.in_packs[np.uint64(k)])], best = score, max(best, score)
+        if is_random:
             n_lanes = values.shape[1] if limits.tries_most_in_lanes and n_in_lanes else n_in_lanes
-            search_lanes(halt, node, table, limits, tallies, tree, n_lanes, cuts, room)
+            search_at_random(halt, node, table, limits, tallies, tree, n_lanes, cuts, room)
+        elif is_single:
+            if is_quicker_in_order(node.stop - node.start, n_in_lanes, n_levels):
+                search_in_order(node, table, tallies, rows, n_in_lanes, cuts, room)
+            else:
+                for k in range(n_in_lanes):
+                    room.in_bins[np.uint64(n_in_bins + k)] = room.in_lanes[k]
+                n_in_bins += n_in_lanes
         if not is_random:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
             if n_in_bins:
                 search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
-        winner, best = -1, -np.inf
+        winner, best, best_lot = -1, -np.inf, LARGEST
         for k in range(n_varied):
-            score = cuts.scores[k]
-            winner, best = k if score > best else winner, score if score > best else best
+            state = shifted(state) if skips_draws else state
+            score, lot = cuts.scores[k], signed(state) & LARGEST
+            wins = (score > best) | ((score == best) & (lot > best_lot))
+            winner, best_lot = k if wins else winner, lot if wins else best_lot
+            best = score if score > best else best
         return winner, n_varied, state
 
     return search

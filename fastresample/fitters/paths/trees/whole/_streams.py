@@ -49,13 +49,27 @@ def reseed(twister: Twister, seed: int) -> None:
     twister[_WORDS] = _WORDS
 
 
+@borrowing
+def rewind(twister: Twister) -> None:
+    """To the first word after `reseed`, once one was drawn and before all are."""
+    twister[_WORDS] = 0
+
+
+@inlined
+def _twisted(own: Any, following: Any, far: Any) -> Any:
+    mixed = (np.int64(own) & 0x80000000) | (np.int64(following) & LARGEST)
+    return np.int64(far) ^ (mixed >> 1) ^ (-(mixed & 1) & 0x9908B0DF)
+
+
 @uncounted
 def _twist(twister: Twister) -> None:
-    for i in range(_WORDS):
-        following = np.uint64(i + 1 if i + 1 < _WORDS else 0)
-        far = np.uint64(i + _REACH if i + _REACH < _WORDS else i + _REACH - _WORDS)
-        mixed = (np.int64(twister[i]) & 0x80000000) | (np.int64(twister[following]) & LARGEST)
-        twister[i] = np.int64(twister[far]) ^ (mixed >> 1) ^ (-(mixed & 1) & 0x9908B0DF)
+    """In loops that never wrap around, so that they use SIMD."""
+    rest = _WORDS - _REACH
+    for i in range(rest):
+        twister[i] = _twisted(twister[i], twister[i + 1], twister[i + _REACH])
+    for i in range(_REACH - 1):
+        twister[i + rest] = _twisted(twister[i + rest], twister[i + rest + 1], twister[i])
+    twister[_WORDS - 1] = _twisted(twister[_WORDS - 1], twister[0], twister[_REACH - 1])
     twister[_WORDS] = 0
 
 

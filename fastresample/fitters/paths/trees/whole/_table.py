@@ -13,11 +13,12 @@ from fastresample.fitters.paths._rank_sort import Ranks, Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
 from fastresample.fitters.paths.trees.whole._eights import EIGHT
 
-Bytes2: TypeAlias = Annotated[NDArray[np.uint8], ArraySpec("uint8", 2, True)]
+Words2: TypeAlias = Annotated[NDArray[np.uint64], ArraySpec("uint64", 2, True)]
 
 TWO_VALUED, PLAIN, IRREGULAR = range(3)
 """An irregular column has gaps, or values so close that scikit-learn does not part them."""
 
+WORD = 64
 _CELLS_PER_SORT = 1 << 20
 
 
@@ -31,8 +32,8 @@ class Table(NamedTuple):
     levels: Singles2
     """Columns × bins: their values."""
     n_levels: OutInts
-    bits: Bytes2
-    """Packs × rows: for eight two-valued columns, whether the row has the lower value."""
+    bits: Words2
+    """Words × rows: for 64 two-valued columns, whether the row has the lower value."""
     places: OutInts
     """By two-valued column, its position among them."""
 
@@ -43,7 +44,7 @@ def tabulate(X: Array) -> Table:
     values[:] = X
     kinds, n_levels, places = np.zeros((3, n_columns), np.int64)
     bins, levels = np.empty(shape, np.uint32), np.empty(shape, np.float32)
-    bits = np.zeros((-(-n_columns // EIGHT), n_rows), np.uint8)
+    bits = np.zeros((-(-n_columns // WORD), n_rows), np.uint64)
     table = Table(values, kinds, bins, levels, n_levels, bits, places)
     step, n_pairs = max(1, _CELLS_PER_SORT // n_rows), 0
     for start in range(0, n_columns, step):
@@ -70,10 +71,10 @@ def _pack_pairs(columns: Singles2, start: int, n_pairs: int, table: Table) -> in
         if not n_others and high > low + LEAST_GAP:
             kinds[column], n_levels[column], places[column] = TWO_VALUED, 2, n_pairs
             levels[column, 0], levels[column, 1] = low, high
-            pack, bit, numbers = bits[n_pairs // EIGHT], 1 << n_pairs % EIGHT, bins[column]
+            words, bit, numbers = bits[n_pairs // WORD], np.uint64(n_pairs % WORD), bins[column]
             for row in range(own.size):
                 numbers[row] = own[row] == high
-                pack[row] |= bit * (own[row] == low)
+                words[row] |= np.uint64(own[row] == low) << bit
             n_pairs += 1
     return n_pairs
 
