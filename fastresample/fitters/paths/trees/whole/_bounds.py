@@ -29,7 +29,7 @@ from fastresample.fitters.paths.trees.whole._impurity import Node
 from fastresample.fitters.paths.trees.whole._records import Cuts, Room, Unsigned, signed
 from fastresample.fitters.paths.trees.whole._table import IRREGULAR, Table
 
-_FEWEST_SCREENED, _MOST_JOINED, _ROWS_PER_JOINED = 4, 255, 2
+_FEWEST_SCREENED, _MOST_JOINED, _ROWS_PER_JOINED = 6, 255, 2
 
 
 @borrowing
@@ -160,10 +160,11 @@ def screen(
     for k in range(n_columns - 1, -1, -1):
         hopes[k], column = np.inf, np.uint64(cuts.columns[listed[k]])
         is_fine = 2 * table.n_levels[column] > n_rows and table.n_levels[column] > 2 * most_joined
-        is_fine &= n_columns >= _FEWEST_SCREENED and table.kinds[column] != IRREGULAR
-        if is_fine and not kept_at(node, column, room):
+        if is_fine and table.kinds[column] != IRREGULAR and not kept_at(node, column, room):
             begin, n_joined = begin - 1, max(n_joined, table.n_levels[column])
             listed[k], listed[begin] = listed[begin], listed[k]
+    if n_columns - begin < _FEWEST_SCREENED:
+        return n_columns
     while n_joined > most_joined:
         shift, n_joined = shift + np.uint64(1), n_joined // 2
     top, n_cells = begin, (n_joined // 4 + 1) * 4 * LANES

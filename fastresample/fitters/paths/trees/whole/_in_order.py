@@ -1,6 +1,6 @@
 """A small node's cuts in eight columns at once, for a single target and without a branch.
 
-Each lane is sorted by the same network of comparisons (Batcher, 1968). A row's *key* is its bin,
+Each lane is sorted by the same network of comparisons. A row's *key* is its bin,
 followed by a byte that says where its weight and sum were copied to.
 """
 
@@ -13,11 +13,16 @@ from fastresample.fitters.paths.trees.whole._eights import EIGHT, eight, if_at_m
 from fastresample.fitters.paths.trees.whole._impurity import Node, score_single
 from fastresample.fitters.paths.trees.whole._in_lanes import allowed
 from fastresample.fitters.paths.trees.whole._keys import (
+    BLOCK,
     FEW_ROWS,
+    MERGED_BLOCKS,
+    MERGES_END,
     bins_of_keys,
     firsts_at_keys,
-    order_keys,
+    merge_blocks,
+    pad_keys,
     seconds_at_keys,
+    sort_block,
     write_keys,
 )
 from fastresample.fitters.paths.trees.whole._records import (
@@ -38,7 +43,7 @@ _COPIES, _COUNTS = 2 * EIGHT, 2 * EIGHT + 2 * FEW_ROWS
 @borrowing
 def is_quicker_in_order(n_rows: int, n_columns: int, n_levels: int) -> bool:
     """Than by histograms, for columns with so many levels in all. The costs are rough cycles."""
-    in_order = (n_columns + EIGHT - 1) // EIGHT * n_rows * (36 + n_rows // 5)
+    in_order = (n_columns + EIGHT - 1) // EIGHT * n_rows * (32 + n_rows // 12)
     in_bins = n_columns * (200 + 4 * n_rows) + min(3 * n_levels, 20 * n_rows * n_columns)
     return n_rows <= FEW_ROWS and in_order < in_bins
 
@@ -49,17 +54,22 @@ def search_in_order(
 ) -> None:
     """For the plain columns that `room` lists."""
     keep_loops_plain()
-    lanes, keys, network, n_rows = room.lanes, room.keys, room.networks, node.stop - node.start
+    lanes, keys, n_rows = room.lanes, room.keys, node.stop - node.start
+    n_blocks, stride = (n_rows + BLOCK - 1) // BLOCK, BLOCK * EIGHT
     weight, total, refused = eight(node.weight), eight(node.total), eight(-np.inf)
     is_limited = node.least_leaf > 1 or node.least_weight > 0
     for first in range(0, n_lanes, EIGHT):
+        pad_keys(keys, (n_blocks - 1) * stride)
         for i in range(n_rows):
             row, at = rows[np.uint64(node.start + i)], np.uint64(_COPIES + 2 * i)
             write_keys(keys, i * EIGHT, table.bins, signed(row), room.steps, first, 2 * i)
             lanes[at], lanes[at + np.uint64(1)] = tallies[row, WEIGHT], tallies[row, SUMS]
             lanes[at + np.uint64(_COUNTS - _COPIES)] = tallies[row, COUNT]
-        for step in range(room.network_ends[n_rows - 1], room.network_ends[n_rows]):
-            order_keys(keys, network[np.uint64(2 * step)], network[np.uint64(2 * step + 1)])
+        for block in range(n_blocks):
+            sort_block(keys, block * stride)
+        for step in range(MERGES_END[n_blocks - 1], MERGES_END[n_blocks]):
+            low, high = MERGED_BLOCKS[step, 0], MERGED_BLOCKS[step, 1]
+            merge_blocks(keys, signed(low) * stride, signed(high) * stride)
         count = left = on_left = bounds = eight(0.0)
         best, own = refused, bins_of_keys(keys, 0)
         for at in range(0, (n_rows - 1) * EIGHT, EIGHT):

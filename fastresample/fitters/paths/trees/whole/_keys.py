@@ -3,7 +3,6 @@
 As in `_simd`, each function is its own plain definition, and positions are not checked.
 """
 
-from functools import cache
 from typing import Any
 
 import numpy as np
@@ -11,34 +10,42 @@ from llvmlite import ir
 from numba import types
 
 from fastresample._core._simd import _address, _compiles_to, _picked, _spread
-from fastresample._core._types import Array, Ints
+from fastresample._core._types import Array
 from fastresample.fitters.paths.trees.whole._eights import _EIGHT, EIGHT
 
 FEW_ROWS = 128
 """The most that are sorted."""
+BLOCK = 8
+"""So many rows' keys are sorted in registers."""
 MOST_BINS = 1 << 23
 
 _KEY, _WHOLE = ir.IntType(32), ir.IntType(64)
 _KEYS, _PAIR = ir.VectorType(_KEY, EIGHT), ir.VectorType(ir.DoubleType(), 2)
+_HIGHEST = 2**31 - 1
 _BYTE_WIDTH = ir.Constant(_KEYS, [8] * EIGHT)
 
 
-@cache
-def sorting_networks() -> tuple[Array, Ints]:
-    """The pairs of positions to order, for each number of rows in turn, and where those end."""
-    steps, run = [], 1
-    while run < FEW_ROWS:  # Odd-even merges of ever longer runs.
-        reach = run
-        while reach:
-            for start in range(reach % run, FEW_ROWS - reach, 2 * reach):
-                lows = range(start, min(start + reach, FEW_ROWS - reach))
-                steps += [(i, i + reach) for i in lows if (i ^ (i + reach)) < 2 * run]
-            reach //= 2
-        run *= 2
-    pairs = np.array(steps)
-    by_size = [pairs[pairs[:, 1] < size] for size in range(FEW_ROWS + 1)]
-    positions = (np.concatenate(by_size).ravel() * EIGHT).astype(np.uint32)
-    return positions, np.cumsum([len(own) for own in by_size], dtype=np.int64)
+def _merges(run: int, size: int) -> list[tuple[int, int]]:
+    """The pairs to order, so that sorted runs of this length become twice as long."""
+    pairs, reach = [], run
+    while reach:
+        for start in range(reach % run, size - reach, 2 * reach):
+            lows = range(start, min(start + reach, size - reach))
+            pairs += [(low, low + reach) for low in lows if low ^ (low + reach) < 2 * run]
+        reach //= 2
+    return pairs
+
+
+def _network(size: int) -> list[tuple[int, int]]:
+    """Odd-even mergesort (Batcher, 1968)."""
+    return [pair for power in range((size - 1).bit_length()) for pair in _merges(2**power, size)]
+
+
+# What sorts keys by ordering pairs also sorts sorted blocks by merging pairs.
+_NETWORKS = [_network(size) for size in range(FEW_ROWS // BLOCK + 1)]
+MERGED_BLOCKS = np.concatenate(_NETWORKS[2:]).astype(np.uint8)
+MERGES_END = np.cumsum([len(own) for own in _NETWORKS])
+"""By number of blocks. Its pairs begin where those of one block less end."""
 
 
 def _array(context: Any, builder: Any, signature: Any, arguments: Any, at: int) -> Any:
@@ -59,14 +66,33 @@ def _emit_write_keys(context: Any, builder: Any, signature: Any, arguments: Any)
     return context.get_dummy_value()
 
 
-def _emit_order_keys(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    places = [
+def _places(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """Of each row's keys, in the blocks that begin at the arguments after the first."""
+    firsts = (
         _address(context, builder, signature, (arguments[0], at), _KEYS) for at in arguments[1:]
+    )
+    return [
+        builder.gep(first, [_WHOLE(row)], source_etype=_KEYS)
+        for first in firsts
+        for row in range(BLOCK)
     ]
-    a, b = (builder.load(place, align=4, typ=_KEYS) for place in places)
-    is_lower = builder.icmp_signed("<", a, b)
-    builder.store(builder.select(is_lower, a, b), places[0], align=4)
-    builder.store(builder.select(is_lower, b, a), places[1], align=4)
+
+
+def _emit_pad(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    for place in _places(context, builder, signature, arguments):
+        builder.store(ir.Constant(_KEYS, [_HIGHEST] * EIGHT), place, align=4)
+    return context.get_dummy_value()
+
+
+def _emit_sort(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    places = _places(context, builder, signature, arguments)
+    rows = [builder.load(place, align=4, typ=_KEYS) for place in places]
+    for low, high in _network(BLOCK) if len(rows) == BLOCK else _merges(BLOCK, 2 * BLOCK):
+        a, b = rows[low], rows[high]
+        is_lower = builder.icmp_signed("<", a, b)
+        rows[low], rows[high] = builder.select(is_lower, a, b), builder.select(is_lower, b, a)
+    for keys, place in zip(rows, places, strict=True):
+        builder.store(keys, place, align=4)
     return context.get_dummy_value()
 
 
@@ -104,10 +130,23 @@ def write_keys(
     keys[position + np.arange(EIGHT)] = bins[columns[first + np.arange(EIGHT)], row] << 8 | byte
 
 
-@_compiles_to(_emit_order_keys, types.none, types.Array, types.uint32, types.uint32)
-def order_keys(keys: Array, low: Any, high: Any) -> None:
-    """In each lane, put the lower of two keys at `low` and the other at `high`."""
-    places = np.add.outer([low, high], np.arange(EIGHT))
+@_compiles_to(_emit_pad, types.none, types.Array, types.int64)
+def pad_keys(keys: Array, position: int) -> None:
+    """Write a block of keys that sort last."""
+    keys[position + np.arange(BLOCK * EIGHT)] = _HIGHEST
+
+
+@_compiles_to(_emit_sort, types.none, types.Array, types.int64)
+def sort_block(keys: Array, position: int) -> None:
+    """Each of its lanes."""
+    places = position + np.arange(BLOCK * EIGHT).reshape(BLOCK, EIGHT)
+    keys[places] = np.sort(keys[places], axis=0)
+
+
+@_compiles_to(_emit_sort, types.none, types.Array, types.int64, types.int64)
+def merge_blocks(keys: Array, low: int, high: int) -> None:
+    """Two sorted ones. That at `low` gets each lane's lower keys."""
+    places = np.add.outer([low, high], np.arange(BLOCK * EIGHT)).reshape(-1, EIGHT)
     keys[places] = np.sort(keys[places], axis=0)
 
 

@@ -16,7 +16,6 @@ from fastresample._core._simd import LANES, aligned_empty, padded
 from fastresample._core._types import (
     ArraySpec,
     Floats,
-    Ints,
     OutFloats,
     OutFloats2,
     OutInts,
@@ -26,7 +25,7 @@ from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Singles2
 from fastresample.fitters.paths.trees._cuts import VARIANCE
 from fastresample.fitters.paths.trees.whole._eights import EIGHT
-from fastresample.fitters.paths.trees.whole._keys import FEW_ROWS, sorting_networks
+from fastresample.fitters.paths.trees.whole._keys import FEW_ROWS
 from fastresample.fitters.paths.trees.whole._table import TWO_VALUED, WORD, Table
 
 Unsigned: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
@@ -134,8 +133,6 @@ class Room(NamedTuple):
     in_bins: OutInts
     lanes: OutFloats
     keys: Unsigned
-    networks: Unsigned
-    network_ends: Ints
     word_nodes: OutInts
     """By word: the node for which `mixed` has the bits that vary, and `free_lanes` a lane."""
     mixed: Bitmap
@@ -190,7 +187,7 @@ def new_space(
         whole[2], np.empty(n_nodes, np.int64), np.empty(n_nodes, np.int64),
         np.empty(n_nodes), whole[4], whole[5], whole[6],
         aligned_empty(EIGHT * (2 + (n_rows if is_random else FEW_ROWS))),
-        aligned_empty(EIGHT * FEW_ROWS).view(np.uint32), *sorting_networks(),
+        aligned_empty(EIGHT * FEW_ROWS).view(np.uint32),
         np.empty(n_words, np.int64), np.empty(n_words, np.uint64), np.empty(n_words, np.int64),
         np.arange(n_words * EIGHT, dtype=np.int64) // EIGHT, masks,
         np.empty(masks.size), np.empty(2 * n_columns, np.int64), ledgers, histograms,

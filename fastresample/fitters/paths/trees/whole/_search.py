@@ -176,13 +176,13 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         if not is_random:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
             if n_in_bins:
                 search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)
-        winner, best, best_lot = -1, -np.inf, LARGEST
+        for k in range(n_varied):
+            best = max(best, cuts.scores[k])
+        first = 0  # Of those that score so much: a lot, followed by the position.
         for k in range(n_varied):
             state = shifted(state) if skips_draws else state
-            score, lot = cuts.scores[k], signed(state) & LARGEST
-            wins = (score > best) | ((score == best) & (lot > best_lot))
-            winner, best_lot = k if wins else winner, lot if wins else best_lot
-            best = score if score > best else best
-        return winner, n_varied, state
+            lot = signed(state) & LARGEST | 1 if skips_draws else n_varied - k
+            first = max(first, (lot << 32 | k) * (cuts.scores[k] == best))
+        return first & LARGEST if best > -np.inf else -1, n_varied, state
 
     return search
