@@ -37,8 +37,10 @@ def brackets(table: Numbers, X: Floats2, n_train: int, steps: Step) -> list[Floa
     rows as far above the training rows as scikit-learn's could be, and as far below."""
     columns, errors = _errors(table, X)
     own = X[:, columns]
-    is_zero = np.abs(own) <= errors
     is_open = (own + errors).astype(np.float32) > (own - errors).astype(np.float32)
+    if not is_open.any():
+        return []
+    is_zero = np.abs(own) <= errors
     is_open &= ~is_zero | (table.is_rounded or rounds_zeros(steps))
     moves = None
     for at in np.flatnonzero(is_open.any(axis=0)):

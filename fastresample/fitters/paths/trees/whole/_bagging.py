@@ -23,12 +23,14 @@ from fastresample.fitters.paths.trees.whole._records import (
     leaf_of,
 )
 from fastresample.fitters.paths.trees.whole._streams import (
+    WORDS,
     Twister,
     next_seed,
     next_uniform,
-    next_word,
+    refill,
     reseed,
     rewind,
+    tempered,
 )
 from fastresample.fitters.paths.trees.whole._table import Table
 
@@ -61,17 +63,20 @@ def _draw(bag: Bag) -> None:
     mask = n_drawn = 0
     while mask < n_entries - 1:
         mask = 2 * mask + 1
-    while n_drawn < bag.n_draws:
-        if chances.size:
-            point, entry, size = next_uniform(twister), 0, n_entries
-            while size > 1:
-                half = size // 2
-                entry += half * (chances[np.uint64(entry + half - 1)] <= point)
-                size -= half
-        else:
-            entry = next_word(twister) & mask
-        drawn[np.uint64(entry)] += 1  # It has room for the draws that are rejected.
-        n_drawn += entry < n_entries
+    while n_drawn < bag.n_draws and not chances.size:
+        position = refill(twister)
+        while position < WORDS and n_drawn < bag.n_draws:
+            entry = tempered(twister[np.uint64(position)]) & mask
+            drawn[np.uint64(entry)] += 1  # It has room for the draws that are rejected.
+            n_drawn, position = n_drawn + (entry < n_entries), position + 1
+        twister[WORDS] = position
+    for _ in range(bag.n_draws - n_drawn):
+        point, entry, size = next_uniform(twister), 0, n_entries
+        while size > 1:
+            half = size // 2
+            entry += half * (chances[np.uint64(entry + half - 1)] <= point)
+            size -= half
+        drawn[np.uint64(entry)] += 1
 
 
 @uncounted
@@ -106,7 +111,9 @@ def _tally(bag: Bag, has_many_classes: bool, tallies: OutFloats2) -> None:
         if has_many_classes:
             tallies[row, SUMS] = targets[row, 0]
             continue
-        for j in range(targets.shape[1]):
+        tallies[row, SUMS] += weight * targets[row, 0]
+        tallies[row, SQUARES] += weight * targets[row, 0] * targets[row, 0]
+        for j in range(1, targets.shape[1]):
             tallies[row, SUMS + j] += weight * targets[row, j]
             tallies[row, SQUARES] += weight * targets[row, j] * targets[row, j]
 

@@ -85,15 +85,16 @@ def _part(
     table: Table,
     tallies: Floats2,
     width: int,
-    column: Any,
-    bound: float,
-    is_random: bool,
-    gaps_left: bool,
+    cut: tuple[Any, float, bool, bool],
     child: int,
     tree: Tree,
 ) -> Any:
-    """Give two new nodes their rows and tallies. Returns the threshold. `bound` is as in `Cuts`."""
+    """Give two new nodes their rows and tallies. Returns the threshold.
+
+    `cut` holds the column, the bound as in `Cuts`, whether it is random, and whether gaps go left.
+    """
     keep_loops_plain()
+    column, bound, is_random, gaps_left = cut
     rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
     start = node.start + (half if node.start < half else -half)
     stop = start + node.stop - node.start
@@ -105,7 +106,8 @@ def _part(
     for i in range(node.start, node.stop):
         row = rows[np.uint64(i)]
         if is_random:
-            is_left = signed(goes_left(table.values[row, column], bound, gaps_left))
+            value = table.values[row, column]
+            is_left = signed(not value > bound if gaps_left else value <= bound)
         else:
             beyond = np.uint64(signed(table.bins[column, row]) - last - 1)
             is_left, nearest = signed(beyond >= fewest_left), min(nearest, beyond)
@@ -296,18 +298,12 @@ def grower(is_single: bool, is_random: bool) -> Any:
                     )
                     bound, side = cuts.bounds[best], cuts.sides[best]
                     column, values = np.uint64(cuts.columns[best]), table.values
-                    tree.thresholds[at] = _part(
-                        node,
-                        table,
-                        tallies,
-                        width,
-                        column,
-                        bound,
-                        is_random,
-                        side == 1,
-                        n_nodes,
-                        tree,
-                    )
+                    cut = column, bound, is_random, side == 1
+                    if is_random and side == 1:  # Twice, so that each loop has one comparison.
+                        threshold = _part(node, table, tallies, width, cut, n_nodes, tree)
+                    else:
+                        threshold = _part(node, table, tallies, width, cut, n_nodes, tree)
+                    tree.thresholds[at] = threshold
                     if not is_single:
                         _sum_targets(limits, tallies, tree, left)
                         _sum_targets(limits, tallies, tree, right)

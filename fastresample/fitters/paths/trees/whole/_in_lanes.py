@@ -23,7 +23,7 @@ from fastresample.fitters.paths.trees.whole._records import (
 )
 from fastresample.fitters.paths.trees.whole._table import Table
 
-_HIGHEST = float(np.finfo(float).max)
+HIGHEST = float(np.finfo(float).max)
 VALUES = 2 * EIGHT
 """Where the rows' values begin in `Room.lanes`, after eight scores and eight bounds."""
 
@@ -33,7 +33,7 @@ def allowed(node: Node, count: Any, left: Any, scores: Any) -> Any:
     """The scores, or -inf where a cut that sends so much to the left breaks a limit."""
     least_leaf, least_weight = eight(node.least_leaf), eight(node.least_weight)
     refused = eight(-np.inf)
-    scores = if_at_most(scores, eight(_HIGHEST), scores, refused)  # A side's weight may round away.
+    scores = if_at_most(scores, eight(HIGHEST), scores, refused)  # A side's weight may round away.
     scores = if_at_most(least_leaf, count, scores, refused)
     scores = if_at_most(least_leaf, eight(node.size) - count, scores, refused)
     scores = if_at_most(least_weight, left, scores, refused)

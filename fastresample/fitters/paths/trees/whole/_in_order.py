@@ -11,7 +11,7 @@ from fastresample._core._simd import keep_loops_plain, store
 from fastresample._core._types import Floats2
 from fastresample.fitters.paths.trees.whole._eights import EIGHT, eight, if_at_most
 from fastresample.fitters.paths.trees.whole._impurity import Node, score_single
-from fastresample.fitters.paths.trees.whole._in_lanes import allowed
+from fastresample.fitters.paths.trees.whole._in_lanes import HIGHEST, allowed
 from fastresample.fitters.paths.trees.whole._keys import (
     BLOCK,
     FEW_ROWS,
@@ -80,7 +80,7 @@ def search_in_order(
                 count = count + firsts_at_keys(lanes, _COUNTS, keys, at)
                 scores = allowed(node, count, left, scores)
             following = bins_of_keys(keys, at + EIGHT)
-            # The right side's weight may round away.
+            scores = if_at_most(scores, eight(HIGHEST), scores, refused)  # A weight may round away.
             scores = if_at_most(weight, left, refused, if_at_most(following, own, refused, scores))
             bounds, own = if_at_most(scores, best, bounds, own), following
             best = if_at_most(scores, best, best, scores)

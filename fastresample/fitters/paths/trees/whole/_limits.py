@@ -11,6 +11,8 @@ from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
 
 _STEPS_PER_CELL = 4
 """On each level of a tree."""
+_CACHED_ROWS = 1 << 13
+"""Up to so many, a cell takes a single target one step."""
 _USUAL_DEPTH = 24
 
 
@@ -44,4 +46,5 @@ def limits_of(
 
 def steps_of_tree(table: Table, limits: Limits) -> int:
     n_cells = len(table.values) * (limits.max_features + 1) * (1 + limits.n_targets // 4)
-    return _STEPS_PER_CELL * min(limits.max_depth, _USUAL_DEPTH) * n_cells
+    is_quick = limits.n_targets == 1 and len(table.values) <= _CACHED_ROWS
+    return (1 if is_quick else _STEPS_PER_CELL) * min(limits.max_depth, _USUAL_DEPTH) * n_cells

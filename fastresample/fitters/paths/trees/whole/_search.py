@@ -13,6 +13,7 @@ from fastresample._core._types import Bools, Floats2
 from fastresample.fitters.paths._rank_sort import Ranks, Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
 from fastresample.fitters.paths.trees.whole._at_random import random_searcher
+from fastresample.fitters.paths.trees.whole._eights import EIGHT
 from fastresample.fitters.paths.trees.whole._impurity import (
     Node,
 )
@@ -158,6 +159,18 @@ def searcher(is_single: bool, is_random: bool) -> Any:
                 cuts.tied_bounds[drawn] = np.nan
             n_varied += 1
         tree.nodes[np.uint64(node.number), N_CONSTANT] = n_known + n_found
+        if is_single and not is_random:
+            if not is_quicker_in_order(node.stop - node.start, n_in_lanes, n_levels):
+                for k in range(n_in_lanes):
+                    room.in_bins[np.uint64(n_in_bins + k)] = room.in_lanes[k]
+                n_in_bins, n_in_lanes = n_in_bins + n_in_lanes, 0
+            if n_packed <= 2 * (-n_in_lanes % EIGHT):  # The idle lanes take them at no cost.
+                for k in range(0, n_packed, 2):
+                    own, drawn = np.uint64(n_in_lanes), np.uint64(room.in_packs[np.uint64(k)])
+                    room.in_lanes[own], room.steps[own] = drawn, cuts.columns[drawn]
+                    n_in_lanes += 1
+                n_packed = 0
+            search_in_order(node, table, tallies, rows, n_in_lanes, cuts, room)
         if is_single:
             score_packs(node, table, tallies, rows, n_packs if n_packed else 0, room)
             for k in range(0, n_packed, 2):
@@ -166,13 +179,6 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         if is_random:
             n_lanes = values.shape[1] if limits.tries_most_in_lanes and n_in_lanes else n_in_lanes
             search_at_random(halt, node, table, limits, tallies, tree, n_lanes, cuts, room)
-        elif is_single:
-            if is_quicker_in_order(node.stop - node.start, n_in_lanes, n_levels):
-                search_in_order(node, table, tallies, rows, n_in_lanes, cuts, room)
-            else:
-                for k in range(n_in_lanes):
-                    room.in_bins[np.uint64(n_in_bins + k)] = room.in_lanes[k]
-                n_in_bins += n_in_lanes
         if not is_random:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
             if n_in_bins:
                 search_others(halt, node, table, limits, tallies, tree, n_in_bins, best, cuts, room)

@@ -17,11 +17,11 @@ Twister: TypeAlias = Annotated[NDArray[np.uint32], ArraySpec("uint32", 1, True)]
 """Its words, and then the position of the next one."""
 
 LARGEST = 2**31 - 1
-_WORDS, _REACH = 624, 397
+WORDS, _REACH = 624, 397
 
 
 def new_twister() -> Twister:
-    return np.empty(_WORDS + 1, np.uint32)
+    return np.empty(WORDS + 1, np.uint32)
 
 
 def twister_of(random_state: Any, run_seed: int, split: int) -> Twister:
@@ -29,7 +29,7 @@ def twister_of(random_state: Any, run_seed: int, split: int) -> Twister:
     twister = new_twister()
     if isinstance(random_state, np.random.RandomState):
         state: Any = random_state.get_state()
-        twister[:_WORDS], twister[_WORDS] = state[1:3]
+        twister[:WORDS], twister[WORDS] = state[1:3]
     else:
         seed = derive_seed(run_seed, split) % 2**32 if random_state is None else int(random_state)
         _seed(twister, seed)
@@ -43,16 +43,16 @@ def _seed(twister: Twister, seed: int) -> None:
 
 @uncounted
 def reseed(twister: Twister, seed: int) -> None:
-    for i in range(_WORDS):
+    for i in range(WORDS):
         twister[i] = seed
         seed = (1812433253 * (seed ^ (seed >> 30)) + i + 1) & 0xFFFFFFFF
-    twister[_WORDS] = _WORDS
+    twister[WORDS] = WORDS
 
 
 @borrowing
 def rewind(twister: Twister) -> None:
     """To the first word after `reseed`, once one was drawn and before all are."""
-    twister[_WORDS] = 0
+    twister[WORDS] = 0
 
 
 @inlined
@@ -64,25 +64,37 @@ def _twisted(own: Any, following: Any, far: Any) -> Any:
 @uncounted
 def _twist(twister: Twister) -> None:
     """In loops that never wrap around, so that they use SIMD."""
-    rest = _WORDS - _REACH
+    rest = WORDS - _REACH
     for i in range(rest):
         twister[i] = _twisted(twister[i], twister[i + 1], twister[i + _REACH])
     for i in range(_REACH - 1):
         twister[i + rest] = _twisted(twister[i + rest], twister[i + rest + 1], twister[i])
-    twister[_WORDS - 1] = _twisted(twister[_WORDS - 1], twister[0], twister[_REACH - 1])
-    twister[_WORDS] = 0
+    twister[WORDS - 1] = _twisted(twister[WORDS - 1], twister[0], twister[_REACH - 1])
+    twister[WORDS] = 0
 
 
 @borrowing
-def next_word(twister: Twister) -> Any:
-    if twister[_WORDS] >= _WORDS:
+def refill(twister: Twister) -> Any:
+    """If no word is left. Gives the position of the next one."""
+    if twister[WORDS] >= WORDS:
         _twist(twister)
-    word = np.int64(twister[twister[_WORDS]])
-    twister[_WORDS] += 1
+    return np.int64(twister[WORDS])
+
+
+@inlined
+def tempered(stored: Any) -> Any:
+    word = np.int64(stored)
     word ^= word >> 11
     word ^= (word << 7) & 0x9D2C5680
     word ^= (word << 15) & 0xEFC60000
     return word ^ (word >> 18)
+
+
+@borrowing
+def next_word(twister: Twister) -> Any:
+    position = refill(twister)
+    twister[WORDS] = position + 1
+    return tempered(twister[np.uint64(position)])
 
 
 @uncounted

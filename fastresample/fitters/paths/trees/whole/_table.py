@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from fastresample._core._jit import kernel
 from fastresample._core._simd import keep_loops_plain
-from fastresample._core._types import Array, ArraySpec, Ints, Ints2, OutInts
+from fastresample._core._types import Array, ArraySpec, Ints, Ints2, OutInts, OutInts2
 from fastresample.fitters.paths._grouped import grouped
 from fastresample.fitters.paths._rank_sort import Ranks, Singles2
 from fastresample.fitters.paths.trees._cuts import LEAST_GAP
@@ -19,6 +19,8 @@ TWO_VALUED, PLAIN, IRREGULAR = range(3)
 """An irregular column has gaps, or values so close that scikit-learn does not part them."""
 
 WORD = 64
+_SIZE = 2**31 - 1
+"""The bits of a float32 but for its sign."""
 _CELLS_PER_SORT = 1 << 20
 
 
@@ -49,17 +51,22 @@ def tabulate(X: Array) -> Table:
     step, n_pairs = max(1, _CELLS_PER_SORT // n_rows), 0
     for start in range(0, n_columns, step):
         columns = np.ascontiguousarray(values[:, start : start + step].T)
-        n_pairs = _pack_pairs(columns, start, n_pairs, table)
+        keys = np.empty(columns.shape, np.int64)
+        n_pairs = _pack_pairs(columns, start, n_pairs, table, keys)
         others = np.flatnonzero(kinds[start : start + step] != TWO_VALUED)
-        columns = columns[others]
-        _number_values(columns, columns.argsort(axis=1), start + others, table)
+        keys[: others.size].sort(axis=1)  # Several times as quick as `argsort`.
+        _number_values(columns, keys, start, others, table)
     return table
 
 
 @kernel
-def _pack_pairs(columns: Singles2, start: int, n_pairs: int, table: Table) -> int:
-    """Complete the two-valued columns, which need no sort. Gives their number so far."""
+def _pack_pairs(columns: Singles2, start: int, n_pairs: int, table: Table, keys: OutInts2) -> int:
+    """Complete the two-valued columns, which need no sort. Gives their number so far.
+
+    For the others in turn, write `keys`: integers in the order of the values, which end in the row.
+    """
     _, kinds, bins, levels, n_levels, bits, places = table
+    n_keyed = 0
     for at in range(len(columns)):
         own, column, second, n_others = columns[at], start + at, 0, 0
         while second < own.size - 1 and own[second] == own[0]:
@@ -76,18 +83,24 @@ def _pack_pairs(columns: Singles2, start: int, n_pairs: int, table: Table) -> in
                 numbers[row] = own[row] == high
                 words[row] |= np.uint64(own[row] == low) << bit
             n_pairs += 1
+            continue
+        for row in range(own.size):
+            signed = np.int64(np.float32(own[row]).view(np.int32))
+            ordered = signed ^ (signed >> 31 & _SIZE) if own[row] == own[row] else _SIZE
+            keys[n_keyed, row] = ordered << 32 | row
+        n_keyed += 1
     return n_pairs
 
 
 @kernel
-def _number_values(columns: Singles2, order: Ints2, positions: Ints, table: Table) -> None:
+def _number_values(columns: Singles2, keys: Ints2, start: int, others: Ints, table: Table) -> None:
     keep_loops_plain()
     _, kinds, bins, levels, n_levels, _, _ = table
-    for at in range(positions.size):
-        column, n_found, is_irregular, last = positions[at], 0, False, np.float32(-np.inf)
-        for rank in range(order.shape[1]):
-            row = np.uint64(order[at, rank])
-            value = columns[at, row]
+    for k in range(others.size):
+        column, n_found, is_irregular, last = start + others[k], 0, False, np.float32(-np.inf)
+        for rank in range(keys.shape[1]):
+            row = np.uint32(keys[k, rank])
+            value = columns[np.uint64(others[k]), row]
             if value != value:
                 bins[column, row], is_irregular = n_found, True
                 continue
