@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._jit import borrowing
-from fastresample._core._simd import keep_loops_plain, store
+from fastresample._core._simd import keep_loops_plain, multiply_add, store
 from fastresample._core._types import Bools, Floats2
 from fastresample.fitters.paths.trees._cuts import VARIANCE
 from fastresample.fitters.paths.trees.whole._eights import (
@@ -92,17 +92,17 @@ def random_searcher(is_single: bool) -> Any:
             bounds = (high - low) * load_eight(lanes, 0) / eight(float(LARGEST)) + low
             bounds = if_at_most(high, bounds, low, bounds)
             for_gaps = if_at_most(load_eight(lanes, EIGHT), eight(0.0), low, eight(np.inf))
-            count = left = on_left = none = eight(0.0)
+            count = left = on_left = eight(0.0)
             for i in range(node.stop - node.start):
                 row = rows[np.uint64(node.start + i)]
                 at, own = signed(row) * tallies.shape[1], load_eight(lanes, VALUES + i * EIGHT)
                 own = if_at_most(own, own, own, for_gaps)
-                count = count + if_at_most(own, bounds, eight_at(tallies, at + COUNT), none)
-                left = left + if_at_most(own, bounds, eight_at(tallies, at + WEIGHT), none)
+                share = if_at_most(own, bounds, eight(1.0), eight(0.0))
+                count = multiply_add(share, eight_at(tallies, at + COUNT), count)
+                left = multiply_add(share, eight_at(tallies, at + WEIGHT), left)
                 if is_single:
-                    on_left = on_left + if_at_most(own, bounds, eight_at(tallies, at + SUMS), none)
+                    on_left = multiply_add(share, eight_at(tallies, at + SUMS), on_left)
                 else:
-                    share = if_at_most(own, bounds, eight(1.0), none)
                     _add_row(node, tallies, row, limits.n_targets, share, room)
             if is_single:
                 scores = scores_of(node, count, left, on_left)

@@ -71,8 +71,8 @@ def _emit_if_set(context: Any, builder: Any, signature: Any, arguments: Any) -> 
     address = builder.bitcast(builder.gep(data, [arguments[2]]), kind.as_pointer())
     masks = builder.load(address, align=8, typ=kind)
     shared = builder.and_(_simd._spread(builder, arguments[0], kind), masks)
-    zeros = ir.Constant(_EIGHT.vector, None)
-    return builder.select(builder.icmp_unsigned("==", shared, masks), arguments[3], zeros)
+    zeros, ones = (ir.Constant(_EIGHT.vector, [value] * EIGHT) for value in (0.0, 1.0))
+    return builder.select(builder.icmp_unsigned("==", shared, masks), ones, zeros)
 
 
 @_compiles_to(_simd._emit_load, _EIGHT, types.Array, types.Integer)
@@ -123,8 +123,8 @@ def if_at_most(a: Any, b: Any, then: Any, otherwise: Any) -> Any:
     return np.where(a <= b, then, otherwise)
 
 
-@_compiles_to(_emit_if_set, _EIGHT, types.uint64, types.Array, types.int64, _LanesType)
-def if_set(word: Any, masks: Array, first: int, lanes: Any) -> Any:
-    """The lanes whose bit, of ``masks[first:first + 8]``, the word has. The others are 0."""
+@_compiles_to(_emit_if_set, _EIGHT, types.uint64, types.Array, types.int64)
+def one_if_set(word: Any, masks: Array, first: int) -> Any:
+    """In the lanes whose bit, of ``masks[first:first + 8]``, the word has. The others are 0."""
     own = masks[first + np.arange(EIGHT)]
-    return np.where(word & own == own, lanes, 0.0)
+    return np.where(word & own == own, 1.0, 0.0)

@@ -7,7 +7,7 @@ import numpy as np
 from fastresample._sklearn import TREE_DRAWS_SIDE_OF_GAPS_FIRST
 from fastresample.fitters.paths.trees._params import Params, columns_meant, is_count
 from fastresample.fitters.paths.trees.whole._records import NEVER, Limits
-from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
+from fastresample.fitters.paths.trees.whole._table import IRREGULAR, PLAIN, Table
 
 _STEPS_PER_CELL = 4
 """On each level of a tree."""
@@ -41,6 +41,7 @@ def limits_of(
         most_ties=NEVER,
         draws_side_first=TREE_DRAWS_SIDE_OF_GAPS_FIRST,
         tries_most_in_lanes=bool(2 * n_tried * (table.kinds == PLAIN).sum() > n_columns**2),
+        is_regular=not (table.kinds == IRREGULAR).any(),
     )
 
 

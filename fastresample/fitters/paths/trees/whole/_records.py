@@ -75,6 +75,8 @@ class Limits(NamedTuple):
     draws_side_first: bool
     tries_most_in_lanes: bool
     """For random cuts each column then has a lane of its own, and values need no gathering."""
+    is_regular: bool
+    """Whether every column is."""
 
 
 @grouped

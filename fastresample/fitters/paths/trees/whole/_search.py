@@ -67,6 +67,20 @@ def _random_bound(low: Any, high: Any, draw: float) -> Any:
     return np.float64(low) if bound >= high else bound
 
 
+@borrowing
+def _list_all(table: Table, is_random: bool, state: Any, cuts: Cuts, room: Room) -> tuple[Any, int]:
+    """Give each column a lane. Returns the generator's state, and their levels in all."""
+    keep_loops_plain()
+    n_levels = 0
+    for column in range(len(table.bins)):
+        state = shifted(state) if is_random else state
+        cuts.columns[column] = room.in_lanes[column] = room.steps[column] = column
+        cuts.scores[column], cuts.bounds[column] = -np.inf, signed(state) & LARGEST
+        cuts.sides[column], cuts.tied_bounds[column] = NO_GAPS, np.nan
+        n_levels += table.n_levels[column]
+    return state, n_levels
+
+
 def searcher(is_single: bool, is_random: bool) -> Any:
     search_at_random = random_searcher(is_single)
     search_others = search_bins if is_single else search_chains
@@ -100,6 +114,9 @@ def searcher(is_single: bool, is_random: bool) -> Any:
         n_packs = room.ledgers.n_packs if tries_all else 0
         # The order then only settles ties, which is done last. In lanes, constants do no harm.
         skips_draws = (is_small or is_random) and tries_all and is_on_its_own
+        if skips_draws and limits.tries_most_in_lanes and limits.is_regular:
+            state, n_levels = _list_all(table, is_random, state, cuts, room)
+            n_varied, n_in_lanes, end = end, end, 0
         while end > n_known + n_found and (n_visited < limits.max_features or not n_varied):
             n_visited += 1
             at = np.uint64(end - 1)

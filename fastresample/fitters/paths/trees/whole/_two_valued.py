@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._jit import borrowing
-from fastresample._core._simd import LANES, keep_loops_plain, store
+from fastresample._core._simd import LANES, keep_loops_plain, multiply_add, store
 from fastresample._core._types import Floats2
 from fastresample.fitters.paths.trees.whole._eights import (
     EIGHT,
     eight,
     eight_at,
-    if_set,
     load_eight,
+    one_if_set,
 )
 from fastresample.fitters.paths.trees.whole._impurity import Node
 from fastresample.fitters.paths.trees.whole._in_lanes import scores_of
@@ -66,13 +66,13 @@ def sum_pack(
     count = left = on_left = eight(0.0)
     for i in range(node.start, node.stop):
         row = rows[np.uint64(i)]
-        own, at = bits[word, row], signed(row) * LANES
-        left = left + if_set(own, masks, pack * EIGHT, eight_at(tallies, at + WEIGHT))
-        on_left = on_left + if_set(own, masks, pack * EIGHT, eight_at(tallies, at + SUMS))
+        share, at = one_if_set(bits[word, row], masks, pack * EIGHT), signed(row) * LANES
+        left = multiply_add(share, eight_at(tallies, at + WEIGHT), left)
+        on_left = multiply_add(share, eight_at(tallies, at + SUMS), on_left)
     for i in range(node.start, node.stop if node.least_leaf > 1 else 0):
         row = rows[np.uint64(i)]
         own = eight_at(tallies, signed(row) * LANES + COUNT)
-        count = count + if_set(bits[word, row], masks, pack * EIGHT, own)
+        count = multiply_add(one_if_set(bits[word, row], masks, pack * EIGHT), own, count)
     return count, left, on_left
 
 
