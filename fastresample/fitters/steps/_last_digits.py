@@ -36,7 +36,7 @@ def brackets(table: Numbers, X: Floats2, n_train: int, steps: Step) -> list[Floa
     """For a learner that rounds to float32: none if that leaves no doubt. Else X with the query
     rows as far above the training rows as scikit-learn's could be, and as far below."""
     columns, errors = _errors(table, X)
-    own = X[:, columns]
+    own = X.take(columns, axis=1)
     is_open = (own + errors).astype(np.float32) > (own - errors).astype(np.float32)
     if not is_open.any():
         return []
@@ -71,7 +71,7 @@ def midway_moves(table: Numbers, X: Floats2, n_train: int) -> Floats2 | None:
             above = known.searchsorted(asked).clip(1, known.size - 1)
             gaps, reach = np.abs(known[above] + known[above - 1] - 2 * asked), 4 * errors[:, at]
             moves[gaps <= reach[n_train:], column] = np.nanmax(reach)
-    return None if _is_harmless(moves.any(axis=1).sum(), len(moves), n_train) else moves
+    return None if _is_harmless(int(moves.any(axis=1).sum()), len(moves), n_train) else moves
 
 
 def sides_score_alike(found: Predictions, targets: Floats2, asked: Ints, n_train: int) -> bool:
@@ -83,7 +83,7 @@ def sides_score_alike(found: Predictions, targets: Floats2, asked: Ints, n_train
         above, below = np.split(own[asked.size :], 2)
         gaps = np.abs(above - below).reshape(len(above), -1).max(axis=1)
         shares = np.minimum(gaps / units[output], 1.0) if units.get(output) else gaps > 0
-        if not _is_harmless(shares.sum(), asked.size, n_train):
+        if not _is_harmless(float(shares.sum()), asked.size, n_train):
             return False
     return True
 
@@ -98,7 +98,7 @@ def _errors(table: Numbers, X: Floats2, every_column: bool = False) -> tuple[Int
     shift, factor = table.shift[0, kept], table.factor[0, kept]
     is_code = (table.coded_by[kept] >= 0) & (shift == 0) & (factor == 1)
     columns = np.flatnonzero(~is_code | every_column)
-    sizes = np.abs(X[:, columns])
+    sizes = np.abs(X.take(columns, axis=1))
     share = 4 * np.finfo(np.float32).eps if table.is_rounded else EPSILON * (4 + len(X) ** 0.5 / 2)
     errors: Floats2 = float(share) * (sizes + np.abs(shift * factor)[columns])
     if not table.splits.is_shared:

@@ -110,6 +110,23 @@ def test_a_cut_that_gains_nothing_is_still_made():
     assert_equal_fits(DecisionTreeRegressor(random_state=0), X, 2 * y, np.arange(180))
 
 
+@pytest.mark.parametrize("least_leaf", [1, 7])
+@pytest.mark.parametrize("max_features", [None, 0.3])
+@pytest.mark.parametrize("kind", [DecisionTreeClassifier, DecisionTreeRegressor])
+def test_tall_tables_with_many_columns_of_each_kind(kind, max_features, least_leaf):
+    """Histograms are subtracted and screened, and the two-valued columns fill several words."""
+    rng = np.random.default_rng(0)
+    fine, coarse = rng.normal(size=(900, 30)), rng.integers(12, size=(900, 6))
+    flags = rng.random((900, 140)) < rng.uniform(0.02, 0.6, 140)
+    X = rng.permutation(np.hstack([fine, coarse, flags]), axis=1)
+    signal = fine[:, 0] + coarse[:, 0] / 4 + flags[:, ::20].sum(axis=1) + rng.normal(size=900)
+    model = kind(max_features=max_features, min_samples_leaf=least_leaf, random_state=0)
+    y = 1 * (signal > np.median(signal)) if is_classifier(model) else signal.round()
+    arguments = X, y, rng.permutation(900)[:700], np.arange(900), None
+    actual, expected = fast_fits([model], *arguments)[0][0], real_fit(model, *arguments)
+    np.testing.assert_array_equal(actual, expected)
+
+
 def test_columns_with_thousands_of_values():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(9000, 5))

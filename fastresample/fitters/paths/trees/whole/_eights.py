@@ -53,7 +53,7 @@ def _emit_second_lanes(context: Any, builder: Any, signature: Any, arguments: An
 
 
 def _emit_third_lanes(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-    low, high = (_simd._picked(builder, *arguments[i : i + 2], [2, 6]) for i in (0, 2))
+    low, high = (_simd._picked(builder, arguments[i], arguments[i + 1], [2, 6]) for i in (0, 2))
     return _simd._picked(builder, low, high, range(4))
 
 

@@ -61,10 +61,10 @@ def search_in_order(
     for first in range(0, n_lanes, EIGHT):
         pad_keys(keys, (n_blocks - 1) * stride)
         for i in range(n_rows):
-            row, at = rows[np.uint64(node.start + i)], np.uint64(_COPIES + 2 * i)
+            row, copy = rows[np.uint64(node.start + i)], np.uint64(_COPIES + 2 * i)
             write_keys(keys, i * EIGHT, table.bins, signed(row), room.steps, first, 2 * i)
-            lanes[at], lanes[at + np.uint64(1)] = tallies[row, WEIGHT], tallies[row, SUMS]
-            lanes[at + np.uint64(_COUNTS - _COPIES)] = tallies[row, COUNT]
+            lanes[copy], lanes[copy + np.uint64(1)] = tallies[row, WEIGHT], tallies[row, SUMS]
+            lanes[copy + np.uint64(_COUNTS - _COPIES)] = tallies[row, COUNT]
         for block in range(n_blocks):
             sort_block(keys, block * stride)
         for step in range(MERGES_END[n_blocks - 1], MERGES_END[n_blocks]):
