@@ -10,16 +10,18 @@ from fastresample._core._rng import random_bits
 from fastresample._core._simd import (
     LANES,
     keep_loops_plain,
-    load,
-    multiply_add,
-    splat,
-    splat_at,
-    store,
 )
 from fastresample._core._types import EPSILON, Bools, Floats, Floats2, Ints, OutInts
-from fastresample.fitters.paths._rank_sort import Singles2
 from fastresample.fitters.paths.trees._cuts import ENTROPY, VARIANCE
 from fastresample.fitters.paths.trees.whole._impurity import Node, impurity_many, impurity_single
+from fastresample.fitters.paths.trees.whole._ledgers import write_ledgers
+from fastresample.fitters.paths.trees.whole._parting import (
+    follow,
+    level_of,
+    part,
+    plant,
+    sum_targets,
+)
 from fastresample.fitters.paths.trees.whole._records import (
     CHILD,
     COLUMN,
@@ -29,6 +31,7 @@ from fastresample.fitters.paths.trees.whole._records import (
     GAPS_LEFT,
     KEY,
     LAST,
+    LEDGER,
     MOST_RIVALS,
     N_CONSTANT,
     NEVER,
@@ -42,7 +45,6 @@ from fastresample.fitters.paths.trees.whole._records import (
     Limits,
     Room,
     Tree,
-    goes_left,
     signed,
 )
 from fastresample.fitters.paths.trees.whole._search import searcher
@@ -52,97 +54,6 @@ from fastresample.fitters.paths.trees.whole._variants import variant
 _MARGIN = 1e-13
 _NOISE = 1e-14
 """The share of a node's mean square that inexact sums may leave as the variance of equal values."""
-_SHARES, _HIDING = np.array([1.0, 0.0, 1.0]), np.array([0, np.inf], np.float32)
-"""Indexed by a row's side, they spare a branch that could not be foreseen."""
-
-
-@borrowing
-def _plant(tallies: Floats2, tree: Tree) -> None:
-    keep_loops_plain()
-    sums, n_used = splat(0.0), np.uint64(0)
-    for row in range(len(tallies)):
-        tree.rows[n_used] = row
-        n_used += np.uint64(tallies[row, COUNT] > 0)
-        sums = sums + load(tallies, row * tallies.shape[1])
-    store(tree.totals, 0, sums)
-    nodes = tree.nodes
-    nodes[0, START], nodes[0, STOP], nodes[0, DEPTH], nodes[0, N_CONSTANT] = 0, n_used, 0, 0
-
-
-@borrowing
-def _part(
-    node: Node,
-    values: Singles2,
-    tallies: Floats2,
-    width: int,
-    column: Any,
-    highest: float,
-    gaps_left: bool,
-    child: int,
-    tree: Tree,
-) -> Any:
-    """Give two new nodes their rows and tallies. Returns the lowest value on the right."""
-    keep_loops_plain()
-    rows, nodes, half = tree.rows, tree.nodes, tree.rows.size // 2
-    start = node.start + (half if node.start < half else -half)
-    stop = start + node.stop - node.start
-    above, front, back = np.float32(np.inf), start, stop - 1
-    on_left = on_right = splat(0.0)
-    for i in range(node.start, node.stop):
-        row = rows[np.uint64(i)]
-        value = values[row, column]
-        is_left = signed(not value > highest if gaps_left else value <= highest)
-        rows[np.uint64(front)] = rows[np.uint64(back)] = row
-        front, back = front + is_left, back - 1 + is_left
-        own = load(tallies, signed(row) * width)
-        on_left = multiply_add(splat_at(_SHARES, is_left + 1), own, on_left)
-        on_right = multiply_add(splat_at(_SHARES, is_left), own, on_right)
-        value += _HIDING[np.uint64(is_left)]
-        above = value if value < above else above
-    store(tree.totals, child * tree.totals.shape[1], on_left)
-    store(tree.totals, (child + 1) * tree.totals.shape[1], on_right)
-    left, right = np.uint64(child), np.uint64(child + 1)
-    nodes[left, START], nodes[left, STOP] = start, front
-    nodes[right, START], nodes[right, STOP] = front, stop
-    nodes[left, CHILD] = nodes[right, CHILD] = 0
-    return above
-
-
-@uncounted
-def _sum_targets(limits: Limits, tallies: Floats2, tree: Tree, node: Any) -> None:
-    """For many. The sums of a single one come with the node's weight."""
-    keep_loops_plain()
-    totals, end = tree.totals, SUMS + limits.n_targets
-    for j in range(SUMS, end):
-        totals[node, j] = 0.0
-    for i in range(tree.nodes[node, START], tree.nodes[node, STOP]):
-        row = tree.rows[np.uint64(i)]
-        if limits.impurity == VARIANCE:
-            for j in range(SUMS, end):
-                totals[node, j] += tallies[row, j]
-        else:
-            totals[node, np.uint64(SUMS + int(tallies[row, SUMS]))] += tallies[row, WEIGHT]
-
-
-@borrowing
-def _follow(tree: Tree, values: Singles2, query: Ints, node: Any) -> None:
-    """Hand a node's query entries and its key on to its children."""
-    keep_loops_plain()
-    nodes, entries = tree.nodes, tree.entries
-    first, last, left = nodes[node, FIRST], nodes[node, LAST], np.uint64(nodes[node, CHILD])
-    column, right, middle = np.uint64(nodes[node, COLUMN]), left + np.uint64(1), np.uint64(first)
-    threshold, gaps_left = tree.thresholds[node], nodes[node, GAPS_LEFT] == 1
-    for i in range(first, last):
-        entry = entries[np.uint64(i)]
-        is_left = np.uint64(
-            goes_left(values[np.uint64(query[entry]), column], threshold, gaps_left)
-        )
-        entries[np.uint64(i)], entries[middle] = entries[middle], entry
-        tree.reached[entry], middle = right - is_left, middle + is_left
-    nodes[left, FIRST], nodes[left, LAST] = first, middle
-    nodes[right, FIRST], nodes[right, LAST] = middle, last
-    nodes[left, KEY] = signed(random_bits(nodes[node, KEY], 0))
-    nodes[right, KEY] = signed(random_bits(nodes[node, KEY], 1))
 
 
 @borrowing
@@ -175,7 +86,9 @@ def _pop(heap: OutInts, gains: Floats, n_left: int) -> int:
 
 
 @borrowing
-def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -> None:
+def _list_rivals(
+    node: Node, table: Table, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree
+) -> None:
     keep_loops_plain()
     for k in range(2 * n_cuts):
         drawn, n_rivals = k // 2, tree.counts[1]
@@ -183,6 +96,7 @@ def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -
         is_tied = cuts.scores[drawn] >= cuts.scores[winner] - node.margin
         if is_tied and bound == bound and k != 2 * winner and n_rivals < MOST_RIVALS:
             tree.rivals[n_rivals, 0], tree.rivals[n_rivals, 1] = node.number, cuts.columns[drawn]
+            bound = level_of(table, cuts.columns[drawn], bound)
             tree.rivals[n_rivals, 2], tree.rivals[n_rivals, 3] = bound, cuts.sides[drawn]
             tree.counts[1] += 1
 
@@ -191,6 +105,7 @@ def _list_rivals(node: Node, cuts: Cuts, n_cuts: int, winner: Any, tree: Tree) -
 def grower(is_single: bool, is_random: bool) -> Any:
     """One for each kind of search, so that only the one in use is compiled."""
     search = searcher(is_single, is_random)
+    has_ledgers = is_single and not is_random
     impurity_of = impurity_single if is_single else impurity_many
 
     @uncounted
@@ -212,10 +127,12 @@ def grower(is_single: bool, is_random: bool) -> Any:
         kind, n_targets = limits.impurity, limits.n_targets
         width, state = LANES if is_single else tallies.shape[1], np.uint32(seed if seed else 1)
         for j in range(table.values.shape[1]):
-            room.order[j], room.pack_nodes[j] = j, -1
-        _plant(tallies, tree)
+            room.order[j] = j
+        for j in range(room.word_nodes.size):
+            room.word_nodes[j] = -1
+        plant(tallies, tree)
         if not is_single:
-            _sum_targets(limits, tallies, tree, np.uint64(0))
+            sum_targets(limits, tallies, tree, np.uint64(0))
         for entry in range(query.size):
             tree.reached[entry] = 0
         nodes[0, FIRST], nodes[0, LAST], n_ties = 0, query.size, 0
@@ -223,6 +140,11 @@ def grower(is_single: bool, is_random: bool) -> Any:
         mass, is_best_first = totals[0, WEIGHT], limits.max_leaves > 0
         least_weight = limits.least_share * mass
         least_gain = limits.least_decrease / (mass if limits.decrease_is_summed else 1.0)
+        if has_ledgers:  # noqa: SIM102 (Numba leaves out a branch only if its test is a constant.)
+            if room.ledgers.n_depths:
+                write_ledgers(
+                    halt, signed(0), signed(0), limits.least_leaf, table, tallies, tree, room
+                )
         pending[0] = nodes[0, CHILD] = tree.counts[1] = n_heaped = 0
         n_nodes = n_pending = n_leaves = 1
         while (n_pending or n_heaped) and not halt[0]:
@@ -248,7 +170,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
                 margin = _MARGIN * size * (64 if kind == ENTROPY else 1)
                 node = Node(
                     number, nodes[at, START], nodes[at, STOP], count, weight, totals[at, SUMS],
-                    limits.least_leaf, least_weight, kind, margin,
+                    limits.least_leaf, least_weight, kind, margin, nodes[at, LEDGER],
                 )  # fmt: skip
                 noise = 0.0 if limits.has_exact_sums else _NOISE * size / weight
                 if impurity > EPSILON + noise and weight >= 2 * least_weight:
@@ -258,7 +180,7 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         for j in range(table.values.shape[1]):
                             room.order[j] = j
                     winner, n_cuts, state = search(
-                        halt, node, table, limits, tallies, tree, cuts, room, state
+                        halt, node, table, limits, tallies, tree, cuts, room, state, is_on_its_own
                     )
                 if winner >= 0 and not halt[0]:
                     best, left, right = (
@@ -268,17 +190,15 @@ def grower(is_single: bool, is_random: bool) -> Any:
                     )
                     bound, side = cuts.bounds[best], cuts.sides[best]
                     column, values = np.uint64(cuts.columns[best]), table.values
-                    if side == 1:  # Twice, so that each loop has a single comparison.
-                        above = _part(
-                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
-                        )
+                    cut = column, bound, is_random, side == 1
+                    if is_random and side == 1:  # Twice, so that each loop has one comparison.
+                        threshold = part(node, table, tallies, width, cut, n_nodes, tree)
                     else:
-                        above = _part(
-                            node, values, tallies, width, column, bound, side == 1, n_nodes, tree
-                        )
+                        threshold = part(node, table, tallies, width, cut, n_nodes, tree)
+                    tree.thresholds[at] = threshold
                     if not is_single:
-                        _sum_targets(limits, tallies, tree, left)
-                        _sum_targets(limits, tallies, tree, right)
+                        sum_targets(limits, tallies, tree, left)
+                        sum_targets(limits, tallies, tree, right)
                     on_left = impurity_of(kind, n_targets, totals, left)
                     on_right = impurity_of(kind, n_targets, totals, right)
                     gain = impurity - totals[right, WEIGHT] / weight * on_right
@@ -287,16 +207,27 @@ def grower(is_single: bool, is_random: bool) -> Any:
                         gain = 0.0
                     else:
                         if count >= limits.fewest_watched:
-                            _list_rivals(node, cuts, n_cuts, winner, tree)
+                            _list_rivals(node, table, cuts, n_cuts, winner, tree)
                         is_larger = totals[left, COUNT] > totals[right, COUNT]
                         nodes[at, GAPS_LEFT] = is_larger if side == NO_GAPS else side
                         nodes[at, COLUMN], nodes[at, CHILD] = cuts.columns[best], n_nodes
-                        tree.thresholds[at] = bound if is_random else bound / 2 + above / 2.0
                         n_constant = 0 if is_best_first else nodes[at, N_CONSTANT]
                         nodes[left, N_CONSTANT] = nodes[right, N_CONSTANT] = n_constant
                         nodes[left, DEPTH] = nodes[right, DEPTH] = depth + 1
+                        if has_ledgers:  # noqa: SIM102
+                            if node.ledger:
+                                write_ledgers(
+                                    halt,
+                                    node.ledger,
+                                    n_nodes,
+                                    limits.least_leaf,
+                                    table,
+                                    tallies,
+                                    tree,
+                                    room,
+                                )
                         if not is_best_first:
-                            _follow(tree, values, query, at)
+                            follow(tree, values, query, at)
                             if n_ties < limits.most_ties < NEVER and node.stop - node.start > 2:
                                 n_ties += _is_tied(node, cuts, n_cuts, winner)
                             pending[np.uint64(n_pending)] = n_nodes + 1

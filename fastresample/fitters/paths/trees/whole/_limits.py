@@ -7,10 +7,12 @@ import numpy as np
 from fastresample._sklearn import TREE_DRAWS_SIDE_OF_GAPS_FIRST
 from fastresample.fitters.paths.trees._params import Params, columns_meant, is_count
 from fastresample.fitters.paths.trees.whole._records import NEVER, Limits
-from fastresample.fitters.paths.trees.whole._table import PLAIN, Table
+from fastresample.fitters.paths.trees.whole._table import IRREGULAR, PLAIN, Table
 
 _STEPS_PER_CELL = 4
 """On each level of a tree."""
+_CACHED_ROWS = 1 << 13
+"""Up to so many, a cell takes a single target one step."""
 _USUAL_DEPTH = 24
 
 
@@ -39,9 +41,11 @@ def limits_of(
         most_ties=NEVER,
         draws_side_first=TREE_DRAWS_SIDE_OF_GAPS_FIRST,
         tries_most_in_lanes=bool(2 * n_tried * (table.kinds == PLAIN).sum() > n_columns**2),
+        is_regular=not (table.kinds == IRREGULAR).any(),
     )
 
 
 def steps_of_tree(table: Table, limits: Limits) -> int:
     n_cells = len(table.values) * (limits.max_features + 1) * (1 + limits.n_targets // 4)
-    return _STEPS_PER_CELL * min(limits.max_depth, _USUAL_DEPTH) * n_cells
+    is_quick = limits.n_targets == 1 and len(table.values) <= _CACHED_ROWS
+    return (1 if is_quick else _STEPS_PER_CELL) * min(limits.max_depth, _USUAL_DEPTH) * n_cells
