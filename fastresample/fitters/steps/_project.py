@@ -1,7 +1,7 @@
 """`PCA`, from each training set's cross-products."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import lapack
@@ -122,5 +122,5 @@ def _leading(matrix: Floats2, count: int) -> tuple[Floats, Array]:
         if not (has_failed or n_failed):
             vectors[1:] = lapack.dormqr("L", "N", turns[1:, :-1], factors, vectors[1:], count)[0]
             return spreads[: -count - 1 : -1], vectors.T[::-1]
-    spreads, vectors = np.linalg.eigh(matrix)
-    return spreads[::-1], vectors.T[::-1]
+    every: Any = np.linalg.eigh(matrix)
+    return every.eigenvalues[::-1], every.eigenvectors.T[::-1]
