@@ -129,6 +129,11 @@ class FastPath(ABC):
         return None
 
     @classmethod
+    def loses_digits_on(cls, recipe: Recipe, table: Numbers) -> bool:
+        """Whether what the steps make of all rows lets an exact path be only equivalent."""
+        return False
+
+    @classmethod
     def drops_columns(cls, recipe: Recipe) -> bool:
         """Whether coefficients may be exactly zero, so that different rows tie without rounding."""
         return False

@@ -36,7 +36,7 @@ def settled_routes(
         is_rounded = (is_single and bool(first.scaler)) or (is_inexact and path.minds_last_digits)
         traits: dict[str, Any] = {
             "steps": steps, "is_sparse": bool(table.is_sparse[0]), "is_single": is_single,
-            "is_rounded": table.is_rounded or is_rounded,
+            "is_rounded": table.is_rounded or is_rounded or path.loses_digits_on(first, table),
         }  # fmt: skip
         recipes = [replace(routes[member][1], **traits) for member in members]
         if obstacle := Learner(path, recipes, everyone.splits.setting).obstacle(table):

@@ -1,7 +1,8 @@
 """A search that ends a pipeline: the steps learn once from each outer training set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
@@ -28,6 +29,13 @@ class SearchAfterSteps(Model):
     def is_compiled(self) -> bool:
         is_fast = self.engine.kind != "generic"
         return is_fast and self.search.is_compiled and not self.transformer.refitted
+
+    def with_request(self, **changes: Any) -> Model:
+        own, seed = super().with_request(**changes), changes.get("seed", self.transformer.seed)
+        assert isinstance(own, SearchAfterSteps)
+        own.search = cast(NestedModel, self.search.with_request(**changes))
+        own.transformer = replace(self.transformer, seed=seed)
+        return own
 
     def fitter(self, task: Task) -> Fitter:
         return super().fitter(task) if self.engine.kind == "generic" else _Fitter(self, task)

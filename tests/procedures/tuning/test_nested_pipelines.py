@@ -9,6 +9,7 @@ from scipy.stats import loguniform, randint
 from sklearn import model_selection as sk
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
+from sklearn.kernel_approximation import RBFSampler
 from sklearn.linear_model import Lasso, Ridge
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -133,3 +134,11 @@ def test_the_model_keeps_its_seeds_on_the_trip_to_a_worker():
     chosen = prepare_model("m", [model], task, {"mse": fr.metrics.mse}, **options)
     arrived = pickle.loads(pickle.dumps(chosen))
     assert arrived.search.candidates[0] is arrived.candidates[0][-1]
+
+
+def test_each_simulation_seeds_the_steps_and_the_search_anew():
+    search = sk.RandomizedSearchCV(Ridge(), {"alpha": np.logspace(-2, 3, 30)}, n_iter=2, cv=2)
+    model, source = make_pipeline(RBFSampler(n_components=8), search), fr.sources.Linear(3)
+    options = {"n_samples": 40, "n_simulations": 24, "random_state": 0}
+    ours, real = (fr.bias_variance(model, source, engine=e, **options) for e in ("fast", "generic"))
+    assert ours.terms().variance.value == pytest.approx(real.terms().variance.value, rel=1e-8)

@@ -121,7 +121,10 @@ class Machines:
         # The diagonal of the other kernels is not rounded to float32.
         is_open = (fits.cancellations > _HARMLESS_CANCELLATION) | (self._params["kernel"] != "rbf")
         if (is_open := (is_open | self._takes_other_steps) & ~is_extreme).any():
-            is_open &= self._are_delicate(fits, query, "labels" in into[0])
+            # A crowd has so many solutions that a shake often meets the same one by luck.
+            is_crowded = is_open & self._are_crowded(fits, query)
+            codes[is_crowded] = _ADRIFT
+            is_open &= ~is_crowded & self._are_delicate(fits, "labels" in into[0])
             if is_open.any() and not self._takes_other_steps:
                 is_open &= self._are_moved(fits, data, splits, np.flatnonzero(is_open.any(axis=0)))
             codes[is_open] = _ADRIFT
@@ -155,22 +158,25 @@ class Machines:
             return is_seen, np.tile(self._class_weights, (n_splits, 1)), is_lacking
         return is_seen, train.sizes[:, None] / (n_seen[:, None] * counts), is_lacking
 
-    def _are_delicate(self, fits: Fits, query: RowSets, wants_labels: bool) -> Bools2:
-        """By candidate and split: whether another solution within `tol` could score otherwise."""
-        reach = _REACH * self._tol
+    def _are_crowded(self, fits: Fits, query: RowSets) -> Bools2:
+        """By candidate and split: whether many rows lie so close that `tol` decides their order."""
         # Neighbouring entries stand for all pairs. Equal rows stay equal in any solution.
         gaps, is_pair = (
             np.abs(np.diff(fits.leads, axis=1, prepend=0)),
             np.ones(query.rows.size + 1, bool),
         )
         is_pair[query.offsets] = False
-        is_near = ((gaps < reach) & (gaps > 0)).any(axis=2) & is_pair[:-1]
-        is_delicate = _count_by_split(is_near, query) > _CROWDED_SHARE * query.sizes
+        is_near = ((gaps < _REACH * self._tol) & (gaps > 0)).any(axis=2) & is_pair[:-1]
+        return np.asarray(_count_by_split(is_near, query) > _CROWDED_SHARE * query.sizes)
+
+    def _are_delicate(self, fits: Fits, wants_labels: bool) -> Bools2:
+        """By candidate and split: whether another solution within `tol` could score otherwise."""
+        reach, is_delicate = _REACH * self._tol, fits.endings == OUT_OF_STEPS
         if self._n_classes == 1:  # Errors may be as small as the margin.
             is_delicate |= np.array([[own.margin < 3 * reach] for own in self._solver.candidates])
         elif wants_labels or self._n_classes > 2:
             is_delicate |= fits.closest < self._tol
-        return np.asarray(is_delicate | (fits.endings == OUT_OF_STEPS))
+        return np.asarray(is_delicate)
 
     def _are_moved(self, fits: Fits, data: Data, splits: _Splits, wanted: Ints) -> Bools2:
         """By candidate and wanted split: whether a shake in the last digits moves the fit."""

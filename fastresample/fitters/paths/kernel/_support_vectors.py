@@ -2,6 +2,7 @@
 
 import numbers
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -113,6 +114,8 @@ class SupportVectors(FastPath):
         cls, recipes: Sequence[Recipe], table: Numbers, into: Sequence[Predictions]
     ) -> Verdicts:
         width, setting = int(table.n_kept[0]), table.splits.setting
+        if table.splits.inverses:  # The solver's steps follow the targets' last digits.
+            recipes = [replace(own, is_rounded=True) for own in recipes]
         key = "machines", repr([own.params for own in recipes]), recipes[0].is_rounded, width
         machines = remembered(setting.memory, key, lambda: Machines(recipes, setting.task, width))
         codes = np.empty((len(recipes), len(table.splits)), np.int64)

@@ -17,7 +17,7 @@ from fastresample.fitters._fast_path import (
     half_precision_obstacle,
     target_precision_obstacle,
 )
-from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
+from fastresample.fitters._rules import COUNT, FLAG, Rule, Rules, at_least, one_of, or_none
 from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED
 from fastresample.fitters.paths._gram import Grams, linear_values
 from fastresample.fitters.paths._stacked import stacked_splits
@@ -63,8 +63,8 @@ _RULES: Rules = {
     "n_alphas": either(COUNT, one_of(UNSET)),
     "precompute": one_of("auto", True, False),
     "cv": INNER_CV,
-    "verbose": IGNORED,
-    "n_jobs": IGNORED,
+    "verbose": either(FLAG, at_least(0, numbers.Integral)),
+    "n_jobs": or_none(Rule(lambda n: isinstance(n, numbers.Integral) and n != 0, "a count")),
 }
 
 
@@ -136,7 +136,8 @@ class _Search:
         self._settings, self._alphas = settings_of(params, self._rounding), _alphas_of(params)
         self._ratios = np.atleast_1d(params.get("l1_ratio", 1)).astype(float)
         self._eps, self._is_counted = params["eps"], isinstance(self._alphas, numbers.Integral)
-        self.states = np.zeros(self._alphas if self._is_counted else len(self._alphas), np.int64)
+        n_alphas = int(self._alphas) if self._is_counted else len(self._alphas)
+        self.states = np.zeros(n_alphas, np.int64)
         if (
             params["selection"] == "random"
         ):  # Each fold, and the last fit, draws from the seed anew.

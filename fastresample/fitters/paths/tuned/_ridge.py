@@ -45,6 +45,7 @@ from fastresample.fitters.paths.tuned._spectra import Dual, Spectra
 from fastresample.fitters.paths.tuned._trial import small_trial
 from fastresample.fitters.steps._products import TableProducts
 from fastresample.fitters.steps._splits import remembered
+from fastresample.fitters.steps._sums import moments
 from fastresample.fitters.steps._tables import Numbers
 
 ILL_CONDITIONED, LOSES_INTERCEPT = 1, 2
@@ -81,12 +82,19 @@ class TunedRidge(SelfTuning):
     def is_exact_on(cls, recipe: Recipe, task: Task) -> bool:
         """Eigenvectors, the estimator's too, lose digits on columns of unlike scale."""
         if recipe.steps is not None or recipe.scaler.scales:
-            return True
+            return not recipe.is_rounded
         X, intercept = task.matrix.values, recipe.params["fit_intercept"]
         sizes = remembered(task.readings, "variances", lambda: X.var(axis=0))
         least = sizes[sizes > EPSILON * X[0] ** 2].min(initial=np.inf)
         is_centred = intercept or recipe.scaler.centres
         return bool((sizes if is_centred else sizes + X[0] ** 2).max() <= _UNLIKE_VARIANCES * least)
+
+    @classmethod
+    def loses_digits_on(cls, recipe: Recipe, table: Numbers) -> bool:
+        """Indicators count as of unit variance, since rare ones do no such harm."""
+        variances = np.where(table.coded_by >= 0, 1.0, moments(table).variances[0])[table.kept[0]]
+        least = variances[variances > EPSILON].min(initial=np.inf)
+        return not recipe.scaler.scales and bool((variances > _UNLIKE_VARIANCES * least).any())
 
     @classmethod
     def obstacle(cls, recipe: Recipe, task: Task) -> str | None:
