@@ -159,7 +159,8 @@ class OneHot(_Encode):
         if handling in ("infrequent_if_exist", "warn"):
             last = np.where(learnt.has_infrequent, learnt.n_places - 1, -1)
             places = np.where(places < 0, np.repeat(last, by_level, axis=1), places)
-        n_slots = np.diff(learnt.categories.starts).clip(max=self.params["max_categories"])
+        n_slots = np.diff(learnt.categories.starts)
+        n_slots = np.minimum(n_slots, self.params["max_categories"] or n_slots)
         firsts = n_slots.cumsum() - n_slots
         own_places = np.arange(n_slots.sum()) - np.repeat(firsts, n_slots)
         dropped, cannot_drop = self._dropped(learnt)

@@ -257,6 +257,7 @@ def test_exact_paths_give_scikit_learns_scores_on_real_data(model, load, scoring
     ],
     ids=str,
 )
+@pytest.mark.filterwarnings("ignore:l1_ratio parameter is only used")  # 1.8 says so of C=inf.
 def test_an_unsupported_parameter_runs_generic(model, reason):
     X, y, _ = make_data(model, "plain")
     assert_runs_generic(model, X, y, reason)

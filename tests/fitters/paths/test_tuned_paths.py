@@ -211,7 +211,7 @@ def test_penalties_that_rounding_parts_are_handed_back():
         (LassoCV(alphas=2, cv=sk.KFold(2, shuffle=True)), "random_state if it draws"),
         (LassoCV(alphas=2, cv=2, selection="random"), "integer random_state"),
         (RidgeCV(scoring="neg_mean_absolute_error"), "scoring="),
-        (logistic_cv(2, cv=2, refit=False), "refit=False"),
+        (logistic_cv(2, cv=2, solver="newton-cg"), "newton-cg"),
     ],
 )
 def test_what_is_declined(model, reason):

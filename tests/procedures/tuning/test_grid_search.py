@@ -15,7 +15,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import fastresample as fr
@@ -26,6 +26,7 @@ DIABETES, IRIS = load_diabetes(return_X_y=True), load_iris(return_X_y=True)
 PENALTIES = {"alpha": np.logspace(-3, 2, 9)}
 PIPED = {"ridge__alpha": PENALTIES["alpha"]}
 MSE = "neg_mean_squared_error"
+KERNELS = [{"gamma": [0.1, 10]}, {"kernel": ["linear"]}]
 
 
 def regression(n_rows, n_columns, seed=0):
@@ -59,7 +60,8 @@ def scaled(model):
             1e-3,
         ),
         (KNeighborsClassifier(), {"n_neighbors": [1, 9, 5, 15]}, classes(), "accuracy", "exact", 0),
-        (SVC(), [{"gamma": [0.1, 10]}, {"kernel": ["linear"]}], IRIS, "f1_macro", "generic", 1e-12),
+        (NuSVC(), KERNELS, IRIS, "f1_macro", "generic", 1e-12),
+        (SVC(), KERNELS, IRIS, "f1_macro", "equivalent", 1e-12),
     ],
 )
 def test_it_picks_what_scikit_learn_picks(model, grid, data, scoring, kind, tolerance):

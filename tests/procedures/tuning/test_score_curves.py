@@ -8,7 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_diabetes, load_iris
 from sklearn.linear_model import LinearRegression, Ridge
 from sklearn.neighbors import KNeighborsClassifier
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 
 import fastresample as fr
 from fastresample.errors import FitFailedWarning
@@ -18,7 +18,11 @@ DIABETES, IRIS = load_diabetes(return_X_y=True), load_iris(return_X_y=True)
 
 @pytest.mark.parametrize(
     ("model", "name", "data", "kind"),
-    [(Ridge(), "alpha", DIABETES, "exact"), (SVC(), "gamma", IRIS, "generic")],
+    [
+        (Ridge(), "alpha", DIABETES, "exact"),
+        (SVC(), "gamma", IRIS, "equivalent"),
+        (NuSVC(), "gamma", IRIS, "generic"),
+    ],
 )
 def test_validation_curve_equals_scikit_learns(model, name, data, kind):
     options = {"param_name": name, "param_range": [10, 0.01, 1]}

@@ -14,7 +14,7 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
+from sklearn.svm import SVC, NuSVC
 from sklearn.utils.estimator_checks import check_estimator
 
 import fastresample as fr
@@ -36,7 +36,8 @@ def data(n_rows=60, n_columns=5, seed=0):
         (LinearRegression(), "r2", "exact"),
         (make_pipeline(StandardScaler(), Ridge(30)), "neg_mean_absolute_error", "exact"),
         (KNeighborsClassifier(), "accuracy", "exact"),
-        (SVC(), "roc_auc", "generic"),
+        (SVC(), "roc_auc", "equivalent"),
+        (NuSVC(), "roc_auc", "generic"),
     ],
 )
 def test_it_picks_what_scikit_learn_picks(model, scoring, kind, direction):

@@ -66,7 +66,7 @@ def _next_step(best: Point, other: Point, trial: Point, is_bracketed: bool, limi
     if trial[1] > best[1]:
         quadratic = best[0] + span * best[2] / (2 * ((best[1] - trial[1]) / span + best[2]))
         return cubic if abs(cubic - best[0]) < abs(quadratic - best[0]) else (cubic + quadratic) / 2
-    secant = trial[0] + span * trial[2] / (best[2] - trial[2])
+    secant = trial[0] + span * trial[2] / np.float64(best[2] - trial[2])  # It may be zero.
     if trial[2] * best[2] < 0:
         return cubic if abs(cubic - trial[0]) > abs(secant - trial[0]) else secant
     if abs(trial[2]) >= abs(best[2]):

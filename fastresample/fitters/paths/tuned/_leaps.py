@@ -7,6 +7,8 @@ a sign has changed by then or the estimator would have stopped.
 
 from typing import NamedTuple
 
+import numpy as np
+
 from fastresample._core._jit import borrowing, uncounted
 from fastresample._core._simd import (
     LANES,
@@ -54,7 +56,7 @@ def _has_signs(net: Net, leaps: Leaps) -> bool:
     keep_loops_plain()
     is_same = True
     for j in range(net.beta.size):
-        is_same &= (net.beta[j] > 0) - (net.beta[j] < 0) == leaps.signs[j]
+        is_same &= np.sign(net.beta[j]) == leaps.signs[j]
     return is_same
 
 
@@ -150,7 +152,7 @@ def leap(
     if not _has_signs(net, leaps):
         counts[N_MEMBERS] = counts[N_BUILT] = counts[CALM] = 0
         for j in range(net.beta.size):
-            signs[j], members[counts[N_MEMBERS]] = (net.beta[j] > 0) - (net.beta[j] < 0), j
+            signs[j], members[counts[N_MEMBERS]] = np.sign(net.beta[j]), j
             counts[N_MEMBERS] += signs[j] != 0
         return 0
     counts[CALM] += PAUSE
