@@ -42,7 +42,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("commit")
     parser.add_argument("--rounds", type=int, default=7)
-    parser.add_argument("-k", default="")
+    parser.add_argument("-k", default="not (test_jobs or test_suite or permutation)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         archive = subprocess.check_output(["git", "archive", options.commit], cwd=ROOT)

@@ -68,7 +68,7 @@ def test_job_summary(report, jobs):
     ratios = [RATIOS[name][0] for name in jobs]
     report(
         f"| {len(jobs)} jobs: geometric mean; least | `cross_validate` | | "
-        f"| {geometric_mean(ratios):.1f}×; {min(ratios):.1f}× | 40×; 5× |"
+        f"| {geometric_mean(ratios):.1f}×; {min(ratios):.1f}× | {'40×; 5×' * (jobs is JOBS)} |"
     )
 
 

@@ -158,6 +158,7 @@ def _compare_scores(model: Model, task: Task, yardstick: Yardstick) -> None:
     blocks = [_thinned(block, task) for block in blocks]
     n_real = min(_TRIED_SPLITS, max(1, ((plan and plan.design.n_splits) or 1 << 62) // 5))
     model = replace(model, request=replace(model.request, raise_errors=False))
+    _refuse_if_mostly_handed_back(model, task, blocks[:_TRIED_SPLITS])
     try:
         ours = _scores(model, task, blocks, yardstick)
         theirs = _scores(replace(model, _routes=()), task, blocks[:n_real], yardstick)
@@ -175,6 +176,17 @@ def _compare_scores(model: Model, task: Task, yardstick: Yardstick) -> None:
                 f"on trial splits it differs from the fast path by {gap:.2g} in {name}, "
                 f"where the interval reaches about {half_width:.2g} either way"
             )
+
+
+def _refuse_if_mostly_handed_back(model: Model, task: Task, blocks: Sequence[Block]) -> None:
+    """Scoring them would take real fits, and the run would then gain nothing."""
+    paths, reasons = model.paths(task, model.request.seed), []
+    for block in blocks:
+        with draws_undone(not model.is_compiled):
+            (fitted,) = paths.predict(block, block.test, model.request, are_ranked=False)
+        reasons += list(fitted.reasons)[: int(fitted.failed[0])]
+    if 2 * len(reasons) > len(blocks):
+        raise NoFastPath(reasons[0])
 
 
 def _scores(model: Model, task: Task, blocks: Sequence[Block], yardstick: Yardstick) -> Floats2:
