@@ -23,7 +23,8 @@ ROOT = Path(__file__).resolve().parents[1]
 def start(source, pipes, log, options):
     turns = json.dumps({"pipes": pipes, "n_rounds": options.rounds, "log": str(log)})
     command = [sys.executable, "-m", "pytest", ROOT / "benchmarks", "-k", options.k, "-q"]
-    command += ["-o", "pythonpath=", "-p", "no:cacheprovider", f"--turns={turns}"]
+    command += ["-o", "pythonpath=", "-o", "addopts=", "-p", "no:cacheprovider", f"--turns={turns}"]
+    command += ["--confcutdir", ROOT / "benchmarks"]  # The root's conftest imports this checkout.
     variables = os.environ | {"PYTHONPATH": str(source)}
     process = subprocess.Popen(command, cwd=source, env=variables, pass_fds=pipes, stdout=2)
     for end in pipes:

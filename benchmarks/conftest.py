@@ -7,10 +7,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 import pytest
 from threadpoolctl import threadpool_limits
+
+import fastresample
 
 LINES = pytest.StashKey[list]()
 _SECONDS_PER_TURN = 0.05
@@ -37,6 +40,7 @@ def pytest_configure(config):
 
 def pytest_collection_modifyitems(config, items):
     if config.getoption("turns"):
+        assert Path(fastresample.__file__).parents[1].samefile(os.environ["PYTHONPATH"])
         items[:] = [item for item in items if "race" in item.fixturenames]
 
 
