@@ -4,11 +4,10 @@ The solver's steps are libsvm's unless rounding decides between two pairs. It th
 within `tol` of the optimum, which matters only to a *delicate* fit.
 """
 
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from sklearn.utils.class_weight import compute_class_weight
 
 from fastresample._core._predictions import ABSENT_CLASS_DECISION, Predictions
 from fastresample._core._rows import RowSets
@@ -28,6 +27,7 @@ from fastresample._core._types import (
 from fastresample._sklearn import LIBSVM_ROUNDS_AS_WRITTEN
 from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters._verdicts import CLOSE_CALL, TRUSTED, UNCONVERGED
+from fastresample.fitters.paths._class_weights import fixed_class_weights
 from fastresample.fitters.paths.kernel._records import Fits, Problems
 from fastresample.fitters.paths.kernel._shared import Shared
 from fastresample.fitters.paths.kernel._smo import BROKEN, OUT_OF_STEPS
@@ -213,13 +213,3 @@ def _count_by_split(by_entry: Bools2, query: RowSets) -> Ints2:
     running = np.zeros((len(by_entry), query.rows.size + 1), np.int64)
     np.cumsum(by_entry, axis=1, out=running[:, 1:])
     return np.diff(running[:, query.offsets])
-
-
-def fixed_class_weights(params: Mapping[str, Any], truth: Truth) -> Floats:
-    """Empty if they are to balance each training set."""
-    given, classes = params.get("class_weight"), truth.classes
-    if given == "balanced":
-        return NO_FLOATS
-    if not given:
-        return np.ones(max(1, classes.size))
-    return np.asarray(compute_class_weight(given, classes=classes, y=classes), np.float64)

@@ -18,7 +18,8 @@ from fastresample.fitters._rules import FLAG, IGNORED, Rule, Rules, at_least, cl
 from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import Verdicts
 from fastresample.fitters.paths._blocks import chunks
-from fastresample.fitters.paths.kernel._family import REASONS, Data, Machines, fixed_class_weights
+from fastresample.fitters.paths._class_weights import fixed_class_weights
+from fastresample.fitters.paths.kernel._family import REASONS, Data, Machines
 from fastresample.fitters.paths.kernel._points import KINDS
 from fastresample.fitters.paths.kernel._shared import Shared, repays_sharing
 from fastresample.fitters.paths.kernel._solver import MOST_ROWS

@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.linear_model import Ridge, RidgeClassifier
-from sklearn.utils.class_weight import compute_class_weight
 
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
@@ -19,6 +18,7 @@ from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import TRUSTED, Verdicts, as_codes
 from fastresample.fitters.paths._blocks import defining_rows
 from fastresample.fitters.paths._class_scores import ROUNDING, doubt_close_calls, write_outputs
+from fastresample.fitters.paths._class_weights import fixed_class_weights
 from fastresample.fitters.paths.linear._least_squares import LeastSquares
 from fastresample.fitters.steps._splits import Splits, remembered
 from fastresample.fitters.steps._tables import Numbers
@@ -162,10 +162,8 @@ def _signs(truth: Truth) -> Truth:
 
 
 def _fixed_weights(recipe: Recipe, truth: Truth) -> Floats | None:
-    given, classes = recipe.params["class_weight"], truth.classes
-    if not given or given == "balanced":
-        return None
-    return np.asarray(compute_class_weight(given, classes=classes, y=classes), np.float64)
+    is_fixed = recipe.params["class_weight"] not in (None, {}, "balanced")
+    return fixed_class_weights(recipe.params, truth) if is_fixed else None
 
 
 def _weighted(weights: Floats, by_class: Floats | None, truth: Truth) -> Floats:

@@ -8,13 +8,12 @@ from typing import Any, ClassVar
 import numpy as np
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_class_weight
 
 from fastresample._core._predictions import Predictions
 from fastresample._core._rng import derive_seed, random_bits
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import NO_FLOATS, NO_INTS, Floats, Floats2, Floats3, Ints, Ints2
+from fastresample._core._types import NO_INTS, Floats2, Floats3, Ints, Ints2
 from fastresample._core._warnings import warn_times
 from fastresample._sklearn import (
     SAG_STEPS_BY_WEIGHT,
@@ -40,6 +39,7 @@ from fastresample.fitters._rules import (
 from fastresample.fitters._tied_ranks import hash_rows
 from fastresample.fitters._verdicts import TRUSTED, UNCONVERGED, Verdicts
 from fastresample.fitters.paths._class_scores import round_as_single, write_outputs
+from fastresample.fitters.paths._class_weights import fixed_class_weights
 from fastresample.fitters.paths.logistic._drift import DRIFT_IF_REPORTED, judge_drifts
 from fastresample.fitters.paths.logistic._follower import (
     SHARE,
@@ -136,7 +136,7 @@ class Logistic(OnTiles):
         if obstacle := _penalty_obstacle(recipe.params):
             return obstacle
         try:
-            _class_weights(recipe, task)
+            fixed_class_weights(recipe.params, task.truth)
         except ValueError:
             return "class_weight names a label that y lacks"
         if solver == "newton-cholesky":
@@ -170,7 +170,9 @@ class Logistic(OnTiles):
     ) -> Verdicts:
         recipe, splits, task = recipes[0], table.splits, table.splits.setting.task
         key = "class weights", repr(recipe.params["class_weight"])
-        weights = remembered(splits.setting.memory, key, lambda: _class_weights(recipe, task))
+        weights = remembered(
+            splits.setting.memory, key, lambda: fixed_class_weights(recipe.params, task.truth)
+        )
         intercept = bool(recipe.params["fit_intercept"])
         parts = laid_out(table, intercept, weights, _takes_codes(recipe), may_share=True)
         solver = _Solver(recipes, task, recipe.is_single, recipe.is_single or recipe.is_rounded)
@@ -179,7 +181,7 @@ class Logistic(OnTiles):
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         recipe, is_single = recipes[0], task.matrix.is_low_precision
-        self._lay_out(recipe, task, _class_weights(recipe, task))
+        self._lay_out(recipe, task, fixed_class_weights(recipe.params, task.truth))
         self._solver = _Solver(recipes, task, is_single, is_single or recipe.is_rounded)
         self._params, self._seed = recipe.params, seed
         self.row_hashes = hash_rows(task.matrix.values)
@@ -280,13 +282,3 @@ def _seeds(params: Mapping[str, Any], run_seed: int, numbers: Any) -> Ints:
 
 def _takes_codes(recipe: Recipe) -> bool:
     return logistic_solver(recipe.params) in ("lbfgs", "liblinear") and not l1_share(recipe.params)
-
-
-def _class_weights(recipe: Recipe, task: Task) -> Floats:
-    """Empty if they are to balance each training set."""
-    given, classes = recipe.params["class_weight"], task.truth.classes
-    if given == "balanced":
-        return NO_FLOATS
-    if not given:
-        return np.ones(classes.size)
-    return np.asarray(compute_class_weight(given, classes=classes, y=classes), np.float64)

@@ -195,9 +195,9 @@ class _Search:
         return np.where(largest <= _LEAST_ALPHA, _LEAST_ALPHA, largest * shares)
 
     def _follow(self, grams: Grams, l1: Floats2, l2: Floats2, may_leap: bool) -> Paths:
-        width, spans = grams.shift.shape[1], np.tile([0, l1.shape[1]], (len(l1), 1))
+        width = grams.shift.shape[1]
         slopes, endings = np.zeros((*l1.shape, width)), np.empty(l1.shape, np.int64)
-        paths = Paths(l1, l2, spans, self.states, slopes, endings)
+        paths = Paths(l1, l2, self.states, slopes, endings)
         powers, lines = new_room(width)
         haltable(follow_paths, slopes.size * width * self._settings.max_iter // 256)(
             grams, self._p, self._settings, paths, NO_MATRIX,

@@ -6,7 +6,7 @@ import numpy as np
 
 from fastresample._core._jit import kernel, uncounted
 from fastresample._core._simd import keep_loops_plain
-from fastresample._core._types import Bools, Floats2, Ints, Ints2, OutFloats2, OutFloats3, OutInts2
+from fastresample._core._types import Bools, Floats2, Ints, OutFloats2, OutFloats3, OutInts2
 from fastresample.fitters.paths._cholesky import copy
 from fastresample.fitters.paths._gram import MAX_AMPLIFICATION, Grams
 from fastresample.fitters.paths._grouped import grouped
@@ -17,7 +17,6 @@ from fastresample.fitters.paths.linear._coordinate_descent import (
     ending_of,
     find_gap,
     is_clear_of_rounding,
-    lower,
     screen,
     sweep,
 )
@@ -32,8 +31,6 @@ class Paths(NamedTuple):
     l1: Floats2
     l2: Floats2
     """Both per unit of weight."""
-    spans: Ints2
-    """By training set, the first penalty to fit and the end. The one before has been fitted."""
     states: Ints
     """By penalty, the seed of the order of the columns, which is cyclic for zero."""
     slopes: OutFloats3
@@ -78,17 +75,17 @@ def follow_paths(
 ) -> None:
     """For one target. `none` is empty; so is `powers` if every sweep is to be made."""
     keep_loops_plain()
-    (products, _, magnitude, _), (l1s, l2s, spans, states, slopes, endings) = grams, paths
+    (products, _, magnitude, _), (l1s, l2s, states, slopes, endings) = grams, paths
     width = slopes.shape[2]
     work, places = np.empty((7, width)), np.empty((3, width), np.int64)
     diagonal, beta, pulls, per_curvature, signs = work[0], work[1], work[2], work[3], work[4]
     leaps = Leaps(powers, signs, places[1], places[2], lines)
-    for number in range(len(spans)):
-        gram, start = products[number], spans[number, 0]
+    for number in range(len(slopes)):
+        gram = products[number]
         mass, squares, size = gram[p + 1, p + 1], gram[p, p], magnitude[number, p]
         for j in range(width):
             diagonal[j], beta[j], pulls[j], signs[j] = gram[j, j], 0.0, gram[p, j], np.nan
-        for at in range(start, spans[number, 1]):
+        for at in range(slopes.shape[1]):
             l1, l2 = mass * l1s[number, at], mass * l2s[number, at]
             net = Net(
                 gram, none, work[5, :0], diagonal, gram[p], beta, pulls, work[6], per_curvature,
@@ -97,8 +94,6 @@ def follow_paths(
             is_sound = mass > 0 and size <= MAX_AMPLIFICATION * squares and l1 + l2 < np.inf
             for j in range(p):
                 is_sound &= is_clear_of_rounding(diagonal[j], magnitude[number, j], squares, l1, l2)
-                if at == start and start:
-                    lower(net, j, -slopes[number, at - 1, j])
             endings[number, at], leaps.counts[CALM] = CANCELS, 0
             if l2:  # It is part of the map.
                 leaps.counts[N_BUILT] = 0
