@@ -40,6 +40,7 @@ from sklearn.tree import DecisionTreeRegressor
 import fastresample as fr
 from fastresample import compat
 from fastresample.errors import FitFailedWarning
+from fastresample.fitters.paths.neighbours import _neighbours
 from fastresample.fitters.steps._impute import Impute
 from tests.fitters.steps.cases import NUMBERS, OTHERS, frame, one_hot, ordinal, usual
 
@@ -259,6 +260,21 @@ def test_neighbours_that_one_split_lists_serve_the_others(options, n_more):
     )
     model = make_pipeline(usual(), KNeighborsRegressor(**options))
     assert compare(model, table, cv=fr.KFold(3, n_repeats=6)).kind == "exact"
+
+
+@pytest.mark.parametrize("listed_per_call", [1, 2000, 1 << 18])
+@pytest.mark.parametrize("cv", [fr.KFold(3, n_repeats=6), fr.Bootstrap(12)], ids=["folds", "drawn"])
+def test_nearby_lists_and_own_searches_mix_in_one_block(monkeypatch, cv, listed_per_call):
+    """The fills move so far that some lists run out, and some splits lack a town."""
+    monkeypatch.setattr(_neighbours, "_LISTED_PER_CALL", listed_per_call)
+    model = make_pipeline(usual(), KNeighborsRegressor())
+    search = fr.GridSearch(model, {"kneighborsregressor__n_neighbors": [1, 4, 9]}, cv=cv)
+    table = FRAME.assign(income=FRAME["income"].where(X[:, 0] > 0.5) ** 3)
+    ours, real = (
+        clone(search).set_params(engine=engine, random_state=0).fit(table, Y).candidates_
+        for engine in ("fast", "generic")
+    )
+    np.testing.assert_allclose(ours.scores, real.scores, rtol=1e-9)
 
 
 def test_a_step_that_magnifies_rounding_gets_the_real_steps_before_it():

@@ -16,12 +16,12 @@ from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import EPSILON, NO_INTS, Bools, Floats, Floats2, Ints
+from fastresample._core._types import EPSILON, NO_INTS, Bools, Bools2, Floats, Floats2, Ints
 from fastresample.fitters._fast_path import FastPath, Recipe, target_precision_obstacle
 from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
 from fastresample.fitters._verdicts import RowVerdict, Verdicts
 from fastresample.fitters.paths._blocks import chunks
-from fastresample.fitters.paths.neighbours._nearby import Nearby, NearbyLists, list_nearby
+from fastresample.fitters.paths.neighbours._nearby import NearbyLists
 from fastresample.fitters.paths.neighbours._search import (
     Lists,
     Training,
@@ -126,22 +126,38 @@ class Neighbours(FastPath):
         key = first.steps and first.steps.key, repr(first.params), first.scaler
         recipes = [replace(own, scaler=Scaler()) for own in recipes]
         everyone = RowSets.single(np.arange(len(table.values.array)))
-        length = _length_if_nearby(max(own.params["n_neighbors"] for own in recipes))
-        known, is_trusted = (
-            splits.lasting(key, NearbyLists),
-            np.empty((len(into), len(splits)), bool),
-        )
-        for place, entries, block, query in chunks(splits.block, splits.query, 1):
-            X = write_rows(table, everyone, int(table.n_kept[0]), first=place.start)
+        k = int(max(own.params["n_neighbors"] for own in recipes))
+
+        def path_of(split: int) -> "Neighbours":
+            X = write_rows(table, everyone, int(table.n_kept[0]), first=split)
             task = Task(X, everyone.rows, splits.truth)
             vars(task)["matrix"] = Matrix(X)  # It is finite, and so needs no second reading.
-            path = cls(recipes, task, 0)
-            search = partial(path._lists_of_all, min(length, len(X) + 1))
-            nearby = known.of(table, place.start, path._rule.is_squared, search)
-            votes = path._votes(block, query, nearby, into[0])
+            return cls(recipes, task, 0)
+
+        leader, length = path_of(0), k + _SPARE_PLACES
+        rule, kind = leader._rule, leader._rule.is_squared + leader._by_products
+        search = partial(leader._lists_of_all, min(_length_if_nearby(k), everyone.rows.size + 1))
+        nearby = splits.lasting(key, NearbyLists).of(table, rule.is_squared, search)
+        is_doubtful = np.empty((len(into), splits.query.rows.size), bool)
+        step = _LISTED_PER_CALL // (length * int(splits.query.sizes.max(initial=1)))
+        for place, entries, block, query in chunks(splits.block, splits.query, step):
+            votes, own = leader._blank_votes(query.rows.size, into[0]), np.arange(query.rows.size)
+            if nearby is not None:
+                training, asked = leader._training(block), Asked(own, query.offsets, own, kind == 2)
+                lists, norms = nearby.listed(table, place.start, training, query, length, kind)
+                n_steps = own.size * length * rule.ks.size
+                haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
+            own = own[(votes.verdicts == RAN_OUT).any(axis=0)]
+            left = RowSets(own, own.searchsorted(query.offsets))
+            for split in np.flatnonzero(left.sizes).tolist():
+                path = path_of(place.start + split) if place.start + split else leader
+                rest = RowSets.single(query.rows[left[split]])
+                found = path._votes(block.part(split, split + 1), rest, None, into[0])
+                for whole, part in zip(votes, found, strict=True):
+                    whole[:, left[split][: part.shape[1]]] = part
+            is_doubtful[:, entries] = votes.verdicts != SURE
             _enter(votes, into, entries)
-            is_trusted[:, place] = (votes.verdicts == SURE).all(axis=1, keepdims=True)
-        return list(is_trusted)
+        return list(_by_split(is_doubtful, splits.query))
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._scaler, self._truth = recipes[0].scaler, task.truth
@@ -186,24 +202,17 @@ class Neighbours(FastPath):
             votes = self._votes(part, asked, shared, into[0])
             is_doubtful[:, entries] = votes.verdicts != SURE
             _enter(votes, into, entries)
-        is_trusted = np.ones((len(into), len(block)), bool)
-        recipes, doubtful = np.nonzero(is_doubtful)
-        is_trusted[recipes, query.offsets.searchsorted(doubtful, "right") - 1] = False
         return [
             own if own.all() else RowVerdict(own, self._needed(block, query, by_entry))
-            for own, by_entry in zip(is_trusted, is_doubtful, strict=True)
+            for own, by_entry in zip(_by_split(is_doubtful, query), is_doubtful, strict=True)
         ]
 
     def _votes(
-        self, block: Block, query: RowSets, shared: Lists | Nearby | None, wanted: Predictions
+        self, block: Block, query: RowSets, shared: Lists | None, wanted: Predictions
     ) -> Votes:
         """By the shared lists; where those run out, by the split's own, short and then long."""
         rule, votes = self._rule, self._blank_votes(query.rows.size, wanted)
-        if block.is_complement.all():
-            training = new_training(len(self._X), block.universe, block.test)
-        else:
-            training = new_training(len(self._X), NO_INTS, block.train)
-        weights, norms = self._weights_and_norms(block, query)
+        training, (weights, norms) = self._training(block), self._weights_and_norms(block, query)
         entries = np.arange(query.rows.size)
         if self._scaler and not (is_clear := weights < 1e100).all():
             entries = entries[np.repeat(is_clear.all(axis=1), query.sizes)]
@@ -213,13 +222,7 @@ class Neighbours(FastPath):
             n_steps = own.size * self._length * rule.ks.size
             haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
 
-        if isinstance(shared, Nearby):
-            near = new_lists(entries.size, int(rule.ks.max()) + _SPARE_PLACES)
-            copies = np.bincount(block.train_of(0), minlength=len(self._X))
-            kind = rule.is_squared + self._by_products
-            list_nearby(self._X, shared, copies, query.rows, self._ones[0], kind, near)
-            settle(entries, query.offsets, entries, near)
-        elif shared is not None:
+        if shared is not None:
             lines = query.rows if entries.size == query.rows.size else query.rows[entries]
             settle(entries, entries.searchsorted(query.offsets), lines, shared)
         shortest = int(rule.ks.max()) + (2 if self._by_products else 1)
@@ -234,6 +237,11 @@ class Neighbours(FastPath):
                 lists = self._search(block, training, asked, weights, length)
                 settle(own, asked.offsets, np.arange(own.size), lists)
         return votes
+
+    def _training(self, block: Block) -> Training:
+        if block.is_complement.all():
+            return new_training(len(self._X), block.universe, block.test)
+        return new_training(len(self._X), NO_INTS, block.train)
 
     def _weights_and_norms(self, block: Block, query: RowSets) -> tuple[Floats2, Floats]:
         """The columns' weights in a distance, by split or for all; and each entry's norm."""
@@ -322,6 +330,14 @@ class Neighbours(FastPath):
 def _norms(X: Floats2, is_squared: bool) -> Floats:
     norms: Floats = np.einsum("ij,ij->i", X, X) if is_squared else np.abs(X).sum(axis=1)
     return norms
+
+
+def _by_split(is_doubtful: Bools2, query: RowSets) -> Bools2:
+    """By recipe and split: whether none of its entries is in doubt."""
+    is_trusted = np.ones((len(is_doubtful), len(query)), bool)
+    recipes, doubtful = np.nonzero(is_doubtful)
+    is_trusted[recipes, query.offsets.searchsorted(doubtful, "right") - 1] = False
+    return is_trusted
 
 
 def _enter(votes: Votes, into: Sequence[Predictions], entries: slice) -> None:
