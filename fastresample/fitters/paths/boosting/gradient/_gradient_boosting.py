@@ -27,7 +27,7 @@ from fastresample.fitters.paths.trees._params import (
     sharing_fits,
 )
 from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
-from fastresample.fitters.paths.trees.whole._records import new_space
+from fastresample.fitters.paths.trees.whole._records import Spaces
 from fastresample.fitters.paths.trees.whole._streams import twister_of
 from fastresample.fitters.paths.trees.whole._table import Table
 from fastresample.fitters.paths.trees.whole._tables import Tables
@@ -110,7 +110,7 @@ class GradientBoosting(FastPath):
         self._families = [own for by_depth in sharing_fits(self._params) for own in by_depth]
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> Sequence[Ints]:
-        verdicts = np.zeros((len(into), len(block)), np.int64)
+        verdicts, spaces = np.zeros((len(into), len(block)), np.int64), Spaces(is_random=False)
         for split, span in enumerate(query.spans()):
             train, asked = block.train_of(split), query.rows[span]
             table = self._tables.of(train) if self._is_usual(train) else None
@@ -119,7 +119,7 @@ class GradientBoosting(FastPath):
                 continue
             for members in self._families:
                 members = sorted(members, key=lambda at: self._params[at]["n_estimators"])
-                staged = self._staged(members, table, train, asked, block.first + split)
+                staged = self._staged(members, table, train, asked, block.first + split, spaces)
                 for at, raw in zip(members, staged, strict=True):
                     if np.isfinite(raw).all():
                         own = {output: array[span] for output, array in into[at].items()}
@@ -135,7 +135,7 @@ class GradientBoosting(FastPath):
         return bool(1e-50 < weights.sum() < 1e50 and (weights.all() or not self._n_classes))
 
     def _staged(
-        self, members: list[int], table: Table, train: Ints, query: Ints, split: int
+        self, members: list[int], table: Table, train: Ints, query: Ints, split: int, spaces: Spaces
     ) -> Iterator[Floats2]:
         """All rows' scores after each member's number of stages. Only those in use are right."""
         params, n_rows = self._params[members[0]], len(self._weights)
@@ -170,7 +170,7 @@ class GradientBoosting(FastPath):
         if BOOSTING_HAS_CRITERION and params["criterion"] == "friedman_mse":
             limits = limits._replace(decrease_is_summed=True)
         twister = twister_of(params["random_state"], self._seed, split)
-        add_stages, space = STAGE_ADDERS[loss >= losses.ABSOLUTE], new_space(table, limits, False)
+        add_stages, space = STAGE_ADDERS[loss >= losses.ABSOLUTE], spaces.of(table, limits)
         n_grown = 0
         for at in members:
             n_stages = int(self._params[at]["n_estimators"]) - n_grown

@@ -28,7 +28,7 @@ from fastresample.fitters.paths.trees._samples import MAY_BE_REFUSED, TIED_CUTS
 from fastresample.fitters.paths.trees._ties import least_watched
 from fastresample.fitters.paths.trees.whole._bagging import WHOLE_TREE_ADDERS, Bag
 from fastresample.fitters.paths.trees.whole._limits import limits_of, steps_of_tree
-from fastresample.fitters.paths.trees.whole._records import new_space
+from fastresample.fitters.paths.trees.whole._records import Spaces
 from fastresample.fitters.paths.trees.whole._rivals import rivals_differ
 from fastresample.fitters.paths.trees.whole._streams import new_twister, twister_of
 from fastresample.fitters.paths.trees.whole._table import Table
@@ -57,7 +57,7 @@ class Forests:
         self._families = sharing_fits(self._params)
 
     def predict(self, block: Block, query: RowSets, into: Sequence[Predictions]) -> list[Ints]:
-        verdicts = np.zeros((len(into), len(block)), np.int64)
+        verdicts, spaces = np.zeros((len(into), len(block)), np.int64), Spaces(self._is_random)
         for split, span in enumerate(query.spans()):
             train = block.train_of(split)
             table = self._tables.of(train) if train.size else None
@@ -74,7 +74,13 @@ class Forests:
                     is_met = depth_reached >= (params["max_depth"] or np.inf)
                     if is_met or not means.keys() >= {*sizes}:
                         means, verdict, depth_reached = self._fit(
-                            members[0], sizes, table, train, query.rows[span], block.first + split
+                            members[0],
+                            sizes,
+                            table,
+                            train,
+                            query.rows[span],
+                            block.first + split,
+                            spaces,
                         )
                     verdicts[members, split] = verdict
                     for at, size in zip(members, sizes, strict=True):
@@ -85,7 +91,14 @@ class Forests:
         return list(verdicts)
 
     def _fit(
-        self, recipe: int, sizes: list[int], table: Table, train: Ints, query: Ints, split: int
+        self,
+        recipe: int,
+        sizes: list[int],
+        table: Table,
+        train: Ints,
+        query: Ints,
+        split: int,
+        spaces: Spaces,
     ) -> tuple[dict[int, Floats2], int, float]:
         """Predictions by number of trees, a verdict, and the deepest level that was searched."""
         params = self._params[recipe]
@@ -109,7 +122,7 @@ class Forests:
             elif not (is_exact or self._n_classes):
                 limits = limits._replace(most_ties=_TIES_IN_STEP)
         most_weight = int(mass) + 1 if is_whole and impurity == ENTROPY else 0
-        space = new_space(table, limits, is_random, query.size, most_weight)
+        space = spaces.of(table, limits, query.size, most_weight)
         add_trees = WHOLE_TREE_ADDERS[limits.n_targets == 1, is_random]
         sums, means, n_grown = np.zeros((query.size, width)), {}, 0
         for size in sorted({*sizes}):

@@ -163,21 +163,41 @@ class Room(NamedTuple):
     """Of whole numbers, if of use."""
 
 
-def new_space(
-    table: Table, limits: Limits, is_random: bool, n_asked: int = 0, most_weight: int = 0
-) -> tuple[OutFloats2, Tree, Cuts, Room]:
-    """First the rows' tallies. `most_weight` is the extent of the table for entropy."""
+Space = tuple[OutFloats2, Tree, Cuts, Room]
+"""First the rows' tallies."""
+
+
+class Spaces:
+    """For one thread's fits in turn, which reuse a space while table and limits stay the same."""
+
+    def __init__(self, is_random: bool) -> None:
+        self._is_random = is_random
+        self._latest: tuple[Table, tuple[Limits, int], Space] | None = None
+
+    def of(self, table: Table, limits: Limits, n_asked: int = 0, most_weight: int = 0) -> Space:
+        """`most_weight` is the extent of the table for entropy."""
+        key = limits, most_weight
+        if self._latest is None or self._latest[0] is not table or self._latest[1] != key:
+            self._latest = None  # Two at once would double the memory.
+            self._latest = table, key, _new_space(table, limits, self._is_random, most_weight)
+        tallies, tree, cuts, room = self._latest[2]
+        tallies[:] = tree.counts[:] = 0
+        entries = np.arange(n_asked, dtype=np.uint32)
+        return tallies, tree._replace(entries=entries, reached=np.empty_like(entries)), cuts, room
+
+
+def _new_space(table: Table, limits: Limits, is_random: bool, most_weight: int) -> Space:
     (n_rows, n_columns), width = table.values.shape, padded(SUMS + limits.n_targets)
     n_nodes, n_bins = 2 * n_rows + 2, int(table.n_levels.max()) + LANES
     tallies = aligned_empty(n_rows, width if limits.impurity == VARIANCE else LANES)
     ledgers = _lay_out(table, limits, is_random, BATCH_CELLS + padded(n_bins) * LANES)
     n_cells = ledgers.first + ledgers.n_depths * ledgers.n_cells
     histograms = aligned_empty(n_cells if width == LANES else BATCH_CELLS)
-    tallies[:] = histograms[: ledgers.first] = 0.0
+    histograms[: ledgers.first] = 0.0
     tree = Tree(
         np.empty((n_nodes, KEY + 1), np.int64), np.empty(n_nodes), aligned_empty(n_nodes, width),
-        np.empty(2 * n_rows + 2, np.uint32), np.arange(n_asked, dtype=np.uint32),
-        np.empty(n_asked, np.uint32), np.empty((MOST_RIVALS, 4)), np.zeros(3, np.int64),
+        np.empty(2 * n_rows + 2, np.uint32), np.empty(0, np.uint32), np.empty(0, np.uint32),
+        np.empty((MOST_RIVALS, 4)), np.empty(3, np.int64),
     )  # fmt: skip
     whole, real = np.zeros((7, n_columns + EIGHT), np.int64), np.zeros((4, n_columns + EIGHT))
     cuts = Cuts(whole[0], real[0], real[1], whole[1], real[2])
