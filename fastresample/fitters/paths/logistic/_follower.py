@@ -29,6 +29,7 @@ from fastresample.fitters.paths.logistic._drift import (
 from fastresample.fitters.paths.logistic._loss import ASTRAY, CONVERGED, OUT_OF_STEPS
 from fastresample.fitters.paths.logistic._splits import PLAIN, Data, Details, Fits, Settings, Splits
 from fastresample.fitters.paths.logistic._tiles import TILE_ROWS
+from fastresample.fitters.paths.logistic._twins import as_twins, find_twins
 from fastresample.fitters.steps._scaler import ScalerFitter
 from fastresample.splitters._block import Block
 
@@ -78,6 +79,7 @@ class OnTiles(FastPath):
         weights, no_codes = (task.fit_weights, class_weights), np.empty((0, 0), np.int64)
         self._data = Data(table, n_features, n_columns, codes, *weights, no_codes)
         self._scaler = ScalerFitter(recipe.scaler, table, n_passes=1)
+        self._twins = find_twins([X], truth, task.fit_weights)
 
     def _parts(self, block: Block, query: RowSets) -> Iterator[Part]:
         for splits, entries, part, asked in chunks(
@@ -87,7 +89,7 @@ class OnTiles(FastPath):
                 part.train,
                 (np.empty((len(part), 0)), np.empty((len(part), 0, 0), np.int64)),
             )
-            sets = train.rows, train.offsets, asked.rows, asked.offsets
+            sets = as_twins(train.rows, self._twins), train.offsets, asked.rows, asked.offsets
             yield splits, entries, self._data, Splits(*sets, self._scalers(train), *none)
 
     def _scalers(self, train: RowSets) -> Floats3:

@@ -9,8 +9,9 @@ import numpy as np
 
 from fastresample._core._rows import RowSets
 from fastresample._core._simd import padded
-from fastresample._core._types import Bools, Floats, Ints2
+from fastresample._core._types import NO_INTS, Bools, Floats, Ints, Ints2
 from fastresample.fitters.paths.logistic._splits import Data, Splits
+from fastresample.fitters.paths.logistic._twins import as_stacked_twins, as_twins, find_twins
 from fastresample.fitters.steps._tables import Numbers
 from fastresample.fitters.steps._writing import write_rows
 
@@ -59,6 +60,7 @@ def laid_out(
     slots = np.column_stack([slots, np.zeros(n_splits, np.int64)])
     dense = replace(table, kept=table.kept & ~is_bundled)
     bounds = _runs_of_one_table(dense) if may_share else None
+    twins = _twins(table) if table.splits.is_shared else NO_INTS
     per_row = width + combinations.shape[1] + 4 if bounds is None else 4
     step = max(1, _CELLS_AT_ONCE // int(table.splits.n_train.max() * per_row))
     for first, stop in pairwise([0, n_splits] if bounds is None else bounds):
@@ -69,9 +71,11 @@ def laid_out(
             scalers[:, 1] = 1.0
             if bounds is None:
                 rows, own = own.stack
+                train = as_stacked_twins(own.block.train, rows.rows, twins)
                 cells = write_rows(dense, rows, width, first=start)
                 codes = combinations.take(rows.rows, axis=0) if levels.size else combinations
             else:
+                train = as_twins(own.block.train.rows, twins)
                 if start == first:
                     rows, codes = RowSets.single(np.arange(len(table.values.array))), combinations
                     cells = write_rows(_unmapped(dense, first), rows, width)
@@ -79,12 +83,18 @@ def laid_out(
                     scalers[:, line, : dense.n_kept[first]] = given[part][:, dense.kept[first]]
             cells[:, n_features:n_columns] = 1.0
             labels = own.truth.codes if own.truth.is_classification else rows.rows
-            sets = own.block.train.rows, own.block.train.offsets, own.query.rows, own.query.offsets
+            sets = train, own.block.train.offsets, own.query.rows, own.query.offsets
             yield (
                 part, slice(query.offsets[part.start], query.offsets[part.stop]),
                 Data(cells, n_features, n_columns, labels, own.weights, class_weights, codes),
                 Splits(*sets, scalers, hits[part], slots[part].take(levels, axis=1)),
             )  # fmt: skip
+
+
+def _twins(table: Numbers) -> Ints:
+    task, columns = table.splits.setting.task, [table.values.array, table.codes.array]
+    key = "twins", table.values, table.codes
+    return table.splits.lasting(key, lambda: find_twins(columns, task.truth, task.fit_weights))
 
 
 def _runs_of_one_table(table: Numbers) -> list[int] | None:
