@@ -19,6 +19,7 @@ FEW = 32
 """Up to so many rows are placed by counting the lower ranks, which needs no branch."""
 
 _CELLS_PER_SORT = 1 << 20
+_ROWS_TO_RULE_OUT_PAIRS = 8
 _ONE, _SIX, _LOW_SIX = np.uint64(1), np.uint64(6), np.uint64(63)
 # Each 6-bit window of a de Bruijn sequence is unique, and so tells by how much it was shifted.
 _DE_BRUIJN = np.uint64(0x03F79D71B4CB0A89)
@@ -34,13 +35,20 @@ def rank_columns(X: Floats2) -> tuple[Ranks, Ranks, Singles2]:
     for start in range(0, X.shape[1], step):
         columns = np.ascontiguousarray(X[:, start : start + step].T)
         parts: Any = (table[start : start + step] for table in tables)
-        is_high = columns == columns.max(axis=1, keepdims=True)
-        is_pair = (is_high | (columns == columns.min(axis=1, keepdims=True))).all(axis=1)
-        order = np.empty(columns.shape, np.int64)
-        order[is_pair] = is_high[is_pair].argsort(axis=1, kind="stable")  # By radix.
-        order[~is_pair] = columns[~is_pair].argsort(axis=1)
-        _tabulate(columns, order, *parts)
+        _tabulate(columns, _order_of(columns), *parts)
     return tables
+
+
+def _order_of(columns: Floats2) -> Ints2:
+    heads = np.sort(columns[:, :_ROWS_TO_RULE_OUT_PAIRS], axis=1)
+    if ((heads[:, 1:] != heads[:, :-1]).sum(axis=1) > 1).all():
+        return columns.argsort(axis=1)
+    is_high = columns == columns.max(axis=1, keepdims=True)
+    is_pair = (is_high | (columns == columns.min(axis=1, keepdims=True))).all(axis=1)
+    order = np.empty(columns.shape, np.int64)
+    order[is_pair] = is_high[is_pair].argsort(axis=1, kind="stable")  # By radix.
+    order[~is_pair] = columns[~is_pair].argsort(axis=1)
+    return order
 
 
 @kernel
