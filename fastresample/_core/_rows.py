@@ -41,7 +41,7 @@ class RowSets:
     @classmethod
     def by_code(cls, codes: Ints) -> RowSets:
         """Set `i` holds the positions at which `codes` is `i`, ascending."""
-        return cls(np.argsort(codes, kind="stable"), offsets_of(np.bincount(codes)))
+        return cls(np.argsort(narrowed(codes), kind="stable"), offsets_of(np.bincount(codes)))
 
     @classmethod
     def joined(cls, parts: Sequence[RowSets]) -> RowSets:
@@ -88,6 +88,11 @@ class RowSets:
     def pooled(self, n_sets: int) -> RowSets:
         """Each run of `n_sets` sets as one."""
         return RowSets(self.rows, self.offsets[::n_sets].copy())
+
+
+def narrowed(codes: Ints) -> Array:
+    """Codes from 0 on in few bits, which NumPy's stable sort takes by radix."""
+    return codes.astype(np.min_scalar_type(codes.max(initial=0)))
 
 
 def offsets_of(sizes: Sequence[int] | Array) -> Ints:

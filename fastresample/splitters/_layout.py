@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from fastresample._core._checks import as_array, as_vector, check_length
-from fastresample._core._rows import RowSets
+from fastresample._core._rows import RowSets, narrowed
 from fastresample._core._targets import is_unreadable, kind_of_target
 from fastresample._core._task import Task
 from fastresample._core._types import Array, Ints
@@ -73,7 +73,7 @@ class Layout:
             if labels.dtype.kind == "f":
                 labels = _strata_of(labels, may_be_classes=True)
         elif self.class_codes is not None:
-            labels = self.class_codes
+            labels = narrowed(self.class_codes)
         else:
             labels = _strata_of(self._single_target(), may_be_classes=not self.is_regression)
         _, first_rows, codes = np.unique(labels, return_index=True, return_inverse=True)
