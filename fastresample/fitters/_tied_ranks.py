@@ -10,6 +10,7 @@ import numpy as np
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._types import NO_FLOATS, Array, Floats, Floats2, Ints
+from fastresample.fitters._equal_rows import hashes_of
 
 _SAMPLED_ROWS = 200
 _COLUMNS_AT_ONCE = 16
@@ -30,10 +31,7 @@ def is_discrete(X: Floats2) -> bool:
 
 def hash_rows(X: Floats2) -> Floats:
     """A number that tells each row from unequal ones; none unless X is discrete."""
-    if not is_discrete(X):
-        return NO_FLOATS
-    hashes: Floats = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
-    return hashes
+    return hashes_of(X) if is_discrete(X) else NO_FLOATS
 
 
 def tied_splits(

@@ -6,7 +6,7 @@ from typing import Generic, TypeVar
 import numpy as np
 
 from fastresample._core._rows import RowSets
-from fastresample._core._types import Ints
+from fastresample._core._types import Bools2, Ints, Ints2
 from fastresample.splitters._block import Block
 
 T = TypeVar("T")
@@ -21,6 +21,13 @@ def chunks(
         stop = min(start + step, len(block))
         entries = slice(query.offsets[start], query.offsets[stop])
         yield slice(start, stop), entries, block.part(start, stop), query.part(start, stop)
+
+
+def count_by_split(by_entry: Bools2, query: RowSets) -> Ints2:
+    """By line and split, how many of its query entries are set."""
+    running = np.zeros((len(by_entry), query.rows.size + 1), np.int64)
+    np.cumsum(by_entry, axis=1, out=running[:, 1:])
+    return np.diff(running[:, query.offsets])
 
 
 def defining_rows(block: Block) -> RowSets:

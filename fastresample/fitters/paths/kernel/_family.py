@@ -27,6 +27,7 @@ from fastresample._core._types import (
 from fastresample._sklearn import LIBSVM_ROUNDS_AS_WRITTEN
 from fastresample.fitters._fast_path import Recipe
 from fastresample.fitters._verdicts import CLOSE_CALL, TRUSTED, UNCONVERGED
+from fastresample.fitters.paths._blocks import count_by_split
 from fastresample.fitters.paths._class_weights import fixed_class_weights
 from fastresample.fitters.paths.kernel._records import Fits, Problems
 from fastresample.fitters.paths.kernel._shared import Shared
@@ -167,7 +168,7 @@ class Machines:
         )
         is_pair[query.offsets] = False
         is_near = ((gaps < _REACH * self._tol) & (gaps > 0)).any(axis=2) & is_pair[:-1]
-        return np.asarray(_count_by_split(is_near, query) > _CROWDED_SHARE * query.sizes)
+        return np.asarray(count_by_split(is_near, query) > _CROWDED_SHARE * query.sizes)
 
     def _are_delicate(self, fits: Fits, wants_labels: bool) -> Bools2:
         """By candidate and split: whether another solution within `tol` could score otherwise."""
@@ -190,7 +191,7 @@ class Machines:
         others = self._solver.fit(data._replace(shared=None).problems(shaken))
         is_near = np.abs(others.leads - fits.leads[:, entries]) < _SAME_SOLUTION * self._tol
         is_moved = np.zeros(fits.endings.shape, bool)
-        is_moved[:, wanted] = _count_by_split(~is_near.all(axis=2), query) > 0
+        is_moved[:, wanted] = count_by_split(~is_near.all(axis=2), query) > 0
         return is_moved
 
     def _outputs(self, fits: Fits, is_seen: Array, query: RowSets) -> Predictions:
@@ -207,9 +208,3 @@ class Machines:
             decisions[:, ~is_seen] = ABSENT_CLASS_DECISION
         labels = (decisions if self._params["break_ties"] else votes).argmax(axis=2)
         return {"labels": labels, "decisions": decisions}
-
-
-def _count_by_split(by_entry: Bools2, query: RowSets) -> Ints2:
-    running = np.zeros((len(by_entry), query.rows.size + 1), np.int64)
-    np.cumsum(by_entry, axis=1, out=running[:, 1:])
-    return np.diff(running[:, query.offsets])

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fastresample._core._types import Floats, Floats2
+from fastresample.fitters._equal_rows import first_equal_rows, hashes_of
 
 _MOST_ROWS = 4096
 _FEWEST_COLUMNS = 24
@@ -24,10 +25,5 @@ class Shared(NamedTuple):
     @classmethod
     def of(cls, X: Floats2) -> "Shared":
         """BLAS may round the products of equal rows apart, so the first stands for the others."""
-        hashes = np.einsum("ij,j->i", X, np.random.default_rng(0).random(X.shape[1]))
-        _, firsts, kinds = np.unique(hashes, return_index=True, return_inverse=True)
-        numbers = firsts[kinds]
-        later = np.flatnonzero(numbers != np.arange(len(X)))
-        unlike = later[(X[later] != X[numbers[later]]).any(axis=1)]
-        numbers[unlike] = unlike
+        numbers = first_equal_rows(X, hashes_of(X))
         return cls(X @ X.T, X.sum(axis=1), numbers[:, None].astype(np.float64))

@@ -5,6 +5,7 @@ import numpy as np
 from fastresample._core._rows import RowSets
 from fastresample._core._truth import Truth
 from fastresample._core._types import NO_INTS, Array, Floats, Ints
+from fastresample.fitters._equal_rows import first_equal, first_equal_rows, hashes_of
 from fastresample.fitters._tied_ranks import is_discrete
 
 _MOST_DISTINCT = 0.7
@@ -18,19 +19,11 @@ def find_twins(columns: list[Array], truth: Truth, weights: Floats) -> Ints:
     parts: list[Array] = [own.reshape(len(own), -1) for own in given if own.size]
     if not all(map(is_discrete, parts)):
         return NO_INTS
-    rng, n_rows = np.random.default_rng(0), len(targets)
-    hashes = sum(
-        np.einsum("ij,j->i", np.where(own == own, own, np.pi), rng.random(own.shape[1]))
-        for own in parts
-    )
-    if np.unique(hashes).size > _MOST_DISTINCT * n_rows:
+    whole = np.hstack(parts, dtype=float)
+    hashes = hashes_of(np.where(np.isnan(whole), np.pi, whole))  # Any rare number will do.
+    if np.unique(hashes).size > _MOST_DISTINCT * len(whole):
         return NO_INTS
-    _, firsts, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    twins, is_same = firsts[groups], np.ones(n_rows, bool)
-    for own in parts:  # Unequal rows may share a hash.
-        other = own[twins]
-        is_same &= ((own == other) | ((own != own) & (other != other))).all(axis=1)
-    return np.where(is_same, twins, np.arange(n_rows))
+    return first_equal_rows(whole, hashes)
 
 
 def as_twins(rows: Ints, twins: Ints) -> Ints:
@@ -42,6 +35,4 @@ def as_stacked_twins(train: RowSets, origins: Ints, twins: Ints) -> Ints:
     if not twins.size:
         return train.rows
     keys = train.set_numbers() * twins.size + twins[origins[train.rows]]
-    _, firsts, groups = np.unique(keys, return_index=True, return_inverse=True)
-    rows: Ints = train.rows.take(firsts[groups])
-    return rows
+    return train.rows[first_equal(keys)]

@@ -16,12 +16,12 @@ from fastresample._core._interrupts import haltable
 from fastresample._core._predictions import Predictions
 from fastresample._core._rows import RowSets
 from fastresample._core._task import Task
-from fastresample._core._types import EPSILON, NO_INTS, Bools, Bools2, Floats, Floats2, Ints
+from fastresample._core._types import EPSILON, NO_INTS, Bools, Floats, Floats2, Ints
 from fastresample.fitters._fast_path import FastPath, Recipe, target_precision_obstacle
 from fastresample.fitters._rules import COUNT, IGNORED, Rules, one_of
 from fastresample.fitters._verdicts import RowVerdict, Verdicts
-from fastresample.fitters.paths._blocks import chunks
-from fastresample.fitters.paths.neighbours._nearby import NearbyLists
+from fastresample.fitters.paths._blocks import chunks, count_by_split
+from fastresample.fitters.paths.neighbours._nearby import Nearby, NearbyLists
 from fastresample.fitters.paths.neighbours._search import (
     Lists,
     Training,
@@ -134,30 +134,28 @@ class Neighbours(FastPath):
             vars(task)["matrix"] = Matrix(X)  # It is finite, and so needs no second reading.
             return cls(recipes, task, 0)
 
-        leader, length = path_of(0), k + _SPARE_PLACES
-        rule, kind = leader._rule, leader._rule.is_squared + leader._by_products
+        leader = path_of(0)
         search = partial(leader._lists_of_all, min(_length_if_nearby(k), everyone.rows.size + 1))
-        nearby = splits.lasting(key, NearbyLists).of(table, rule.is_squared, search)
+        nearby = splits.lasting(key, NearbyLists).of(table, leader._rule.is_squared, search)
         is_doubtful = np.empty((len(into), splits.query.rows.size), bool)
-        step = _LISTED_PER_CALL // (length * int(splits.query.sizes.max(initial=1)))
+        step = _LISTED_PER_CALL // ((k + _SPARE_PLACES) * int(splits.query.sizes.max(initial=1)))
         for place, entries, block, query in chunks(splits.block, splits.query, step):
-            votes, own = leader._blank_votes(query.rows.size, into[0]), np.arange(query.rows.size)
+            votes = leader._blank_votes(query.rows.size, into[0])
             if nearby is not None:
-                training, asked = leader._training(block), Asked(own, query.offsets, own, kind == 2)
-                lists, norms = nearby.listed(table, place.start, training, query, length, kind)
-                n_steps = own.size * length * rule.ks.size
-                haltable(vote, n_steps)(rule, training, asked, lists, norms, votes)
-            own = own[(votes.verdicts == RAN_OUT).any(axis=0)]
-            left = RowSets(own, own.searchsorted(query.offsets))
-            for split in np.flatnonzero(left.sizes).tolist():
+                leader._vote_nearby(nearby, table, place.start, block, query, votes)
+            left = np.flatnonzero((votes.verdicts == RAN_OUT).any(axis=0))
+            unsettled = RowSets(left, left.searchsorted(query.offsets))
+            for split in np.flatnonzero(unsettled.sizes).tolist():
                 path = path_of(place.start + split) if place.start + split else leader
-                rest = RowSets.single(query.rows[left[split]])
-                found = path._votes(block.part(split, split + 1), rest, None, into[0])
+                own = unsettled[split]
+                asked = RowSets.single(query.rows[own])
+                found = path._votes(block.part(split, split + 1), asked, None, into[0])
                 for whole, part in zip(votes, found, strict=True):
-                    whole[:, left[split][: part.shape[1]]] = part
+                    if part.size:  # Else it was not asked for.
+                        whole[:, own] = part
             is_doubtful[:, entries] = votes.verdicts != SURE
             _enter(votes, into, entries)
-        return list(_by_split(is_doubtful, splits.query))
+        return list(count_by_split(is_doubtful, splits.query) == 0)
 
     def __init__(self, recipes: Sequence[Recipe], task: Task, seed: int) -> None:
         self._scaler, self._truth = recipes[0].scaler, task.truth
@@ -202,9 +200,10 @@ class Neighbours(FastPath):
             votes = self._votes(part, asked, shared, into[0])
             is_doubtful[:, entries] = votes.verdicts != SURE
             _enter(votes, into, entries)
+        is_trusted = count_by_split(is_doubtful, query) == 0
         return [
             own if own.all() else RowVerdict(own, self._needed(block, query, by_entry))
-            for own, by_entry in zip(_by_split(is_doubtful, query), is_doubtful, strict=True)
+            for own, by_entry in zip(is_trusted, is_doubtful, strict=True)
         ]
 
     def _votes(
@@ -237,6 +236,16 @@ class Neighbours(FastPath):
                 lists = self._search(block, training, asked, weights, length)
                 settle(own, asked.offsets, np.arange(own.size), lists)
         return votes
+
+    def _vote_nearby(
+        self, nearby: Nearby, table: Numbers, first: int, block: Block, query: RowSets, votes: Votes
+    ) -> None:
+        """For the table's splits from `first` on, of whose X only the shape is this path's."""
+        rule, training, entries = self._rule, self._training(block), np.arange(query.rows.size)
+        length, kind = int(rule.ks.max()) + _SPARE_PLACES, rule.is_squared + self._by_products
+        lists, norms = nearby.listed(table, first, training, query, length, kind)
+        asked = Asked(entries, query.offsets, entries, self._by_products)
+        haltable(vote, lists.rows.size * rule.ks.size)(rule, training, asked, lists, norms, votes)
 
     def _training(self, block: Block) -> Training:
         if block.is_complement.all():
@@ -330,14 +339,6 @@ class Neighbours(FastPath):
 def _norms(X: Floats2, is_squared: bool) -> Floats:
     norms: Floats = np.einsum("ij,ij->i", X, X) if is_squared else np.abs(X).sum(axis=1)
     return norms
-
-
-def _by_split(is_doubtful: Bools2, query: RowSets) -> Bools2:
-    """By recipe and split: whether none of its entries is in doubt."""
-    is_trusted = np.ones((len(is_doubtful), len(query)), bool)
-    recipes, doubtful = np.nonzero(is_doubtful)
-    is_trusted[recipes, query.offsets.searchsorted(doubtful, "right") - 1] = False
-    return is_trusted
 
 
 def _enter(votes: Votes, into: Sequence[Predictions], entries: slice) -> None:
